@@ -1,0 +1,25 @@
+"""Exact, fast decision trees and forests that you can read and ship."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `hornbeam --help` does not wait for scikit-learn.
+_HOMES = {
+    "DecisionTreeClassifier": "hornbeam.tree",
+    "DecisionTreeRegressor": "hornbeam.tree",
+    "ExtraTreeClassifier": "hornbeam.tree",
+    "ExtraTreeRegressor": "hornbeam.tree",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Tables in: schema, categories, targets, weights and ranks."""

@@ -1,0 +1,69 @@
+"""What training saw: the columns of a table and the target."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["number", "boolean", "date", "datetime", "duration", "category"]
+
+UNSEEN = -1.0
+"""The cell of an unordered category that training never saw. In an ordered column it is NaN."""
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How the values of one column become numbers. A blank is always NaN.
+
+    Booleans are 0 and 1. Dates and date-times are microseconds since 1970 (in UTC when there is a
+    time zone) and durations are microseconds. A category is its position in `categories`, which
+    holds the built-in values that training saw: in their declared order if `ordered`, else sorted.
+    """
+
+    kind: Kind = "number"
+    categories: tuple[Any, ...] = ()
+    ordered: bool = False
+    time_zone: str | None = None
+
+    @property
+    def is_unordered(self) -> bool:
+        """Whether splits take sets of values, and not a threshold."""
+        return self.kind == "category" and not self.ordered
+
+
+NUMBER = ColumnType()
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The columns of a training table."""
+
+    blanks: NDArray[np.int64]
+    """How many blank cells each column had."""
+    names: tuple[str, ...] | None = None
+    types: Mapping[int, ColumnType] = field(default_factory=dict)
+    """The columns that are not plain numbers, by position."""
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.blanks)
+
+    def type_of(self, column: int) -> ColumnType:
+        return self.types.get(column, NUMBER)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What a model predicts."""
+
+    n_outputs: int = 1
+    classes: tuple[NDArray[Any], ...] | None = None
+    """The sorted labels of each output, or None for regression."""
+    names: tuple[str, ...] | None = None
+
+    @property
+    def width(self) -> int:
+        """The length of a node's value: one mean per output, or the shares of all classes."""
+        return self.n_outputs if self.classes is None else sum(map(len, self.classes))

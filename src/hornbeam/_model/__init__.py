@@ -1,0 +1,1 @@
+"""The fitted tree of every kind: arrays, nodes, conditions and versioned state."""
