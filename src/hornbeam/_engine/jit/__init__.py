@@ -1,0 +1,30 @@
+"""Runs the same Python source either interpreted or compiled by Numba.
+
+- `@kernel` marks a function or method that compiled code may call, and `@inline` one that must
+  vanish into its caller. Neither may allocate, raise or recurse, and arguments go by position.
+- `@record` makes a `Record`: a group of numbers, flat arrays and other records, passed by address.
+- `@entry` marks a kernel that Python calls. It takes records and numbers, and frees the GIL.
+- `lanes` has operations on eight numbers at once.
+
+Compiled code reads every integer as 64 bits and every float as a double, and its indices do not
+wrap around. Interpreted code gets NumPy scalars, so pass a narrow one through `int` or `float`
+before doing arithmetic with it.
+
+Numba is imported only when a job is worth compiling for.
+"""
+
+from hornbeam._engine.jit.entries import entry, forced_mode
+from hornbeam._engine.jit.marks import inline, interpreted_as, kernel
+from hornbeam._engine.jit.records import Array, Record, Records, record
+
+__all__ = [
+    "Array",
+    "Record",
+    "Records",
+    "entry",
+    "forced_mode",
+    "inline",
+    "interpreted_as",
+    "kernel",
+    "record",
+]

@@ -1,0 +1,93 @@
+"""Compiles an entry point with Numba, or loads it from the disk cache."""
+
+import hashlib
+import logging
+import re
+import types as python_types
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+from hornbeam._engine.jit import lower_lanes  # noqa: F401 (it registers itself)
+from hornbeam._engine.jit.lower_calls import declare_kernels
+from hornbeam._engine.jit.lower_records import numba_type
+
+_SOURCE_ROOT = Path(__file__).parents[3]
+
+
+class _ForgivingCache(FunctionCache):
+    """A damaged file or a full disk costs a compilation and nothing more."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+def machine_code(
+    function: Callable[..., Any], layouts: tuple[Any, ...], only_if_cached: bool
+) -> Callable[..., Any] | None:
+    """The entry point, compiled for arguments with these layouts."""
+    signature = tuple(map(numba_type, layouts))
+    variant = _named_variant(function, signature)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy")(
+        variant
+    )
+    with suppress(RuntimeError):  # No cache folder is writable.
+        dispatcher._cache = _ForgivingCache(variant)
+    if loaded := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
+        dispatcher.add_overload(loaded)
+        return loaded.entry_point
+    if only_if_cached:
+        return None
+    _announce()
+    declare_kernels()
+    return dispatcher.compile(signature)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("hornbeam").warning(
+        "hornbeam: compiling for this machine; later runs reuse the result."
+    )
+
+
+def _named_variant(function: Any, signature: tuple[Any, ...]) -> Any:
+    """A copy of the function whose name, and so whose cache file, is its own.
+
+    Numba's cache misses edits to other files, and processes that add different signatures to one
+    cache index at the same time can mix them up.
+    """
+    identity = (_source_digest(function.__module__), signature, numba.config.BOUNDSCHECK)
+    variant = python_types.FunctionType(function.__code__, function.__globals__)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()
+    variant.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    return variant
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A digest of a module, of the compiler's own, and of all of hornbeam that they import."""
+    sources: dict[str, str] = {}
+    pending = [module, __name__]
+    while pending:
+        name = pending.pop()
+        stem = _SOURCE_ROOT.joinpath(*name.split("."))
+        path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+        if name not in sources and path.exists():
+            sources[name] = path.read_text(encoding="utf-8")
+            for package, names in re.findall(r"from (hornbeam\S*) import (.*)", sources[name]):
+                pending += [package, *(f"{package}.{word}" for word in re.findall(r"\w+", names))]
+    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()

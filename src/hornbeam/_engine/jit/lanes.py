@@ -1,0 +1,114 @@
+"""Eight numbers at once: a vector register when compiled, a NumPy array when interpreted.
+
+Lanes hold 32-bit integers, doubles or booleans. They take Python's arithmetic, bitwise and
+comparison operators, with each other or with one number, and `lanes[i]` reads one of them.
+`minimum`, `maximum`, `where` and `log` also take plain numbers.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam._engine.jit.records import Array
+
+LANES = 8
+Lanes = Any
+
+
+def _widened(values: Any) -> Lanes:
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int32)
+
+
+def spread(number: float) -> Lanes:
+    """The same number in every lane."""
+    return _widened(np.full(LANES, number))
+
+
+def lane_numbers() -> Lanes:
+    """0, 1, ... 7."""
+    return np.arange(LANES, dtype=np.int32)
+
+
+def load(array: Array, at: int) -> Lanes:
+    return _widened(array[at : at + LANES].reshape(LANES))
+
+
+def store(array: Array, at: int, values: Lanes) -> None:
+    array[at : at + LANES] = values
+
+
+def gather(array: Array, at: int, offsets: Lanes) -> Lanes:
+    """`array[at + offset]` for each lane's offset."""
+    return _widened(array[at:][offsets])
+
+
+def scatter(array: Array, at: int, offsets: Lanes, values: Lanes) -> None:
+    array[at:][offsets] = values
+
+
+def add_pair(array: Array, at: int, first: float, second: float) -> None:
+    """Add to two neighbouring doubles, in one instruction."""
+    array[at] += first
+    array[at + 1] += second
+
+
+def prefetch(array: Array, at: int) -> None:
+    """Start to load `array[at]` into the cache. Any index is harmless."""
+
+
+def to_float(values: Lanes) -> Lanes:
+    return values.astype(np.float64)
+
+
+def where(condition: Lanes, if_true: Lanes, if_false: Lanes) -> Lanes:
+    """Choose without a branch."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, if_true, if_false)
+    return if_true if condition else if_false
+
+
+def minimum(first: Lanes, second: Lanes) -> Lanes:
+    """The lesser; `second` if either is NaN."""
+    return where(first < second, first, second)
+
+
+def maximum(first: Lanes, second: Lanes) -> Lanes:
+    """The greater; `second` if either is NaN."""
+    return where(first > second, first, second)
+
+
+def greatest(values: Lanes) -> Any:
+    """The greatest of the lanes, none of which is NaN."""
+    return values.max()
+
+
+def total(values: Lanes) -> Any:
+    return values.sum()
+
+
+def lane_bits(condition: Lanes) -> int:
+    """An integer whose bit `i` is lane `i` of the condition."""
+    return int(np.packbits(condition, bitorder="little")[0])
+
+
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest set bit of a positive integer."""
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
+def bit_length(number: int) -> int:
+    return int(number).bit_length()
+
+
+def bits_of(value: float) -> int:
+    """The bits of a double, as a signed integer."""
+    return int(np.float64(value).view(np.int64))
+
+
+def float_from_bits(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
+
+
+def log(values: Lanes) -> Lanes:
+    """The natural logarithm, to within a few ulps, of positive numbers that are not subnormal."""
+    return np.log(values)

@@ -1,0 +1,85 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+from hornbeam._engine.jit import Array, Record, Records, entry, forced_mode, inline, kernel, record
+from hornbeam._engine.jit import lanes as ln
+
+pytestmark = pytest.mark.parametrize("mode", ["interpreted", "compiled"])
+
+
+@record
+class Point(Record):
+    x: int = 0
+    y: float = 0.0
+
+
+@record
+class Doubler(Record):
+    factor: ClassVar[int] = 2
+    calls: int = 0
+
+    @inline
+    def apply(self, value):
+        self.calls += 1
+        return value * self.factor
+
+
+@record
+class Negator(Doubler):
+    @kernel
+    def apply(self, value):
+        return -value
+
+
+@record
+class Job(Record):
+    rule: Doubler
+    points: Records[Point]
+    small: Array
+    out: Array
+
+
+@entry
+def run_rule(job, offset):
+    for i in range(len(job.small)):
+        job.points[i].x = job.rule.apply(int(job.small[i])) + offset
+        job.points[i].y = 0.5
+    job.points[0] = job.points[1]
+    return job.rule.calls
+
+
+@entry
+def run_lanes(job):
+    values = ln.load(job.small, 0)
+    backwards = ln.gather(job.small, 0, 7 - ln.lane_numbers())
+    ln.store(job.out, 0, ln.log(ln.to_float(values) * 1e-3))
+    ln.scatter(
+        job.out, 8, ln.lane_numbers(), ln.where(values > 9, ln.minimum(values, backwards), 0)
+    )
+    ln.prefetch(job.out, 10**9)
+    ln.add_pair(job.out, 16, ln.total(values << 1), ln.greatest(values) + values[2])
+    return ln.lowest_bit(ln.lane_bits((values > 9) & (values != 200))) + ln.bit_length(256)
+
+
+def make_job(rule):
+    small = np.array([1, 200, 3, 250, 5, 60, 7, 141], np.uint8)
+    return Job(rule=rule, points=Records(Point, 8), small=small, out=np.zeros(18))
+
+
+@pytest.mark.parametrize(("rule", "factor", "calls"), [(Doubler, 2, 8), (Negator, -1, 0)])
+def test_records_dispatch_on_their_class_and_show_changes(mode, rule, factor, calls):
+    job = make_job(rule())
+    with forced_mode(mode):
+        assert run_rule(job, 1, steps=1) == job.rule.calls == calls
+    expected = [factor * value + 1 for value in [200, 200, 3, 250, 5, 60, 7, 141]]
+    assert job.points.table["x"].tolist() == expected
+
+
+def test_lanes_agree_with_numpy(mode):
+    job = make_job(Doubler())
+    with forced_mode(mode):
+        assert run_lanes(job, steps=1) == 3 + 9
+    np.testing.assert_allclose(job.out[:8], np.log(job.small * 1e-3), rtol=1e-15)
+    assert job.out[8:].tolist() == [0, 7, 0, 5, 0, 3, 0, 1, 1334, 253]
