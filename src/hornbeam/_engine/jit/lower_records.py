@@ -119,7 +119,8 @@ class _RecordAttributes(AttributeTemplate):
 def _method_template(function: Any) -> Any:
     def generic(self: Any, arguments: tuple[Any, ...], keywords: Any) -> Any:
         plain = self.context.resolve_value_type(function)
-        return plain.get_call_type(self.context, (self.this, *arguments), keywords).as_method()
+        call = plain.get_call_type(self.context, (self.this, *arguments), keywords)
+        return signature(call.return_type, *call.args[1:], recvr=self.this)
 
     return type("Method", (AbstractTemplate,), {"key": function, "generic": generic})
 
