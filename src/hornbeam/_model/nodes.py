@@ -1,0 +1,265 @@
+"""A fitted tree as plain nodes and conditions. Every view and export reads it from here."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._model.conditions import Condition
+from hornbeam._model.model import Model
+from hornbeam._model.tree import LEAF, Tree
+
+_Links = tuple[NDArray[np.intp], NDArray[np.intp]]
+_PARENTS_AND_DEPTHS: WeakKeyDictionary[Tree, _Links] = WeakKeyDictionary()
+
+
+class Branch(NamedTuple):
+    """The rows that meet `condition` go on to the node whose id is `child`."""
+
+    condition: Condition
+    child: int
+
+
+class Step(NamedTuple):
+    """A node, as a walk from the root meets it."""
+
+    node: int
+    parent: int
+    """-1 for the root."""
+    depth: int
+    condition: Condition | None
+    """The test on the branch into the node; None for the root."""
+    rule: dict[int, Condition]
+    """Every test from the root to here, merged by column."""
+
+    @property
+    def answer(self) -> Condition:
+        """The branch's own test, without the categories and blanks that cannot get this far."""
+        own = self.condition
+        assert own is not None
+        merged = self.rule[own.column]
+        if merged is own or own.type.kind == "category":
+            return merged
+        return own if own.blank == merged.blank else own._replace(blank=False)
+
+
+class Nodes(Sequence["Node"]):
+    """The nodes of one tree, in preorder. Each is made when it is asked for."""
+
+    def __init__(self, model: Model, tree: Tree, names: Sequence[str] | None) -> None:
+        self.model = model
+        self.tree = tree
+        self.names = names
+
+    def __len__(self) -> int:
+        return self.tree.n_nodes
+
+    @overload
+    def __getitem__(self, index: int) -> "Node": ...
+    @overload
+    def __getitem__(self, index: slice) -> list["Node"]: ...
+    def __getitem__(self, index: int | slice) -> "Node | list[Node]":
+        if isinstance(index, slice):
+            return [Node(self, node) for node in range(len(self))[index]]
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"There is no node {index}: the tree has nodes 0 to {len(self) - 1}.")
+        return Node(self, operator.index(index) % len(self))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} nodes, of which {self.tree.n_leaves:,} are leaves>"
+
+    def name_of(self, column: int) -> str:
+        return f"x[{column}]" if self.names is None else self.names[column]
+
+    def is_leaf(self, node: int) -> bool:
+        return self.tree.column.item(node) == LEAF
+
+    def branches(self, node: int) -> list[Branch]:
+        """The ways out of a node. No row meets two of them, and in CART every row meets one."""
+        tree = self.tree
+        column = tree.column.item(node)
+        if column == LEAF:
+            return []
+        name, type_ = self.name_of(column), self.model.schema.type_of(column)
+        blank = tree.blank_branch.item(node)
+        if type_.is_unordered:
+            children = list(tree.children(node))
+            return [
+                Branch(Condition(column, name, type_, side == blank, None, None, *codes), child)
+                for side, (child, codes) in enumerate(
+                    zip(children, self._groups(node, len(children)), strict=True)
+                )
+            ]
+        threshold = tree.threshold.item(node)
+        at_most = None if threshold == math.inf else threshold
+        return [
+            Branch(Condition(column, name, type_, blank == 0, None, at_most), node + 1),
+            Branch(Condition(column, name, type_, blank == 1, threshold), tree.end.item(node + 1)),
+        ]
+
+    def _groups(
+        self, node: int, n_branches: int
+    ) -> Iterator[tuple[tuple[int, ...], frozenset[int] | None]]:
+        """The `codes` and `excluded` of each branch of a split on unordered categories."""
+        groups = self.tree.groups
+        assert groups is not None
+        owned = slice(groups.start[node], groups.start[node + 1])
+        listed = groups.code[owned].tolist()
+        sides: list[list[int]] = [[] for _ in range(n_branches)]
+        for code, side in zip(listed, groups.branch[owned].tolist(), strict=True):
+            sides[side].append(code)
+        rest = self.tree.blank_branch.item(node) if self.model.algorithm == "cart" else None
+        for side, codes in enumerate(sides):
+            yield tuple(codes), frozenset(listed).difference(codes) if side == rest else None
+
+    def steps_from(self, step: Step) -> list[Step]:
+        """One step further down each branch."""
+        steps = []
+        node, _, depth, _, rule = step
+        for condition, child in self.branches(node):
+            earlier = rule.get(condition.column)
+            merged = condition if earlier is None else earlier.merged_with(condition)
+            steps.append(Step(child, node, depth + 1, condition, rule | {condition.column: merged}))
+        return steps
+
+    def path_to(self, node: int) -> list[Step]:
+        """The steps from the root to a node, both included."""
+        node = self[node].id
+        path = [Step(0, -1, 0, None, {})]
+        while path[-1].node != node:
+            path.append([step for step in self.steps_from(path[-1]) if step.node <= node][-1])
+        return path
+
+    def walk(self, root: int = 0, opens: Callable[[Step], bool] | None = None) -> Iterator[Step]:
+        """Visit `root` and what is below it in preorder, but only below the nodes that `opens`."""
+        pending = self.path_to(root)[-1:]
+        while pending:
+            step = pending.pop()
+            yield step
+            if not self.is_leaf(step.node) and (opens is None or opens(step)):
+                pending += self.steps_from(step)[::-1]
+
+    def parents_and_depths(self) -> _Links:
+        if self.tree not in _PARENTS_AND_DEPTHS:
+            _PARENTS_AND_DEPTHS[self.tree] = self.tree.parents(), self.tree.depths()
+        return _PARENTS_AND_DEPTHS[self.tree]
+
+    def by_output(self, values: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        """Cut the last axis of some values into one block for each output."""
+        target = self.model.target
+        if target.n_outputs == 1:
+            return [values]
+        if target.classes is None:
+            return np.split(values, target.n_outputs, axis=-1)
+        return np.split(values, np.cumsum([len(c) for c in target.classes[:-1]]), axis=-1)
+
+    def prediction_from(self, value: NDArray[np.float64]) -> Any:
+        """The label or number that one value stands for; a tuple if there are several outputs."""
+        classes = self.model.target.classes
+        if classes is None:
+            answers = value.tolist()
+        else:
+            blocks = zip(classes, self.by_output(value), strict=True)
+            answers = [labels.item(shares.argmax()) for labels, shares in blocks]
+        return answers[0] if len(answers) == 1 else tuple(answers)
+
+
+class Node:
+    """One node of a fitted tree. Other nodes are named by id, which is their place in `nodes_`.
+
+    In CART every row meets the condition of exactly one of a split's `branches`. A row that meets
+    none stops at the node in ID3, and in C4.5 goes down them all in proportion to their weights.
+    """
+
+    __slots__ = ("_nodes", "id")
+
+    def __init__(self, nodes: Nodes, id: int) -> None:
+        self._nodes = nodes
+        self.id = id
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Node):
+            return NotImplemented
+        return other._nodes.tree is self._nodes.tree and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash((self._nodes.tree, self.id))
+
+    def __repr__(self) -> str:
+        role = "leaf" if self.is_leaf else f"split on {self.column_name}"
+        return f"<Node {self.id}: {role}, rows={self.rows}, prediction={self.prediction!r}>"
+
+    @property
+    def is_leaf(self) -> bool:
+        return self._nodes.is_leaf(self.id)
+
+    @property
+    def parent(self) -> int | None:
+        return self._nodes.parents_and_depths()[0].item(self.id) if self.id else None
+
+    @property
+    def depth(self) -> int:
+        return self._nodes.parents_and_depths()[1].item(self.id)
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        return tuple(self._nodes.tree.children(self.id))
+
+    @property
+    def column(self) -> int | None:
+        """The position of the column that the node tests; None for a leaf."""
+        return None if self.is_leaf else self._nodes.tree.column.item(self.id)
+
+    @property
+    def column_name(self) -> str | None:
+        return None if self.column is None else self._nodes.name_of(self.column)
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        """A `(condition, child)` pair for each way out of the node."""
+        return tuple(self._nodes.branches(self.id))
+
+    @property
+    def condition(self) -> Condition | None:
+        """The test on the branch into the node; None for the root."""
+        if self.parent is None:
+            return None
+        return next(test for test, child in self._nodes.branches(self.parent) if child == self.id)
+
+    @property
+    def rule(self) -> tuple[Condition, ...]:
+        """The tests from the root to the node, merged into one for each column."""
+        return tuple(self._nodes.path_to(self.id)[-1].rule.values())
+
+    @property
+    def rows(self) -> int:
+        """How many training rows reached the node."""
+        return self._nodes.tree.rows.item(self.id)
+
+    @property
+    def weight(self) -> float:
+        """The total weight of those rows."""
+        return self._nodes.tree.weight.item(self.id)
+
+    @property
+    def impurity(self) -> float:
+        return self._nodes.tree.impurity.item(self.id)
+
+    @property
+    def value(self) -> NDArray[np.float64]:
+        """The share of each class, or the number predicted; outputs follow one another."""
+        return self._nodes.tree.values(np.array([self.id]))[0]
+
+    @property
+    def prediction(self) -> Any:
+        """What the tree answers for a row that ends here; a tuple if there are several outputs."""
+        return self._nodes.prediction_from(self.value)
+
+
+def nodes_of(model: Model, tree_index: int = 0, names: Sequence[str] | None = None) -> Nodes:
+    """The nodes of one of a model's trees. `names` replace the fitted column names."""
+    return Nodes(model, model.trees[tree_index], model.schema.names if names is None else names)

@@ -1,0 +1,119 @@
+"""Conditions in words. Every view words its splits and rules here."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hornbeam._model.conditions import Condition
+from hornbeam._model.spelling import exact_number, printable, rounded_threshold, time_limit
+
+Speller = Callable[[int, float], str]
+"""Spells a threshold, given its column."""
+
+_BRIEF_CATEGORIES = 3
+# A category that could be taken for two, for none or for a blank is put in quotes.
+_AMBIGUOUS = re.compile(r'^$|^[\s"]|\s$|[,{}]| (or|and) |^(missing|blank|other)$| \+\d+$|\*$')
+
+
+def exact_thresholds(column: int, threshold: float) -> str:
+    return exact_number(threshold)
+
+
+def rounded_thresholds(rules: Iterable[Condition]) -> Speller:
+    """A speller that shortens long thresholds, and keeps the two ends of each rule apart."""
+    gaps: dict[tuple[int, float], float] = {}
+    for column, _, _, _, above, at_most, _, _ in rules:
+        if above is not None and at_most is not None and 0 < (gap := at_most - above) < 1:
+            for end in (column, above), (column, at_most):
+                if gap < gaps.get(end, 1):
+                    gaps[end] = gap
+    return lambda column, limit: rounded_threshold(limit, gaps.get((column, limit), math.inf))
+
+
+def category_text(category: Any) -> str:
+    text = printable(category)
+    return '"' + text.replace('"', '""') + '"' if _AMBIGUOUS.search(text) else text
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a view words conditions. By default nothing is rounded or left out."""
+
+    speller: Speller = exact_thresholds
+    at_most: str = "<="
+    above: str = ">"
+
+    def sentence(self, condition: Condition, say_blank: bool = True) -> str:
+        """Such as `age > 6 or missing` or `port in {C, Q}`.
+
+        Without `say_blank`, blanks are mentioned only if the condition is about nothing else.
+        """
+        name = printable(condition.name)
+        if condition.type.kind in ("category", "boolean"):
+            test = self._set_test(name, condition)
+        else:
+            test = self._range_test(name, condition)
+        if test is None:
+            return f"{name} {_about_blanks(condition)}"
+        return f"{test} or missing" if condition.blank and say_blank else test
+
+    def answer(self, condition: Condition, say_blank: bool = True) -> str:
+        """The short form that follows a column's name: `≤ 6`, `male or blank` or `A, B, C +4`."""
+        categories = condition.categories
+        if categories == () or condition.takes_no_value or condition.takes_every_value:
+            return _about_blanks(condition)
+        if categories is None:
+            test = str(self._range_test("", condition)).strip()
+        else:
+            test = _brief_list(categories, condition.type.ordered)
+        return f"{test} or blank" if condition.blank and say_blank else test
+
+    def _range_test(self, name: str, condition: Condition) -> str | None:
+        above, at_most = condition.above, condition.at_most
+        if above is None:
+            if at_most is None:
+                return None
+            return f"{name} {self.at_most} {self._limit(condition, at_most)}"
+        if condition.takes_no_value:
+            return None
+        low = self._limit(condition, above)
+        if at_most is None:
+            return f"{name} {self.above} {low}"
+        return f"{low} < {name} {self.at_most} {self._limit(condition, at_most)}"
+
+    def _limit(self, condition: Condition, threshold: float) -> str:
+        if condition.type.kind == "number":
+            return self.speller(condition.column, threshold)
+        return time_limit(threshold, condition.type)
+
+    def _set_test(self, name: str, condition: Condition) -> str | None:
+        if condition.takes_every_value:
+            return None
+        excluded, known = condition.excluded, condition.type.categories
+        if excluded is not None and len(known) - len(excluded) > max(len(excluded), 8):
+            return _membership(name, "!=", "not in", [known[code] for code in sorted(excluded)])
+        categories = condition.categories
+        return _membership(name, "=", "in", categories) if categories else None
+
+
+def _about_blanks(condition: Condition) -> str:
+    if condition.takes_every_value:
+        return "is anything" if condition.blank else "is not missing"
+    return "is missing" if condition.blank else "is nothing"
+
+
+def _membership(name: str, one: str, several: str, categories: Sequence[Any]) -> str:
+    listed = ", ".join(map(category_text, categories))
+    return f"{name} {one} {listed}" if len(categories) == 1 else f"{name} {several} {{{listed}}}"
+
+
+def _brief_list(categories: Sequence[Any], ordered: bool) -> str:
+    # A fourth name takes hardly more room than "+1".
+    if len(categories) <= _BRIEF_CATEGORIES + 1:
+        return ", ".join(map(category_text, categories))
+    if ordered:
+        return f"{category_text(categories[0])} … {category_text(categories[-1])}"
+    first = ", ".join(map(category_text, categories[:_BRIEF_CATEGORIES]))
+    return f"{first} +{len(categories) - _BRIEF_CATEGORIES}"
