@@ -1,0 +1,1 @@
+"""Kernels that cut a grown tree back."""

@@ -1,0 +1,84 @@
+"""Smaller trees from a grown one, without the data."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.prune.links import Links, measured_links
+from hornbeam._engine.tolerance import reaches
+from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
+
+
+def cut(tree: Tree, new_leaves: NDArray[np.bool_]) -> Tree:
+    """The tree without the descendants of the nodes in a mask, numbered afresh in preorder."""
+    if not np.any(new_leaves & (tree.column != LEAF)):
+        return tree
+    # A node is dropped if a new leaf before it has descendants that reach past it.
+    reach = np.maximum.accumulate(np.where(new_leaves, tree.end, 0))
+    is_kept = np.append(True, reach[:-1] <= np.arange(1, tree.n_nodes))
+    kept = np.flatnonzero(is_kept)
+    is_cut = new_leaves[kept]
+    return Tree(
+        end=is_kept.cumsum(dtype=np.int32)[tree.end[kept] - 1],
+        column=np.where(is_cut, LEAF, tree.column[kept]),
+        threshold=np.where(is_cut, np.nan, tree.threshold[kept]),
+        blank_branch=np.where(is_cut, NO_BRANCH, tree.blank_branch[kept]),
+        rows=tree.rows[kept],
+        weight=tree.weight[kept],
+        impurity=tree.impurity[kept],
+        answers=_answers_of(tree.answers, kept),
+        groups=_groups_of(tree.groups, kept, ~is_cut),
+    )
+
+
+def _answers_of(
+    answers: NDArray[np.float64] | Shares, kept: NDArray[np.intp]
+) -> NDArray[np.float64] | Shares:
+    if not isinstance(answers, Shares):
+        return answers[kept]
+    entries, lengths = entries_of(answers.start, kept)
+    start = np.append(0, lengths.cumsum()).astype(answers.start.dtype)
+    return Shares(start, answers.label[entries], answers.share[entries], answers.width)
+
+
+def _groups_of(
+    groups: Groups | None, kept: NDArray[np.intp], stays: NDArray[np.bool_]
+) -> Groups | None:
+    if groups is None:
+        return None
+    entries, lengths = entries_of(groups.start, kept[stays])
+    if not len(entries):
+        return None
+    start = np.zeros(len(kept) + 1, np.int64)
+    start[1:][stays] = lengths
+    return Groups(start.cumsum(), groups.code[entries], groups.branch[entries])
+
+
+def links_of(tree: Tree) -> Links:
+    """When cost-complexity pruning removes each split."""
+    return measured_links(tree.end, tree.weight * tree.impurity, float(tree.weight[0]))
+
+
+def prune_by_alpha(tree: Tree, alpha: float) -> Tree:
+    """The smallest subtree of least impurity + `alpha` x leaves. An alpha of 0 prunes nothing."""
+    if alpha == 0:
+        return tree
+    return cut(tree, np.asarray(reaches(alpha, links_of(tree).alpha)))  # type: ignore[arg-type]
+
+
+def pruning_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each step's alpha and the leaves' impurity after it, from the whole tree to its root.
+
+    A step removes one weakest link. Links that tie in different branches take a step each, and
+    show the same alpha.
+    """
+    links = links_of(tree)
+    steps = np.flatnonzero(links.size)
+    steps = steps[np.argsort(links.alpha[steps], kind="stable")]
+    losses = np.append(links.loss[tree.column == LEAF].sum(), links.saving[steps]).cumsum()
+    return _with_ties_equal(np.append(0.0, links.alpha[steps])), losses / links.root_weight
+
+
+def _with_ties_equal(alphas: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rising alphas, each raised to the last of those that it ties with."""
+    ties_with_next = np.append(reaches(alphas[:-1], alphas[1:]), False)  # type: ignore[arg-type]
+    return np.minimum.accumulate(np.where(ties_with_next, np.inf, alphas)[::-1])[::-1].copy()
