@@ -93,3 +93,8 @@ def _in_time_zone(moment: np.datetime64, zone: str) -> str:
         # A bare offset names no zone, and Python's calendar is shorter than NumPy's.
         return str(np.datetime_as_string(moment, "auto")).replace("T", " ") + " UTC"
     return local.isoformat(" ", "auto" if local.second or local.microsecond else "minutes")
+
+
+def padded_number(number: float, decimals: int, least: int) -> str:
+    """`rounded_number` as text with at least `least` decimals."""
+    return with_decimals(repr(rounded_number(number, decimals)), least)

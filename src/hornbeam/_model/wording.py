@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hornbeam._model.conditions import Condition
+from hornbeam._model.model import Model
+from hornbeam._model.nodes import Step
 from hornbeam._model.spelling import exact_number, printable, rounded_threshold, time_limit
 
 Speller = Callable[[int, float], str]
@@ -21,10 +23,13 @@ def exact_thresholds(column: int, threshold: float) -> str:
     return exact_number(threshold)
 
 
-def rounded_thresholds(rules: Iterable[Condition]) -> Speller:
-    """A speller that shortens long thresholds, and keeps the two ends of each rule apart."""
+def rounded_thresholds(steps: Iterable[Step]) -> Speller:
+    """A speller that shortens long thresholds, yet keeps apart any two on a path of `steps`."""
     gaps: dict[tuple[int, float], float] = {}
-    for column, _, _, _, above, at_most, _, _ in rules:
+    for step in steps:
+        if step.condition is None:
+            continue
+        column, _, _, _, above, at_most, _, _ = step.rule[step.condition.column]
         if above is not None and at_most is not None and 0 < (gap := at_most - above) < 1:
             for end in (column, above), (column, at_most):
                 if gap < gaps.get(end, 1):
@@ -117,3 +122,17 @@ def _brief_list(categories: Sequence[Any], ordered: bool) -> str:
         return f"{category_text(categories[0])} … {category_text(categories[-1])}"
     first = ", ".join(map(category_text, categories[:_BRIEF_CATEGORIES]))
     return f"{first} +{len(categories) - _BRIEF_CATEGORIES}"
+
+
+def says_blank(model: Model, condition: Condition) -> bool:
+    """Whether scikit-learn's layouts mention blanks: not for a range whose column had none."""
+    return condition.type.is_unordered or model.schema.blanks.item(condition.column) > 0
+
+
+def unmatched_note(model: Model) -> str | None:
+    """What becomes of a row that no branch takes; None in CART, where there is no such row."""
+    fate = {
+        "id3": "stops at that split and takes its answer",
+        "c45": "goes down every branch, in proportion to the training rows",
+    }.get(model.algorithm)
+    return fate and f"A blank or a new category that no branch takes {fate}."

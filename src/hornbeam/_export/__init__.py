@@ -1,0 +1,1 @@
+"""A fitted model as text, rules, a report or a program."""

@@ -1,0 +1,79 @@
+"""Checks of the arguments that the views share."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+from hornbeam._model.model import Model, model_of
+from hornbeam._model.nodes import Nodes, nodes_of
+from hornbeam._model.spelling import printable
+
+
+class ClassNamesError(ValueError, IndexError):
+    """`class_names` do not fit. scikit-learn's views raise either base class, so this is both."""
+
+
+def tree_model_of(estimator: Any, view: str) -> Model:
+    """The model of a fitted single tree."""
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise TypeError(
+            f"{view} takes a fitted tree, and this {type(estimator).__name__} is not an estimator "
+            "instance."
+        )
+    model = model_of(estimator)
+    if model.is_forest:
+        raise TypeError(
+            f"{view} shows one tree, and this is a forest of {len(model.trees)}. Pass one of its "
+            "trees, such as model.estimators_[0], or see them all with export_html."
+        )
+    return model
+
+
+def tree_nodes_of(estimator: Any, view: str) -> Nodes:
+    return nodes_of(tree_model_of(estimator, view))
+
+
+def check_count(name: str, value: Any, least: int = 0, optional: bool = True) -> None:
+    if (value is None and optional) or (isinstance(value, Integral) and int(value) >= least):
+        return
+    allowed = f"a whole number of at least {least}" + ", or None" * optional
+    raise ValueError(f"{name} must be {allowed}, not {value!r}.")
+
+
+def as_names(name: str, given: Iterable[Any]) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"{name} must be a list of names, not {given!r}.")
+    return list(given)
+
+
+def class_labels(model: Model, class_names: Iterable[Any] | None = None) -> list[list[str]]:
+    """The text of each class of each output; empty for regression.
+
+    As in scikit-learn, `class_names` apply only to a classifier with one output.
+    """
+    fitted = [list(map(printable, labels.tolist())) for labels in model.target.classes or ()]
+    if class_names is None or len(fitted) != 1:
+        return fitted
+    given = list(map(printable, as_names("class_names", class_names)))
+    _check_class_names(given, fitted[0])
+    return [given]
+
+
+def _check_class_names(given: Sequence[str], fitted: Sequence[str]) -> None:
+    if len(given) != len(fitted):
+        raise ClassNamesError(
+            "When `class_names` is an array, it should contain as many items as "
+            f"`decision_tree.classes_`. Got {len(given)} while the tree was fitted with "
+            f"{len(fitted)} classes."
+        )
+    given_keys, fitted_keys = list(map(_label_key, given)), list(map(_label_key, fitted))
+    if given_keys != fitted_keys and sorted(given_keys) == sorted(fitted_keys):
+        raise ClassNamesError(
+            f"class_names {given} are the fitted labels in another order, which would swap them. "
+            f"Give them in the order of classes_, {fitted}, or leave class_names out."
+        )
+
+
+def _label_key(label: str) -> str:
+    """`Yes` names the class `yes`, and `1` the class `1.0`."""
+    return label.strip().casefold().removesuffix(".0")
