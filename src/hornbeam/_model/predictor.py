@@ -1,0 +1,85 @@
+"""Sends the rows of a table down the trees of a model, whatever grew them."""
+
+from abc import ABC, abstractmethod
+from itertools import accumulate, pairwise
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from hornbeam._data.schema import Target
+from hornbeam._data.table import Table
+from hornbeam._model.model import Model
+from hornbeam._model.tree import Tree
+
+
+class Predictor(ABC):
+    """What every kind of model can say about a table. `n_jobs` is the estimators' parameter.
+
+    A predictor must keep no reference to its model, or `predictor_of` would keep both for ever.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.trees = model.trees
+        self.target = model.target
+
+    @abstractmethod
+    def leaves(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        """The node at which each row stops: a row per row and a column per tree."""
+
+    @abstractmethod
+    def values(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.float64]:
+        """A new array with each row's means or class shares, averaged over the trees."""
+
+    def labels(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        """The position of each row's likeliest class (the first of equals), a column per output."""
+        return likeliest(self.values(table, n_jobs), self.target)
+
+    def paths(self, table: Table, n_jobs: int | None = 1) -> csr_array:
+        """Ones at the nodes that each row passes. Each tree's nodes follow those of the last."""
+        leaves = self.leaves(table, n_jobs)
+        paths = [_paths_to(tree, leaves[:, index]) for index, tree in enumerate(self.trees)]
+        return paths[0] if len(paths) == 1 else hstack(paths, format="csr")
+
+
+def _paths_to(tree: Tree, leaves: NDArray[np.intp]) -> csr_array:
+    start = np.concatenate([[0], np.cumsum(tree.depths()[leaves] + 1)])
+    passed = np.empty(start[-1], np.intp)
+    parents, nodes, places = tree.parents(), leaves, start[1:] - 1
+    while len(nodes):
+        passed[places] = nodes
+        nodes, places = parents[nodes[nodes > 0]], places[nodes > 0] - 1
+    return csr_array((np.ones_like(passed), passed, start), shape=(len(leaves), tree.n_nodes))
+
+
+def by_output(shares: NDArray[np.float64], target: Target) -> list[NDArray[np.float64]]:
+    """Part a matrix of class shares into one for each output."""
+    assert target.classes is not None
+    edges = accumulate(map(len, target.classes), initial=0)
+    return [shares[:, first:stop] for first, stop in pairwise(edges)]
+
+
+def likeliest(shares: NDArray[np.float64], target: Target) -> NDArray[np.intp]:
+    return np.stack([part.argmax(axis=1) for part in by_output(shares, target)], axis=1)
+
+
+_predictors: WeakKeyDictionary[Model, Predictor] = WeakKeyDictionary()
+
+
+def predictor_of(model: Model) -> Predictor:
+    """The predictor of a model. It is made on first use, and lasts as long as the model."""
+    predictor = _predictors.get(model)
+    if predictor is None:
+        predictor = _predictors[model] = _predictor_class(model)(model)
+    return predictor
+
+
+def _predictor_class(model: Model) -> type[Predictor]:
+    if model.algorithm == "cart":
+        from hornbeam._model.binary_predictor import BinaryPredictor
+
+        return BinaryPredictor
+    from hornbeam._model.multiway import MultiwayPredictor
+
+    return MultiwayPredictor

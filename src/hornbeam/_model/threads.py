@@ -1,0 +1,139 @@
+"""How many threads a job may use, and the pool that runs them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextvars import copy_context
+from functools import cache
+from numbers import Integral
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import joblib
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _usable_cores() -> int:
+    return joblib.cpu_count()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The number of threads that `n_jobs` allows. -1 is every core, -2 all but one, and so on.
+
+    None is this process's share of the cores, unless `joblib.parallel_config` names a number.
+    """
+    if n_jobs is None:
+        backend, n_jobs = joblib.parallel.get_active_backend()
+        if n_jobs is None:
+            # joblib tells each of its worker processes its share through this variable.
+            share = os.environ.get("OMP_NUM_THREADS", "")
+            in_worker = bool(backend.nesting_level)
+            if in_worker and threading.current_thread() is not threading.main_thread():
+                return 1
+            if share.isdecimal() and int(share) > 0:
+                return min(int(share), _usable_cores())
+            return 1 if in_worker else _usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+class _Batch:
+    """The items of one call, which threads claim one at a time."""
+
+    def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
+        self.function, self.items = function, items
+        self.results: list[Any] = [None] * len(items)
+        self.errors: dict[int, BaseException] = {}
+        self.unclaimed = iter(range(len(items)))
+        self.context = copy_context()
+        self.helpers = 0
+        self.idle = threading.Condition()
+        self.closed = False
+
+    def work(self) -> None:
+        for index in self.unclaimed:
+            try:
+                self.results[index] = self.function(self.items[index])
+            except Exception as error:
+                self.errors[index] = error
+            if self.errors or self.closed:
+                return
+
+    def help(self) -> None:
+        with self.idle:
+            if self.closed:
+                return
+            self.helpers += 1
+        try:
+            self.context.copy().run(self.work)
+        except BaseException as error:
+            self.errors[len(self.items)] = error
+        finally:
+            with self.idle:
+                self.helpers -= 1
+                self.idle.notify()
+
+    def finish(self) -> list[Any]:
+        """Work, then wait only for the helpers that began: a busy pool can never block a call."""
+        try:
+            self.work()
+            with self.idle:
+                while self.helpers:
+                    self.idle.wait(0.1)  # On Windows only a timed wait hears Ctrl-C.
+                self.closed = True
+        finally:
+            self.closed = True
+        if self.errors:
+            raise self.errors[min(self.errors)]
+        return self.results
+
+
+class _Pool:
+    """Threads that last. Unlike an executor's, they still serve after the main thread has ended."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.queue: SimpleQueue[_Batch] = SimpleQueue()
+        self.size = 0
+        self.growing = threading.Lock()
+
+    def offer(self, batch: _Batch, n_helpers: int) -> None:
+        with self.growing:
+            while self.size < n_helpers:
+                threading.Thread(target=self._serve, name="hornbeam", daemon=True).start()
+                self.size += 1
+        for _ in range(n_helpers):
+            self.queue.put(batch)
+
+    def _serve(self) -> None:
+        while True:
+            self.queue.get().help()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.reset)
+    os.register_at_fork(after_in_child=_usable_cores.cache_clear)
+
+
+def run_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """`[function(item) for item in items]` on up to `n_threads` threads, the caller's among them.
+
+    Calls may nest. After an error no more items begin, and the earliest item's error is raised.
+    Ctrl-C returns as soon as the caller's own item lets it, without waiting for the others.
+    """
+    items = list(items)
+    n_helpers = min(n_threads, len(items)) - 1
+    if n_helpers < 1:
+        return [function(item) for item in items]
+    batch = _Batch(function, items)
+    _pool.offer(batch, n_helpers)
+    return batch.finish()

@@ -1,0 +1,119 @@
+"""What a fitted forest does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix
+
+from hornbeam._model.arrays import as_configured
+from hornbeam._model.model import Model, model_of
+from hornbeam.tree._base import ModelEstimator, TreeEstimator
+
+
+class ForestEstimator(ModelEstimator):
+    """An estimator whose model averages trees."""
+
+    _derived = (*ModelEstimator._derived, "estimators_", "_members")
+
+    def _make_tree(self, index: int) -> TreeEstimator:
+        """An unfitted estimator with the parameters of the tree at this position."""
+        raise NotImplementedError
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        if model.target.classes is not None:
+            self.n_classes_ = self.n_classes_.tolist()
+
+    @property
+    def _model(self) -> Model | None:
+        """The model, in step with whatever the user has done to `estimators_`."""
+        known = vars(self)
+        if "estimators_" in known:
+            members = [getattr(tree, "_model", None) for tree in known["estimators_"]]
+            if members != known.get("_members") and known.get("_model"):
+                known["_model"] = _with_trees(known["_model"], known["estimators_"])
+                self._members = members
+        return known.get("_model")
+
+    @_model.setter
+    def _model(self, model: Model | None) -> None:
+        vars(self)["_model"] = model
+
+    @cached_property
+    def _members(self) -> list[Any]:
+        """The model of each tree, as `estimators_` last had them."""
+        model = model_of(self)
+        return [
+            replace(model, trees=model.trees[index : index + 1], is_forest=False)
+            for index in range(len(model.trees))
+        ]
+
+    @cached_property
+    def estimators_(self) -> list[TreeEstimator]:
+        """The fitted trees. Change or replace this list, and the forest follows."""
+        trees = [self._make_tree(index) for index in range(len(self._members))]
+        for tree, member in zip(trees, self._members, strict=True):
+            tree._adopt(member)
+        return trees
+
+    @property
+    def estimator_(self) -> TreeEstimator:
+        """An unfitted tree of the kind that the forest grows."""
+        model_of(self)
+        return self._make_tree(0).set_params(random_state=None)
+
+    def __len__(self) -> int:
+        return len(model_of(self).trees)
+
+    def __bool__(self) -> bool:
+        # Otherwise `estimator or default` would ask an unfitted forest for its length.
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[TreeEstimator]:
+        return iter(self.estimators_)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The leaf that each row of X reaches in each tree: a column per tree."""
+        predictor, table = self._prepare(X)
+        return predictor.leaves(table, self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[csr_array | csr_matrix, NDArray[np.intp]]:
+        """The trees' decision paths side by side, and the column at which each tree's begin."""
+        predictor, table = self._prepare(X)
+        starts = np.cumsum([0, *(tree.n_nodes for tree in predictor.trees)])
+        return as_configured(predictor.paths(table, self.n_jobs)), starts
+
+
+def _with_trees(model: Model, estimators: Sequence[Any]) -> Model:
+    if not len(estimators):
+        raise ValueError("estimators_ is empty, and a forest needs at least one tree.")
+    members = [model_of(estimator) for estimator in estimators]
+    for index, member in enumerate(members):
+        if difference := _difference(model, member):
+            raise ValueError(f"estimators_[{index}] cannot be part of this forest: {difference}.")
+    return replace(model, trees=tuple(member.trees[0] for member in members))
+
+
+def _difference(forest: Model, member: Model) -> str | None:
+    if member.is_forest or member.algorithm != "cart":
+        return "it is not a single CART tree"
+    if _columns(member) != _columns(forest):
+        return "it was fitted on other columns or categories"
+    if _outputs(member) != _outputs(forest):
+        return "it was fitted on other classes or outputs"
+    return None
+
+
+def _columns(model: Model) -> tuple[Any, ...]:
+    return model.schema.n_columns, model.schema.names, dict(model.schema.types)
+
+
+def _outputs(model: Model) -> tuple[Any, ...]:
+    return model.target.n_outputs, [classes.tolist() for classes in model.target.classes or ()]
