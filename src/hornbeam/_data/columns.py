@@ -1,0 +1,119 @@
+"""The two forms in which a column leaves its container, before it is given a type."""
+
+from collections.abc import Sequence
+from datetime import UTC
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.distinct import Codes, distinct_objects, distinct_sorted
+from hornbeam._data.schema import NUMBER, ColumnType
+from hornbeam._data.table import float_type
+from hornbeam._data.values import Plain, plain
+
+BOOLEAN = ColumnType("boolean")
+DATE = ColumnType("date")
+DATETIME = ColumnType("datetime")
+DURATION = ColumnType("duration")
+
+
+class Measures(NamedTuple):
+    """A NumPy array of booleans, numbers, date-times or durations."""
+
+    values: NDArray[Any]
+    type: ColumnType = NUMBER
+    blank: NDArray[np.bool_] | None = None
+    """The blanks, besides NaN and NaT."""
+
+    def numbers(self) -> NDArray[Any]:
+        """The cells as booleans, integers or floats, with NaN for blanks."""
+        values, blank = self.values, self.blank
+        if values.dtype.kind in "mM":
+            blank = np.isnat(values) if blank is None else blank | np.isnat(values)
+            values = values.astype(f"{values.dtype.kind}8[us]", copy=False).view(np.int64)
+        if blank is not None and blank.any():
+            values = values.astype(float_type(values))
+            values[blank] = np.nan
+        return values
+
+    def known(self) -> NDArray[np.bool_]:
+        known = self.values == self.values
+        return known if self.blank is None else known & ~self.blank
+
+    def coded(self) -> "Coded":
+        known = self.known()
+        found, positions = distinct_sorted(self.values[known])
+        codes = np.full(len(known), -1, np.int32)
+        codes[known] = positions
+        values = [plain(value) for value in found] if found.dtype.kind in "mM" else found.tolist()
+        if self.type.time_zone is not None:
+            values = [value.replace(tzinfo=UTC) for value in values]
+        return Coded(values, codes)
+
+
+class Coded(NamedTuple):
+    """Each row's position in a list of values, or -1 for a blank.
+
+    The list may hold None, repeats and values that no row has.
+    """
+
+    values: Sequence[Plain]
+    codes: Codes
+    declared: bool = False
+    """Whether the container calls the column categorical."""
+    ordered: bool = False
+
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows have each value."""
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.values) + 1)[1:]
+
+    def spread(self, cells: Sequence[float], dtype: Any = np.float64) -> NDArray[Any]:
+        """A cell for each row, from a cell for each value."""
+        return np.array([*cells, np.nan], dtype).take(self.codes)
+
+
+Column = Measures | Coded
+
+
+def coded_column(
+    values: Sequence[Any], codes: Codes, declared: bool = False, ordered: bool = False
+) -> Coded:
+    return Coded(list(map(plain, values)), codes, declared, ordered)
+
+
+def array_column(values: NDArray[Any], blank: NDArray[np.bool_] | None = None) -> Column:
+    """Read a 1-D array of any dtype, masked or not."""
+    if isinstance(values, np.ma.MaskedArray):
+        values, blank = np.asarray(values.data), np.ma.getmaskarray(values)
+    kind = values.dtype.kind
+    if kind in "iuf":
+        return Measures(values, NUMBER, blank)
+    if kind == "b":
+        return Measures(values, BOOLEAN, blank)
+    if kind == "m":
+        return Measures(values, DURATION, blank)
+    if kind == "M":
+        is_date = np.datetime_data(values.dtype)[0] in ("Y", "M", "W", "D")
+        return Measures(values, DATE if is_date else DATETIME, blank)
+    if kind == "c":
+        raise ValueError("Complex data not supported.")
+    if blank is not None:
+        return object_column(np.where(blank, np.array(None), values).tolist())
+    if kind in "US":
+        found, codes = distinct_sorted(values)
+        return coded_column(found.tolist(), codes)
+    return object_column(values.tolist())
+
+
+def object_column(cells: Sequence[Any]) -> Column:
+    """Read Python objects."""
+    if len(cells) and not isinstance(cells[0], str):
+        kinds = set(map(type, cells))
+        if kinds == {int}:
+            integers = np.array(cells)
+            if integers.dtype.kind == "i":
+                return Measures(integers)
+        elif kinds <= {float, np.float64, np.float32, type(None)}:
+            return Measures(np.array(cells, np.float64))
+    return coded_column(*distinct_objects(cells))

@@ -1,0 +1,160 @@
+"""The type that each training column gets, and its cells as numbers."""
+
+import math
+from datetime import date, datetime, timedelta
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.columns import BOOLEAN, DATE, DATETIME, DURATION, Coded, Column, Measures
+from hornbeam._data.schema import NUMBER, ColumnType
+from hornbeam._data.values import Plain, as_category, microseconds, parse_number
+
+Policy = Literal["named", "from_dtype", "text_only", "never"]
+"""When a column is categorical: always; if it is text or declared so; if it is text; never."""
+
+Typed = tuple[ColumnType, NDArray[Any]]
+
+# A text column is judged only once it has this many distinct values.
+MANY_VALUES = 20
+MANY_NAMES = 100
+MOSTLY_NUMBERS = 0.8
+NEARLY_ALL_DISTINCT = 0.9
+
+_NAME_IT = "name it in categorical_features if its values really are categories"
+
+
+def infer(column: Column, policy: Policy) -> Typed:
+    if isinstance(column, Measures):
+        if policy != "named":
+            return column.type, column.numbers()
+        column = column.coded()
+    if column.declared:
+        column = _without_unused(column)
+    if policy == "named" or (column.declared and policy == "from_dtype"):
+        return _as_categories(column)
+    known = [value for value in column.values if value is not None]
+    measure = _measure_type(known)
+    if measure is not None:
+        return measure, column.spread([_measure(value) for value in column.values])
+    if policy == "never":
+        text = next(value for value in known if not _is_number(value))
+        raise ValueError(
+            f"It holds text, such as {text!r}, but categorical_features is None. "
+            "Pass categorical_features='from_dtype' to treat text as categories."
+        )
+    if not column.declared:
+        _refuse_ruinous_text(column, known)
+    return _as_categories(column)
+
+
+def loses_values(column: Column, cells: NDArray[Any]) -> bool:
+    """Whether distinct numbers or times of a column have become equal cells."""
+    if isinstance(column, Coded):
+        if not (np.abs(cells) >= 2**53).any():
+            return False
+        exact = {_exact(value) for value in column.values if value is not None}
+        return len({float(number) for number in exact}) < len(exact)
+    values = column.values
+    if not may_round(values):
+        return False
+    known = column.known()
+    return _count_distinct(cells[known].astype(np.float64)) < _count_distinct(values[known])
+
+
+def may_round(values: NDArray[Any]) -> bool:
+    """Whether an array might hold something that float64, or whole microseconds, cannot."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind in "mM":
+        unit = np.datetime_data(values.dtype)[0]
+        finer = unit in ("ns", "ps", "fs", "as")
+        return finer and bool((values.view(np.int64)[~np.isnat(values)] % 1000).any())
+    if kind in "iu" and size == 8 and values.size:
+        return bool(values.max() > 2**53 or values.min() < -(2**53))
+    return size > 8
+
+
+def _count_distinct(values: NDArray[Any]) -> int:
+    values = np.sort(values)
+    return int(np.count_nonzero(values[1:] != values[:-1]))
+
+
+def _exact(value: Any) -> float:
+    is_integer_text = isinstance(value, str) and value.strip().lstrip("+-").isdecimal()
+    return int(value) if is_integer_text else _measure(value)
+
+
+def _without_unused(column: Coded) -> Coded:
+    used = column.counts().tolist()
+    values = [value if count else None for value, count in zip(column.values, used, strict=True)]
+    return column._replace(values=values)
+
+
+def _is_number(value: Plain) -> bool:
+    if isinstance(value, str):
+        return parse_number(value) is not None
+    return isinstance(value, int | float)
+
+
+def _measure_type(known: list[Any]) -> ColumnType | None:
+    """The type of values that lie on one scale; None for categories."""
+    if known and all(isinstance(value, bool) for value in known):
+        return BOOLEAN
+    if all(map(_is_number, known)):
+        return NUMBER
+    if all(isinstance(value, timedelta) for value in known):
+        return DURATION
+    if not all(isinstance(value, date) for value in known):
+        return None
+    if not any(isinstance(value, datetime) for value in known):
+        return DATE
+    zones = {getattr(value, "tzinfo", None) for value in known}
+    if zones == {None}:
+        return DATETIME
+    if None in zones:
+        raise ValueError("It mixes date-times that have a time zone with some that have none.")
+    name = getattr(zones.pop(), "key", "UTC") if len(zones) == 1 else "UTC"
+    return ColumnType("datetime", time_zone=name)
+
+
+def _measure(value: Any) -> Any:
+    if isinstance(value, str):
+        return parse_number(value)
+    if isinstance(value, date | timedelta):
+        return microseconds(value)
+    return math.nan if value is None else value
+
+
+def _as_categories(column: Coded) -> Typed:
+    values = list(map(as_category, column.values))
+    categories = [value for value in dict.fromkeys(values) if value is not None]
+    if not column.ordered:
+        categories.sort(key=lambda value: (isinstance(value, str), value))
+    position: dict[Any, int] = {value: code for code, value in enumerate(categories)}
+    cells = [position.get(value, math.nan) for value in values]
+    dtype = np.float32 if len(categories) <= 2**24 else np.float64
+    kind = ColumnType("category", tuple(categories), bool(column.ordered))
+    return kind, column.spread(cells, dtype)
+
+
+def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
+    """Refuse text that, as categories, would let a tree learn its rows by heart."""
+    if len(known) < MANY_VALUES:
+        return
+    strays = [value for value in known if not _is_number(value)]
+    if len(strays) <= (1 - MOSTLY_NUMBERS) * len(known):
+        raise ValueError(
+            f"It is mostly numbers, but also holds {', '.join(map(repr, strays[:3]))}. Replace "
+            "such text with blanks (in pandas, pd.to_numeric(column, errors='coerce')), "
+            f"or {_NAME_IT}."
+        )
+    if len(known) >= MANY_NAMES:
+        counts = zip(column.values, column.counts().tolist(), strict=True)
+        n_rows = sum(count for value, count in counts if value is not None)
+        if len(known) >= NEARLY_ALL_DISTINCT * n_rows:
+            raise ValueError(
+                f"It is text with {len(known):,} distinct values in {n_rows:,} rows, such as "
+                f"{strays[0]!r}. A tree would learn these rows by heart. Drop the column, "
+                f"convert it if it holds dates or amounts, or {_NAME_IT}."
+            )

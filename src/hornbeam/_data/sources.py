@@ -1,0 +1,158 @@
+"""One face for every dense container: a shape, names, and columns or rows on demand."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.columns import Column, array_column
+from hornbeam._data.frames import is_from, pandas_column, series_column
+from hornbeam._data.names import checked_names
+from hornbeam._data.table import Names
+
+# Below this many cells, copying a frame of numbers whole is quicker than visiting its columns.
+_SMALL_FRAME = 100_000
+_EXACT_INTEGERS = 2**53
+
+
+class Source:
+    shape: tuple[int, ...]
+    names: Names = None
+
+    def columns(self) -> Iterator[Column]:
+        raise NotImplementedError
+
+    def rows(self) -> Iterable[Sequence[Any]] | None:
+        """The cells as Python objects, unless that would lose their types."""
+        raise NotImplementedError
+
+    def numbers(self, training: bool) -> NDArray[Any] | None:
+        """All cells in one array, if they are plain numbers and this is the quicker way.
+
+        For training, booleans and exact integers must not be mixed in with floats.
+        """
+        raise NotImplementedError
+
+
+class ArraySource(Source):
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+        self.shape = array.shape
+
+    def columns(self) -> Iterator[Column]:
+        return map(array_column, self._array.T)
+
+    def rows(self) -> Iterable[Sequence[Any]] | None:
+        return None if self._array.dtype.kind in "mM" else self._array.tolist()
+
+    def numbers(self, training: bool) -> NDArray[Any] | None:
+        array = self._array
+        return array if array.dtype.kind in "biuf" and type(array) is np.ndarray else None
+
+
+class RecordSource(Source):
+    """A structured array, whose fields are the columns."""
+
+    def __init__(self, records: NDArray[Any], fields: tuple[str, ...]) -> None:
+        self._records = records
+        self._fields = self.names = fields
+        self.shape = (len(records), len(fields))
+
+    def columns(self) -> Iterator[Column]:
+        return (array_column(self._records[field]) for field in self._fields)
+
+    def rows(self) -> None:
+        return None
+
+    def numbers(self, training: bool) -> None:
+        return None
+
+
+class PandasSource(Source):
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.names = checked_names(np.asarray(frame.columns).tolist())
+        self.shape = frame.shape
+
+    def columns(self) -> Iterator[Column]:
+        return (pandas_column(series) for _, series in self._frame.items())
+
+    def rows(self) -> Iterable[Sequence[Any]]:
+        return self._frame.to_numpy(object).tolist()
+
+    def numbers(self, training: bool) -> NDArray[Any] | None:
+        if self.shape[0] * self.shape[1] > _SMALL_FRAME:
+            return None
+        # With a boolean among numbers, pandas gives objects.
+        array = self._frame.to_numpy()
+        return array if _is_plain(array, training) else None
+
+
+class NarwhalsSource(Source):
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        self._frame = frame
+        self.names = checked_names(frame.columns)
+        self.shape = frame.shape
+
+    def columns(self) -> Iterator[Column]:
+        return map(series_column, self._frame.iter_columns())
+
+    def rows(self) -> Iterable[Sequence[Any]]:
+        return self._frame.rows()
+
+    def numbers(self, training: bool) -> None:
+        return None
+
+
+def open_source(table: Any) -> Source:
+    """Wrap anything dense. The result may have any number of dimensions."""
+    if is_from("pandas", "DataFrame", table):
+        return PandasSource(table)
+    if isinstance(table, list | tuple):
+        return ArraySource(_array_of_rows(table))
+    if not isinstance(table, np.ndarray):
+        if is_from("pyarrow", "RecordBatch", table):
+            table = nw.dependencies.get_pyarrow().Table.from_batches([table])
+        frame = nw.from_native(table, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            return NarwhalsSource(frame)
+        if isinstance(frame, nw.LazyFrame):
+            raise TypeError(
+                f"A {type(table).__name__} is lazy: collect it into memory first, "
+                "or use hornbeam.dask for Dask collections."
+            )
+    array = table if np.ma.is_masked(table) else np.asarray(table)
+    if array.dtype.names is not None and array.ndim == 1:
+        return RecordSource(array, array.dtype.names)
+    return ArraySource(array)
+
+
+def _is_plain(array: NDArray[Any], training: bool) -> bool:
+    kind = array.dtype.kind
+    if kind == "f" and training:
+        return not (np.abs(array) >= np.float64(_EXACT_INTEGERS)).any()
+    return kind in "biuf"
+
+
+def _array_of_rows(rows: Sequence[Any]) -> NDArray[Any]:
+    """An array of numbers if the rows hold nothing else; otherwise the objects as they are."""
+    first = rows[0] if rows else ()
+    if not isinstance(first, list | tuple | np.ndarray):
+        return np.array(rows, object)
+    try:
+        if isinstance(first, np.ndarray) or set(map(type, first)) <= {int, float, np.float64}:
+            array = np.array(rows)
+            if array.dtype.kind in "mM" or _is_plain(array, training=len(rows) > 1):
+                return array
+    except ValueError:
+        pass  # ragged, which is explained below
+    for number, row in enumerate(rows):
+        length = len(row) if isinstance(row, list | tuple) or np.ndim(row) else 1
+        if length != len(first):
+            raise ValueError(
+                f"The table is ragged: row {number} has {length} value(s) "
+                f"and row 0 has {len(first)}."
+            )
+    return np.array(rows, object)

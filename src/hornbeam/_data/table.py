@@ -1,0 +1,174 @@
+"""A table whose cells are all numbers, held without a copy wherever the input allows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import ColumnType, Schema
+
+Floats = NDArray[np.floating[Any]]
+Positions = NDArray[np.integer[Any]]
+Names = tuple[str, ...] | None
+
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+
+# Rows and columns are walked in pieces of about this many cells, which stay in the cache.
+_PIECE = 1 << 16
+
+
+def float_type(values: NDArray[Any]) -> np.dtype[Any]:
+    """float32 if it holds every one of these numbers, else float64."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind == "f":
+        return FLOAT32 if size <= 4 else FLOAT64
+    if size <= 2 or not values.size or (values.min() >= -(2**24) and values.max() <= 2**24):
+        return FLOAT32
+    return FLOAT64
+
+
+class Table:
+    """Rows and columns, encoded as `ColumnType` describes. A blank is NaN."""
+
+    __slots__ = ("n_columns", "n_rows", "names", "types")
+
+    n_rows: int
+    n_columns: int
+    names: Names
+    types: Mapping[int, ColumnType]
+    sparse: Any = None
+    """A canonical SciPy CSR or CSC array of float32 or float64; None for a dense table."""
+
+    def block(self, first: int, stop: int) -> Floats:
+        """Columns `first` to `stop - 1` of a dense table, with any strides. Never write to it."""
+        raise NotImplementedError
+
+    def matrix(self) -> Floats:
+        """The whole of a dense table, C-contiguous and aligned. Never write to it."""
+        raise NotImplementedError
+
+    def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
+        """The cell at each pair of a row and a column."""
+        raise NotImplementedError
+
+    def count_blanks(self) -> NDArray[np.int64]:
+        raise NotImplementedError
+
+    def schema(self, blanks: NDArray[np.int64] | None = None) -> Schema:
+        return Schema(self.count_blanks() if blanks is None else blanks, self.names, self.types)
+
+
+class ArrayTable(Table):
+    """A 2-D array of booleans, integers or floats."""
+
+    __slots__ = ("_array",)
+
+    def __init__(self, array: NDArray[Any], names: Names, types: Mapping[int, ColumnType]) -> None:
+        self._array = array
+        self.n_rows, self.n_columns = array.shape
+        self.names = names
+        self.types = types
+
+    def block(self, first: int, stop: int) -> Floats:
+        block = self._array[:, first:stop]
+        return block.astype(float_type(block), copy=not block.flags.aligned)
+
+    def matrix(self) -> Floats:
+        array = self._array
+        dtype, flags = array.dtype, array.flags
+        if (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned:
+            return array
+        return array.astype(float_type(array), order="C", copy=not flags.aligned)
+
+    def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
+        return self._array[rows, columns].astype(np.float64, copy=False)
+
+    def count_blanks(self) -> NDArray[np.int64]:
+        blanks = np.zeros(self.n_columns, np.int64)
+        if self._array.dtype.kind == "f":
+            step = max(1, _PIECE // self.n_columns)
+            for first in range(0, self.n_rows, step):
+                blank = np.isnan(self._array[first : first + step])
+                if blank.any():
+                    blanks += blank.sum(axis=0)
+        return blanks
+
+
+class ColumnTable(Table):
+    """One 1-D array of booleans, integers or floats for each column."""
+
+    __slots__ = ("_columns",)
+
+    def __init__(
+        self, columns: Sequence[NDArray[Any]], names: Names, types: Mapping[int, ColumnType]
+    ) -> None:
+        self._columns = columns
+        self.n_rows, self.n_columns = len(columns[0]), len(columns)
+        self.names = names
+        self.types = types
+
+    def block(self, first: int, stop: int) -> Floats:
+        columns = self._columns[first:stop]
+        dtype = _common_float_type(columns)
+        if len(columns) == 1:
+            return columns[0].astype(dtype, copy=not columns[0].flags.aligned)[:, np.newaxis]
+        return np.array(columns, dtype).T
+
+    def matrix(self) -> Floats:
+        matrix = np.empty((self.n_rows, self.n_columns), _common_float_type(self._columns))
+        step = max(1024, _PIECE // self.n_columns)
+        for first in range(0, self.n_rows, step):
+            rows = slice(first, first + step)
+            matrix[rows] = np.array([column[rows] for column in self._columns], matrix.dtype).T
+        return matrix
+
+    def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
+        rows, columns = np.broadcast_arrays(rows, columns)
+        shape, rows, columns = rows.shape, rows.ravel(), columns.ravel()
+        order = np.argsort(columns.astype(np.min_scalar_type(self.n_columns)), kind="stable")
+        counts = np.bincount(columns)
+        ends = counts.cumsum()
+        cells = np.empty(len(rows))
+        for column in np.flatnonzero(counts):
+            wanted = order[ends[column] - counts[column] : ends[column]]
+            cells[wanted] = self._columns[column][rows[wanted]]
+        return cells.reshape(shape)
+
+    def count_blanks(self) -> NDArray[np.int64]:
+        return np.array([np.count_nonzero(np.isnan(column)) for column in self._columns], np.int64)
+
+
+class SparseTable(Table):
+    """A SciPy array that stays sparse. Cells that it does not store are zero."""
+
+    __slots__ = ("sparse",)
+
+    def __init__(self, sparse: Any, names: Names, types: Mapping[int, ColumnType]) -> None:
+        self.sparse = sparse
+        self.n_rows, self.n_columns = sparse.shape
+        self.names = names
+        self.types = types
+
+    def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
+        rows, columns = np.broadcast_arrays(rows, columns)
+        if not rows.size:
+            return np.empty(rows.shape)
+        cells = self.sparse[rows.ravel(), columns.ravel()]
+        return np.asarray(cells, np.float64).reshape(rows.shape)
+
+    def count_blanks(self) -> NDArray[np.int64]:
+        sparse = self.sparse
+        stored = np.flatnonzero(np.isnan(sparse.data))
+        if sparse.format == "csr":
+            columns = sparse.indices[stored]
+        else:
+            columns = np.searchsorted(sparse.indptr, stored, side="right") - 1
+        return np.bincount(columns, minlength=self.n_columns).astype(np.int64, copy=False)
+
+
+def _common_float_type(columns: Sequence[NDArray[Any]]) -> np.dtype[Any]:
+    # Floats come first because their type is known without a pass over the values.
+    in_turn = sorted(columns, key=lambda column: column.dtype.kind != "f")
+    return FLOAT32 if all(float_type(column) is FLOAT32 for column in in_turn) else FLOAT64
