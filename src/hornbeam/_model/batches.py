@@ -4,28 +4,72 @@ A batch is a dictionary of flat arrays, which docs/file-format.md describes. Sma
 so that a forest of them costs few NumPy calls; large ones do not, to stay in the cache.
 """
 
-import sys
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, overload
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Schema, Target
-from hornbeam._model.checking import bounded, numbers, require
+from hornbeam._model.model import Model
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree
 
 Batch = dict[str, NDArray[Any]]
 
 BATCH_NODES = 2**16
-INT32_MAX = 2**31 - 1
 # Narrowing an array this short would cost more time than its bytes do.
 SHORT_ARRAY = 64
 
 
-def pack_trees(trees: Sequence[Tree]) -> list[Batch]:
-    return [_pack(run) for run in _runs(trees)]
+class _Place(NamedTuple):
+    """Where one tree lies in the arrays of its batch."""
+
+    batch: Batch
+    nodes: slice
+    splits: slice
+    codes: slice
+    labels: slice
+
+
+class PackedTrees(Sequence[Tree]):
+    """Trees in their stored form, which is about half their size. Each is unpacked on access."""
+
+    def __init__(self, batches: list[Batch], width: int) -> None:
+        self.batches = batches
+        self.width = width
+        self._in_use: WeakValueDictionary[int, Tree] = WeakValueDictionary()
+
+    @cached_property
+    def _places(self) -> list[_Place]:
+        return [place for batch in self.batches for place in _places_in(batch)]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedTrees, (self.batches, self.width)
+
+    @overload
+    def __getitem__(self, index: int) -> Tree: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Tree, ...]: ...
+    def __getitem__(self, index: int | slice) -> Tree | tuple[Tree, ...]:
+        if isinstance(index, slice):
+            return tuple(self[each] for each in range(len(self))[index])
+        index = range(len(self))[index]
+        tree = self._in_use.get(index)
+        if tree is None:
+            tree = self._in_use[index] = _unpack(self._places[index], self.width)
+        return tree
+
+
+def pack_trees(model: Model) -> PackedTrees:
+    trees: Sequence[Tree] = model.trees
+    if isinstance(trees, PackedTrees):
+        return trees
+    return PackedTrees([_pack(run) for run in _runs(trees)], model.target.width)
 
 
 def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
@@ -111,159 +155,73 @@ def _exactly_as(array: NDArray[np.float64], dtype: type) -> NDArray[Any] | None:
     return narrow if same.all() else None
 
 
-def unpack_trees(batch: Any, schema: Schema, target: Target, algorithm: str) -> list[Tree]:
-    """The trees of one batch, checked so that no walk through them can leave an array."""
-    size = bounded(batch, "size", None, 1, INT32_MAX)
-    n_nodes = len(size)
-    require(0 < n_nodes <= INT32_MAX, "a batch has no nodes, or too many")
-    end = np.arange(n_nodes) + size.astype(np.intp)
-    require(end.max() <= n_nodes, "a subtree runs past the last node")
-    splits = np.flatnonzero(size > 1)
-    n_splits = len(splits)
-    n_branches = _count_branches(end, splits, binary=algorithm == "cart")
-
-    column = bounded(batch, "column", n_splits, 0, schema.n_columns - 1)
-    threshold = numbers(batch, "threshold", n_splits)
-    least_branch = 0 if algorithm == "cart" else NO_BRANCH
-    blank_branch = bounded(batch, "blank_branch", n_splits, least_branch, INT32_MAX)
-    require((blank_branch < n_branches).all(), "blanks take a branch that does not exist")
-    n_codes = _check_splits(batch, schema, column, threshold, n_branches)
-
-    rows = bounded(batch, "rows", n_nodes, 0, INT32_MAX).astype(np.int32)
-    weight = bounded(batch, "weight", n_nodes, 0, sys.float_info.max, "iuf").astype(np.float64)
-    impurity = numbers(batch, "impurity", n_nodes).astype(np.float64)
-    answers = _unpack_answers(batch, target, weight)
-
-    def spread(values: NDArray[Any], at_leaves: float, dtype: type) -> NDArray[Any]:
-        per_node: NDArray[Any] = np.full(n_nodes, at_leaves, dtype)
-        per_node[splits] = values
-        return per_node
-
-    column = spread(column, LEAF, np.int32)
-    threshold = spread(threshold, np.nan, np.float64)
-    blank_branch = spread(blank_branch, NO_BRANCH, np.int8 if algorithm == "cart" else np.int32)
-    groups = None
-    if n_codes is not None:
-        code, branch = (np.array(batch[name], np.int32) for name in ("code", "branch"))
-        groups = Groups(_starts(spread(n_codes, 0, np.int32)), code, branch)
-
+def roots_of(size: NDArray[Any]) -> list[int]:
+    """The first node of each tree in a batch, and then the number of its nodes."""
     roots = [0]
-    while roots[-1] < n_nodes:
-        roots.append(end.item(roots[-1]))
-    require(weight[roots[:-1]].all(), "a tree has no weight")
-    end = end.astype(np.int32)
-    return [
-        Tree(
-            end=end[first:stop] - first,
-            column=column[first:stop],
-            threshold=threshold[first:stop],
-            blank_branch=blank_branch[first:stop],
-            rows=rows[first:stop],
-            weight=weight[first:stop],
-            impurity=impurity[first:stop],
-            answers=(
-                Shares(*_owned(answers, first, stop), answers.width)
-                if isinstance(answers, Shares)
-                else answers[first:stop]
-            ),
-            groups=(
-                Groups(*_owned(groups, first, stop))
-                if groups and groups.start[first] < groups.start[stop]
-                else None
-            ),
-        )
-        for first, stop in pairwise(roots)
-    ]
+    while roots[-1] < len(size):
+        roots.append(roots[-1] + size.item(roots[-1]))
+    return roots
 
 
-def _count_branches(end: NDArray[np.intp], splits: NDArray[np.intp], binary: bool) -> NDArray[Any]:
-    """How many children each split has. They must fill its subtree exactly, which bars cycles."""
-    stop = end.take(splits)
-    child = end.take(splits + 1)
-    if binary:
-        require(
-            (child < stop).all() and (end.take(child) == stop).all(),
-            "a node does not have exactly two children",
-        )
-        return np.full(len(splits), 2, np.int8)
-    n_branches = np.ones(len(splits), np.int32)
-    open_splits = np.arange(len(splits))
-    visits = 0
-    while len(open_splits):
-        # In a sound tree each node is visited once, as its parent's child.
-        visits += len(open_splits)
-        require(visits < len(end) and (child <= stop).all(), "two subtrees overlap")
-        more = child < stop
-        open_splits, stop, child = open_splits[more], stop[more], end[child[more]]
-        n_branches[open_splits] += 1
-    return n_branches
+def _places_in(batch: Batch) -> Iterator[_Place]:
+    nodes = [slice(*bounds) for bounds in pairwise(roots_of(batch["size"]))]
+    if len(nodes) == 1:
+        return iter([_Place(batch, *[slice(None)] * 4)])
 
+    def owned(lengths: NDArray[Any] | None, owners: list[slice]) -> list[slice]:
+        if lengths is None:
+            return owners
+        start = _starts(lengths)
+        return [slice(start.item(owner.start), start.item(owner.stop)) for owner in owners]
 
-def _check_splits(
-    batch: Batch,
-    schema: Schema,
-    column: NDArray[Any],
-    threshold: NDArray[Any],
-    n_branches: NDArray[Any],
-) -> NDArray[Any] | None:
-    """Check that each split suits its column, and give how many categories each one lists."""
-    unordered = {at: len(kind.categories) for at, kind in schema.types.items() if kind.is_unordered}
-    by_threshold = ~np.isnan(threshold)
-    require(((n_branches == 2) | ~by_threshold).all(), "a threshold does not have two branches")
-    if not unordered and "n_codes" not in batch:
-        require(by_threshold.all(), "a split has no threshold")
-        return None
-
-    n_categories = np.zeros(schema.n_columns, np.int64)
-    n_categories[list(unordered)] = list(unordered.values())
-    n_categories = n_categories[column]
-    require(((n_categories == 0) == by_threshold).all(), "a split does not suit its column's type")
-    if "n_codes" not in batch:
-        require(by_threshold.all(), "a split on categories lists none")
-        return None
-
-    n_codes = bounded(batch, "n_codes", len(column), 0, INT32_MAX).astype(np.intp)
-    require(((n_codes == 0) == by_threshold).all(), "a split lists no categories, or should not")
-    code = bounded(batch, "code", int(n_codes.sum()), 0, INT32_MAX)
-    branch = bounded(batch, "branch", len(code), 0, INT32_MAX)
-    owner = np.repeat(np.arange(len(column)), n_codes)
-    require((code < n_categories[owner]).all(), "a split lists a category that does not exist")
-    require((branch < n_branches[owner]).all(), "a category takes a branch that does not exist")
-    rising = (code[1:] > code[:-1]) | (owner[1:] > owner[:-1])
-    require(rising.all(), "the categories of a split are out of order")
-    return n_codes
-
-
-def _unpack_answers(
-    batch: Batch, target: Target, weight: NDArray[np.float64]
-) -> NDArray[np.float64] | Shares:
-    n_nodes, width = len(weight), target.width
-    if target.classes is None:
-        value = bounded(batch, "value", n_nodes * width, -np.inf, np.inf, "iuf")
-        return value.astype(np.float64).reshape(n_nodes, width)
-
-    n_labels = bounded(batch, "n_labels", n_nodes, target.n_outputs, width).astype(np.intp)
-    start = _starts(n_labels)
-    label = bounded(batch, "label", int(start[-1]), 0, width - 1).astype(np.int32)
-    if "tally" in batch:
-        with np.errstate(all="ignore"):
-            share = numbers(batch, "tally", len(label)) / np.repeat(weight, n_labels)
-    else:
-        share = numbers(batch, "share", len(label))
-    share = share.astype(np.float64)
-    # A quotient of two rounded sums of weights can pass 1 by a little.
-    require(share.min() >= 0 and share.max() <= 1.000001, "a class share is out of range")
-    return Shares(start, label, share, width)
+    splits = owned(batch["size"] > 1, nodes)
+    codes, labels = owned(batch.get("n_codes"), splits), owned(batch.get("n_labels"), nodes)
+    return (_Place(batch, *slices) for slices in zip(nodes, splits, codes, labels, strict=True))
 
 
 def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
     start = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=start[1:])
-    return start
+    start[1:] = lengths
+    return np.cumsum(start, out=start)
 
 
-def _owned(lists: Groups | Shares, first: int, stop: int) -> tuple[Any, Any, Any]:
-    """The three arrays of `lists`, cut to the nodes from `first` to before `stop`."""
-    start, keys, values = lists[0], lists[1], lists[2]
-    low, high = start[first], start[stop]
-    return start[first : stop + 1] - low, keys[low:high], values[low:high]
+def _unpack(place: _Place, width: int) -> Tree:
+    batch, nodes = place.batch, place.nodes
+    size = batch["size"][nodes].astype(np.int32)
+    splits = np.flatnonzero(size > 1)
+
+    def per_node(name: str, at_leaves: float, dtype: type) -> NDArray[Any]:
+        array: NDArray[Any] = np.full(len(size), at_leaves, dtype)
+        array[splits] = batch[name][place.splits]
+        return array
+
+    groups = None
+    if "code" in batch and len(code := batch["code"][place.codes]):
+        start, branch = _starts(per_node("n_codes", 0, np.int64)), batch["branch"][place.codes]
+        groups = Groups(start, code.astype(np.int32), branch.astype(np.int32))
+
+    weight = batch["weight"][nodes].astype(np.float64)
+    answers: NDArray[np.float64] | Shares
+    if "value" in batch:
+        answers = batch["value"].reshape(-1, width)[nodes].astype(np.float64)
+    else:
+        n_labels = batch["n_labels"][nodes].astype(np.intp)
+        if "tally" in batch:
+            share = batch["tally"][place.labels] / np.repeat(weight, n_labels)
+        else:
+            share = batch["share"][place.labels].astype(np.float64)
+        label = batch["label"][place.labels].astype(np.int32)
+        answers = Shares(_starts(n_labels), label, share, width)
+
+    is_binary = len(size) == 2 * len(splits) + 1
+    return Tree(
+        end=size + np.arange(len(size), dtype=np.int32),
+        column=per_node("column", LEAF, np.int32),
+        threshold=per_node("threshold", np.nan, np.float64),
+        blank_branch=per_node("blank_branch", NO_BRANCH, np.int8 if is_binary else np.int32),
+        rows=batch["rows"][nodes].astype(np.int32),
+        weight=weight,
+        impurity=batch["impurity"][nodes].astype(np.float64),
+        answers=answers,
+        groups=groups,
+    )

@@ -12,7 +12,8 @@ import numpy as np
 
 import hornbeam
 from hornbeam._data.schema import ColumnType, Kind, Schema, Target
-from hornbeam._model.batches import pack_trees, unpack_trees
+from hornbeam._model.batch_checks import check_batch
+from hornbeam._model.batches import PackedTrees, pack_trees
 from hornbeam._model.checking import bounded, part, require
 from hornbeam._model.model import Algorithm, Model
 
@@ -131,7 +132,7 @@ def _model_state(model: Model) -> State:
             "classes": _listed(target.classes),
             "names": _listed(target.names),
         },
-        "trees": pack_trees(model.trees),
+        "trees": [dict(batch) for batch in pack_trees(model).batches],
     }
 
 
@@ -150,12 +151,14 @@ def _read_model(state: State) -> Model:
     if algorithm != "cart":
         one_label = target.classes is not None and target.n_outputs == 1
         require(one_label and not is_forest, "ID3 and C4.5 models are one tree for one label")
-    trees = tuple(
-        tree
-        for batch in part(state, "trees", list)
-        for tree in unpack_trees(batch, schema, target, algorithm)
-    )
-    require(len(trees) == 1 or (is_forest and trees), "it has the wrong number of trees")
+    batches = part(state, "trees", list)
+    require(batches, "it has no trees")
+    for batch in batches:
+        check_batch(batch, schema, target, algorithm)
+    trees: Any = PackedTrees(batches, target.width)
+    if not is_forest:
+        require(len(trees) == 1, "it is not a forest, but has several trees")
+        trees = (trees[0],)
     return Model(schema, target, trees, criterion, algorithm, is_forest)
 
 

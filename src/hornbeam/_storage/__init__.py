@@ -1,0 +1,1 @@
+"""The model file, and conversion to and from scikit-learn."""
