@@ -46,7 +46,8 @@ class Measures(NamedTuple):
         found, positions = distinct_sorted(self.values[known])
         codes = np.full(len(known), -1, np.int32)
         codes[known] = positions
-        values = [plain(value) for value in found] if found.dtype.kind in "mM" else found.tolist()
+        is_builtin = found.dtype.kind in "biuf" and found.dtype.itemsize <= 8
+        values: list[Any] = found.tolist() if is_builtin else list(map(plain, found))
         if self.type.time_zone is not None:
             values = [value.replace(tzinfo=UTC) for value in values]
         return Coded(values, codes)
@@ -55,7 +56,7 @@ class Measures(NamedTuple):
 class Coded(NamedTuple):
     """Each row's position in a list of values, or -1 for a blank.
 
-    The list may hold None, repeats and values that no row has.
+    The list may hold None and repeats, and if `declared`, values that no row has.
     """
 
     values: Sequence[Plain]
@@ -67,6 +68,13 @@ class Coded(NamedTuple):
     def counts(self) -> NDArray[np.intp]:
         """How many rows have each value."""
         return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.values) + 1)[1:]
+
+    def used_values(self) -> Sequence[Plain]:
+        """`values`, with None in place of those that no row has."""
+        if not self.declared:
+            return self.values
+        counts = self.counts().tolist()
+        return [value if count else None for value, count in zip(self.values, counts, strict=True)]
 
     def spread(self, cells: Sequence[float], dtype: Any = np.float64) -> NDArray[Any]:
         """A cell for each row, from a cell for each value."""
@@ -116,4 +124,8 @@ def object_column(cells: Sequence[Any]) -> Column:
                 return Measures(integers)
         elif kinds <= {float, np.float64, np.float32, type(None)}:
             return Measures(np.array(cells, np.float64))
+    return text_column(cells)
+
+
+def text_column(cells: Sequence[Any]) -> Coded:
     return coded_column(*distinct_objects(cells))

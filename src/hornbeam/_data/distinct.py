@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,22 @@ from hornbeam._data.values import unusable
 
 Codes = NDArray[np.integer[Any]]
 
+_FEW_TEXTS = 512
+_PIECE_BYTES = 1 << 18
+
 
 def distinct_objects(cells: Sequence[Any]) -> tuple[list[Any], Codes]:
     """The distinct cells in order of appearance, and the position of each cell among them."""
     position: dict[Any, int] = defaultdict(count().__next__)
     try:
-        codes = np.fromiter(map(position.__getitem__, cells), np.int32, len(cells))
+        # One C call for all the look-ups. The first cell is asked twice so that it gives a tuple.
+        codes = itemgetter(cells[0], *cells)(position) if len(cells) else ()
     except TypeError:
         strays = (cell for cell in cells if not isinstance(cell, Hashable))
         raise unusable(next(strays, ())) from None
-    return list(position), codes
+    if len(position) <= 256:
+        return list(position), np.frombuffer(bytes(codes), np.uint8)[1:]
+    return list(position), np.fromiter(codes, np.int32, len(codes))[1:]
 
 
 def distinct_sorted(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
@@ -31,10 +38,8 @@ def distinct_sorted(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         counted = _by_counting(values)
         if counted is not None:
             return counted
-    if kind in "UST":
-        texts, codes = distinct_objects(values.tolist())
-        found, order = np.unique(np.array(texts, values.dtype), return_inverse=True)
-        return found, order.astype(np.int32).take(codes)
+    if kind in "US" and len(values) > _FEW_TEXTS and values.dtype.itemsize:
+        return _by_hashing(np.ascontiguousarray(values))
     return np.unique(values, return_inverse=True)
 
 
@@ -51,12 +56,39 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], Codes] | None:
         codes -= low
     if span <= 2:
         return np.arange(low, low + span).astype(values.dtype), codes
-    # A short prefix usually shows that every value in the range occurs.
-    seen = np.zeros(span, bool)
-    seen[codes[:4096]] = True
-    if not seen.all():
-        seen[codes] = True
-    found = seen.nonzero()[0]
+    # A thin sample usually shows that every value in the range occurs.
+    found = np.bincount(codes[:: 1 + len(codes) // 4096]).nonzero()[0]
     if len(found) < span:
+        seen = np.zeros(span, bool)
+        seen[codes] = True
+        found = seen.nonzero()[0]
         codes = (seen.cumsum(dtype=np.int32) - 1).take(codes)
     return (found + low).astype(values.dtype), codes
+
+
+def _by_hashing(texts: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """Handle fixed-width text: sort one row for each hash, and the few rows that differ from it."""
+    letter = "u4" if texts.dtype.kind == "U" else "u1"
+    letters: NDArray[Any] = texts.view(letter).reshape(len(texts), -1)
+    factors = np.cumprod(np.full(letters.shape[1], 0x9E3779B1, np.uint32), dtype=np.uint32)
+    bits = min(len(texts).bit_length(), 18)
+    slots = np.einsum("ij,j->i", letters, factors) >> np.uint32(32 - bits)
+    hashes, codes = distinct_sorted(slots)
+    examples = np.empty(len(hashes), np.intp)
+    examples[codes] = np.arange(len(texts))
+    expected = letters[examples]
+
+    strays = [np.empty(0, np.intp)]
+    step = max(1, _PIECE_BYTES // texts.dtype.itemsize)
+    for first in range(0, len(texts), step):
+        differs = (
+            expected.take(codes[first : first + step], axis=0) != letters[first : first + step]
+        )
+        if differs.any():
+            strays.append(first + np.flatnonzero(differs.any(axis=1)))
+    collided = np.concatenate(strays)
+
+    found, order = np.unique(texts[np.concatenate([examples, collided])], return_inverse=True)
+    positions = order.astype(np.int32).take(codes)
+    positions[collided] = order[len(examples) :]
+    return found, positions

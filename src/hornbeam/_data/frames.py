@@ -13,8 +13,12 @@ from hornbeam._data.columns import (
     array_column,
     coded_column,
     object_column,
+    text_column,
 )
 from hornbeam._data.schema import ColumnType
+
+# Up to this many rows, Python numbers the distinct values sooner than a frame library starts to.
+_FEW_ROWS = 500
 
 
 def is_from(library: str, class_name: str, value: Any) -> bool:
@@ -26,12 +30,6 @@ def pandas_column(series: Any) -> Column:
     """Read a pandas series. Common dtypes skip Narwhals, which costs more than a small fit."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        if dtype.kind == "O" and len(series) and isinstance(series.values[0], str):
-            try:
-                codes, found = sys.modules["pandas"].factorize(series.values)
-            except TypeError:
-                return array_column(series.values)
-            return coded_column(found.tolist(), codes)
         return array_column(series.values)
     if is_from("pandas", "CategoricalDtype", dtype):
         return coded_column(dtype.categories.tolist(), series.array.codes, True, dtype.ordered)
@@ -44,6 +42,8 @@ def pandas_column(series: Any) -> Column:
         )
     if dtype.kind in "biufM":
         return series_column(nw.from_native(series, series_only=True))
+    if len(series) <= _FEW_ROWS:
+        return text_column(series.array.tolist())
     codes, found = series.array.factorize()
     return coded_column(found.tolist(), codes)
 
@@ -64,6 +64,8 @@ def series_column(series: nw.Series[Any]) -> Column:
         return array_column(series.to_numpy().astype("M8[D]", copy=False))
     if dtype == nw.Duration:
         return array_column(series.to_numpy())
+    if dtype == nw.String and len(series) <= _FEW_ROWS:
+        return text_column(series.to_list())
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         if series.implementation.is_polars():
             return _polars_text(series.to_native(), declared=dtype != nw.String)
@@ -74,8 +76,13 @@ def series_column(series: nw.Series[Any]) -> Column:
 # Narwhals has no call that numbers the distinct values, so each library's own is used.
 def _polars_text(series: Any, declared: bool) -> Column:
     polars = sys.modules["polars"]
-    found = series.unique().drop_nulls().cast(polars.String)
-    codes = series.cast(polars.Enum(found)).to_physical().cast(polars.Int32).fill_null(-1)
+    # A sample usually holds every value, which saves a pass.
+    for sample in (series.gather_every(1 + len(series) // 4096), series):
+        found = sample.unique().drop_nulls().cast(polars.String)
+        positions = series.cast(polars.Enum(found), strict=False)
+        if positions.null_count() == series.null_count():
+            break
+    codes = positions.to_physical().cast(polars.Int32).fill_null(-1)
     return coded_column(found.to_list(), codes.to_numpy(), declared)
 
 

@@ -11,41 +11,45 @@ from hornbeam._data.columns import BOOLEAN, DATE, DATETIME, DURATION, Coded, Col
 from hornbeam._data.schema import NUMBER, ColumnType
 from hornbeam._data.values import Plain, as_category, microseconds, parse_number
 
-Policy = Literal["named", "from_dtype", "text_only", "never"]
-"""When a column is categorical: always; if it is text or declared so; if it is text; never."""
+Policy = Literal["named", "always", "from_dtype", "text_only", "never"]
+"""When a column is categorical: because the user named it; because the algorithm knows nothing
+else; if it is text or declared so; if it is text; never."""
 
 Typed = tuple[ColumnType, NDArray[Any]]
 
-# A text column is judged only once it has this many distinct values.
+# A column is judged only once it has this many distinct values.
 MANY_VALUES = 20
-MANY_NAMES = 100
-MOSTLY_NUMBERS = 0.8
+MANY_NAMES = 30
+VERY_MANY_VALUES = 100
 NEARLY_ALL_DISTINCT = 0.9
 
 _NAME_IT = "name it in categorical_features if its values really are categories"
 
 
 def infer(column: Column, policy: Policy) -> Typed:
+    """Give a training column its type, or refuse one that would ruin a tree."""
     if isinstance(column, Measures):
-        if policy != "named":
+        if policy not in ("named", "always"):
             return column.type, column.numbers()
         column = column.coded()
-    if column.declared:
-        column = _without_unused(column)
-    if policy == "named" or (column.declared and policy == "from_dtype"):
+    column = column._replace(values=column.used_values())
+    if policy == "named" or (column.declared and policy in ("from_dtype", "always")):
         return _as_categories(column)
     known = [value for value in column.values if value is not None]
     measure = _measure_type(known)
-    if measure is not None:
+    if measure is None:
+        if policy == "never":
+            text = next((value for value in known if not _is_number(value)), None)
+            raise ValueError(
+                f"It holds text, such as {text!r}, but categorical_features is None. "
+                "Pass categorical_features='from_dtype' to treat text as categories."
+            )
+        if not column.declared:
+            _refuse_ruinous_text(column, known)
+    elif policy == "always":
+        _refuse_measurements(column, known)
+    elif known or policy == "never":  # text that is wholly blank here may not be in a later table
         return measure, column.spread([_measure(value) for value in column.values])
-    if policy == "never":
-        text = next(value for value in known if not _is_number(value))
-        raise ValueError(
-            f"It holds text, such as {text!r}, but categorical_features is None. "
-            "Pass categorical_features='from_dtype' to treat text as categories."
-        )
-    if not column.declared:
-        _refuse_ruinous_text(column, known)
     return _as_categories(column)
 
 
@@ -83,12 +87,6 @@ def _count_distinct(values: NDArray[Any]) -> int:
 def _exact(value: Any) -> float:
     is_integer_text = isinstance(value, str) and value.strip().lstrip("+-").isdecimal()
     return int(value) if is_integer_text else _measure(value)
-
-
-def _without_unused(column: Coded) -> Coded:
-    used = column.counts().tolist()
-    values = [value if count else None for value, count in zip(column.values, used, strict=True)]
-    return column._replace(values=values)
 
 
 def _is_number(value: Plain) -> bool:
@@ -143,7 +141,8 @@ def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
     if len(known) < MANY_VALUES:
         return
     strays = [value for value in known if not _is_number(value)]
-    if len(strays) <= (1 - MOSTLY_NUMBERS) * len(known):
+    # Among a few dozen values, such as seats 1 to 16 and A to K, numbers must be the clear rule.
+    if len(strays) * (2 if len(known) >= VERY_MANY_VALUES else 5) <= len(known):
         raise ValueError(
             f"It is mostly numbers, but also holds {', '.join(map(repr, strays[:3]))}. Replace "
             "such text with blanks (in pandas, pd.to_numeric(column, errors='coerce')), "
@@ -158,3 +157,15 @@ def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
                 f"{strays[0]!r}. A tree would learn these rows by heart. Drop the column, "
                 f"convert it if it holds dates or amounts, or {_NAME_IT}."
             )
+
+
+def _refuse_measurements(column: Coded, known: list[Any]) -> None:
+    """Refuse a column of many fractions where every value would get a branch of its own."""
+    numbers = map(_measure, known)
+    n_fractions = sum(isinstance(number, float) and number % 1 > 0 for number in numbers)
+    if n_fractions > MANY_VALUES or n_fractions > max(MANY_VALUES, len(column.codes)) / 2:
+        raise ValueError(
+            f"It holds measurements ({len(known):,} distinct numbers), and ID3 would give each "
+            "value a branch. Use C45Classifier, which finds thresholds; put the values into bins; "
+            f"or {_NAME_IT}."
+        )

@@ -42,11 +42,8 @@ def match(column: Column, fitted: ColumnType, read: Reader) -> NDArray[Any]:
                 return cells - cells % MICROSECONDS_A_DAY
             return cells
         column = column.coded()
-    values = column.values
-    if column.declared:  # its list may hold values that no row has
-        values = [value if n else None for value, n in zip(values, column.counts(), strict=True)]
     is_narrow = fitted.kind == "category" and len(fitted.categories) <= 2**24
-    return column.spread(list(map(read, values)), "f4" if is_narrow else "f8")
+    return column.spread(list(map(read, column.used_values())), "f4" if is_narrow else "f8")
 
 
 def _scale(kind: ColumnType) -> str:

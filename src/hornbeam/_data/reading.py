@@ -1,5 +1,6 @@
 """From any table that a user holds to a `Table`, for training or for prediction."""
 
+import math
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from hornbeam._data.columns import BOOLEAN
+from hornbeam._data.columns import BOOLEAN, Coded
 from hornbeam._data.inference import Policy, infer, loses_values, may_round
 from hornbeam._data.matching import NUMERIC_KINDS, match, readers_of
 from hornbeam._data.names import check_same_columns, checked_names, column_label, named_columns
@@ -23,37 +24,48 @@ MOST_ROWS = 2**31 - 1
 
 # Up to this many rows, reading cell by cell is quicker than setting up each column.
 _FEW_ROWS = 8
+_MOST_CELLS_MADE_DENSE = 10**8
+_ROUNDING = (
+    "Integers are exact up to 2**53 and times to a microsecond. Subtract an offset, "
+    "or name the column in categorical_features if it holds codes."
+)
 _COLUMN_ERRORS = (ValueError, TypeError, OverflowError)
 
 
 def read_training_table(X: Any, categorical_features: Any, all_categories: bool = False) -> Table:
     """Give each column of `X` a type. With `all_categories`, each is an unordered category."""
     sparse, names = _open_sparse(X)
-    if sparse is None or (all_categories and sparse is not X):
+    if sparse is not None and all_categories:
+        sparse, X = None, _made_dense(X) if sparse is X else X
+    if sparse is None:
         source = open_source(X)
-        sparse, shape, names = None, source.shape, source.names
+        shape, names = source.shape, source.names
     else:
         shape = sparse.shape
     _check_shape(shape)
 
     policy: Policy = "never" if categorical_features is None else "from_dtype"
     named: frozenset[int] = frozenset()
-    if all_categories:
-        named = frozenset(range(shape[1]))
-    elif categorical_features is not None and not _is_from_dtype(categorical_features):
+    if categorical_features is not None and not _is_from_dtype(categorical_features):
         policy, named = "text_only", named_columns(categorical_features, names, shape[1])
 
+    if all_categories:
+        return _infer_columns(source, "always", named)
     if sparse is not None:
         if named:
-            raise _sparse_categories(names, min(named))
+            raise ValueError(
+                f"{column_label(names, min(named))} is in categorical_features, but X is sparse, "
+                "and every column of a sparse table is a number. Pass a dense table, or one-hot "
+                "encode the column."
+            )
         if sparse.format in ("csr", "csc", "coo") and may_round(sparse.data):
-            warnings.warn(f"X holds numbers that float64 must round. {_ROUNDING}", stacklevel=3)
+            warnings.warn(f"X holds numbers that float64 may round. {_ROUNDING}", stacklevel=3)
         return SparseTable(canonical(sparse, "csc"), names, {})
     numbers = None if named else source.numbers(training=True)
-    if numbers is not None and not may_round(numbers):
-        is_boolean = numbers.dtype.kind == "b"
-        return ArrayTable(numbers, names, dict.fromkeys(range(shape[1] * is_boolean), BOOLEAN))
-    return _infer_columns(source, policy, named, keep_order=not all_categories)
+    if numbers is None or may_round(numbers):
+        return _infer_columns(source, policy, named)
+    types = dict.fromkeys(range(shape[1]), BOOLEAN) if numbers.dtype.kind == "b" else {}
+    return ArrayTable(numbers, names, types)
 
 
 def read_table(X: Any, schema: Schema, estimator_name: str) -> Table:
@@ -65,30 +77,21 @@ def read_table(X: Any, schema: Schema, estimator_name: str) -> Table:
             return table
 
     sparse, names = _open_sparse(X)
-    not_numeric = (c for c, kind in schema.types.items() if kind.kind not in NUMERIC_KINDS)
-    first_not_numeric = next(not_numeric, None)
-    if sparse is not None and (sparse is X or first_not_numeric is None):
+    is_numeric = all(kind.kind in NUMERIC_KINDS for kind in schema.types.values())
+    if sparse is not None and is_numeric:
         _check_shape(sparse.shape)
         check_same_columns(names, sparse.shape[1], schema, estimator_name)
-        if first_not_numeric is not None:
-            raise _sparse_categories(schema.names, first_not_numeric)
         return SparseTable(canonical(sparse, "csr"), schema.names, schema.types)
 
-    source = open_source(X)
+    source = open_source(_made_dense(X) if issparse(X) else X)
     _check_shape(source.shape)
     check_same_columns(source.names, source.shape[1], schema, estimator_name)
-    numbers = source.numbers(training=False) if first_not_numeric is None else None
+    numbers = source.numbers(training=False) if is_numeric else None
     if numbers is None and source.shape[0] <= _FEW_ROWS and (rows := source.rows()) is not None:
         numbers = _match_rows(rows, schema)
     if numbers is not None:
         return ArrayTable(numbers, schema.names, schema.types)
     return _match_columns(source, schema)
-
-
-_ROUNDING = (
-    "Integers are exact up to 2**53 and times to a microsecond. Subtract an offset, "
-    "or name the column in categorical_features if it holds codes."
-)
 
 
 def _is_from_dtype(categorical_features: Any) -> bool:
@@ -104,11 +107,15 @@ def _open_sparse(X: Any) -> tuple[Any, Names]:
     return cells, None if cells is None else checked_names(X.columns.tolist())
 
 
-def _sparse_categories(names: Names, column: int) -> ValueError:
-    return ValueError(
-        f"{column_label(names, column)} holds categories or times, but X is sparse, and every "
-        "column of a sparse table is a number. Pass a dense table, or one-hot encode the column."
-    )
+def _made_dense(sparse: Any) -> NDArray[Any]:
+    """Zero is a category like any other, so a sparse table of categories has to be written out."""
+    _check_shape(sparse.shape)
+    if math.prod(sparse.shape) > _MOST_CELLS_MADE_DENSE:
+        raise ValueError(
+            f"X is sparse, of shape {sparse.shape}. A table of categories must be dense, and "
+            f"this is done only up to {_MOST_CELLS_MADE_DENSE:,} cells."
+        )
+    return canonical(sparse, "csc").toarray()
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
@@ -134,15 +141,13 @@ def _naming(error: Exception, names: Names, column: int) -> Exception:
     return kind(f"{column_label(names, column)} of X cannot be used. {error}")
 
 
-def _infer_columns(
-    source: Source, policy: Policy, named: frozenset[int], keep_order: bool
-) -> Table:
+def _infer_columns(source: Source, policy: Policy, named: frozenset[int]) -> Table:
     columns: list[NDArray[Any]] = []
     types: dict[int, ColumnType] = {}
     try:
         for position, column in enumerate(source.columns()):
-            if not keep_order and getattr(column, "ordered", False):
-                column = column._replace(ordered=False)  # type: ignore[call-arg]
+            if policy == "always" and isinstance(column, Coded):
+                column = column._replace(ordered=False)
             kind, cells = infer(column, "named" if position in named else policy)
             if kind is not NUMBER:
                 types[position] = kind

@@ -85,7 +85,10 @@ class PandasSource(Source):
     def numbers(self, training: bool) -> NDArray[Any] | None:
         if self.shape[0] * self.shape[1] > _SMALL_FRAME:
             return None
-        # With a boolean among numbers, pandas gives objects.
+        if training and not all(
+            isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in self._frame.dtypes
+        ):
+            return None
         array = self._frame.to_numpy()
         return array if _is_plain(array, training) else None
 

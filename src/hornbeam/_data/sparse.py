@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-from scipy.sparse import coo_array, csc_array, csr_array
+from scipy.sparse import bsr_array, coo_array, csc_array, csr_array
 
 from hornbeam._data.frames import is_from
-from hornbeam._data.table import float_type
+from hornbeam._data.table import float_type, packed
 
 
 def sparse_frame_cells(table: Any) -> Any:
@@ -34,9 +33,9 @@ def canonical(matrix: Any, preferred: str) -> Any:
     if not own.has_canonical_format:
         own = own.copy()
         own.sum_duplicates()
-    own.data = np.require(own.data, float_type(own.data), "CA")
-    own.indices = np.require(own.indices, requirements="CA")
-    own.indptr = np.require(own.indptr, requirements="CA")
+    own.data = packed(own.data, float_type(own.data))
+    own.indices = packed(own.indices)
+    own.indptr = packed(own.indptr)
     return own
 
 
@@ -44,6 +43,9 @@ def _checked(matrix: Any, preferred: str) -> Any:
     """A new object whose indices are in range: compiled code trusts them."""
     if matrix.format == "coo":
         matrix = coo_array((matrix.data, matrix.coords), shape=matrix.shape)
+    if matrix.format == "bsr":
+        matrix = bsr_array((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        matrix.check_format(full_check=True)
     if matrix.format not in ("csr", "csc"):
         matrix = matrix.asformat(preferred)
     container = csr_array if matrix.format == "csr" else csc_array

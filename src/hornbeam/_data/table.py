@@ -29,6 +29,11 @@ def float_type(values: NDArray[Any]) -> np.dtype[Any]:
     return FLOAT64
 
 
+def packed(values: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """The values as compiled code needs them: contiguous and aligned. Copied only if need be."""
+    return values.astype(dtype or values.dtype, order="C", copy=not values.flags.aligned)
+
+
 class Table:
     """Rows and columns, encoded as `ColumnType` describes. A blank is NaN."""
 
@@ -80,7 +85,7 @@ class ArrayTable(Table):
         dtype, flags = array.dtype, array.flags
         if (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned:
             return array
-        return array.astype(float_type(array), order="C", copy=not flags.aligned)
+        return packed(array, float_type(array))
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
         return self._array[rows, columns].astype(np.float64, copy=False)
@@ -131,7 +136,7 @@ class ColumnTable(Table):
         counts = np.bincount(columns)
         ends = counts.cumsum()
         cells = np.empty(len(rows))
-        for column in np.flatnonzero(counts):
+        for column in np.flatnonzero(counts).tolist():
             wanted = order[ends[column] - counts[column] : ends[column]]
             cells[wanted] = self._columns[column][rows[wanted]]
         return cells.reshape(shape)

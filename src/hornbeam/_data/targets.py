@@ -1,7 +1,7 @@
 """The target: class labels as positions, or numbers."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from hornbeam._data.columns import Coded, Column, Measures, array_column
+from hornbeam._data.columns import Coded, Column, Measures, array_column, object_column
 from hornbeam._data.distinct import Codes, distinct_sorted
 from hornbeam._data.frames import is_from, pandas_column, series_column
 from hornbeam._data.schema import Target
 from hornbeam._data.sources import open_source
-from hornbeam._data.table import Names
+from hornbeam._data.table import Names, packed
 from hornbeam._data.values import parse_number
 
 
@@ -53,6 +53,8 @@ def open_vectors(y: Any) -> tuple[tuple[int, ...], Names, Iterable[Column]]:
     if is_from("pandas", "Series", y):
         return y.shape, _name(y.name), [pandas_column(y)]
     if isinstance(y, list | tuple):
+        if y and isinstance(y[0], str | int | float):
+            return (len(y),), None, [object_column(y)]
         y = np.array(y, object)
     elif not isinstance(y, np.ndarray):
         if is_from("pyarrow", "Array", y):
@@ -74,9 +76,9 @@ def numbers_of(column: Column, name: str) -> NDArray[np.float64]:
             raise ValueError(f"{name} must hold numbers, not times: convert it to a unit first.")
         return column.numbers().astype(np.float64, copy=False)
     cells = []
-    for value, count in zip(column.values, column.counts(), strict=True):
+    for value in column.used_values():
         number = parse_number(value) if isinstance(value, str) else value
-        if value is None or not count:
+        if value is None:
             number = np.nan
         if not isinstance(number, int | float):
             advice = " For class labels, use a classifier." if name == "y" else ""
@@ -91,7 +93,7 @@ def _name(name: Any) -> Names:
 
 def _side_by_side(outputs: Any, dtype: Any) -> NDArray[Any]:
     if len(outputs) == 1:
-        return np.require(outputs[0], dtype, "CA").reshape(-1, 1)
+        return packed(outputs[0], dtype).reshape(-1, 1)
     return np.stack(outputs, axis=1, dtype=dtype)
 
 
@@ -131,9 +133,7 @@ def _labels(column: Column, y: Any) -> tuple[NDArray[Any], Codes]:
 
 
 def _coded_labels(column: Coded, y: Any) -> tuple[NDArray[Any], Codes]:
-    values: list[Any] = list(column.values)
-    if column.declared:
-        values = [value if n else None for value, n in zip(values, column.counts(), strict=True)]
+    values: Sequence[Any] = column.used_values()
     found = set(values) - {None}
     try:
         labels = sorted(found)

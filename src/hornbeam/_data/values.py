@@ -53,7 +53,7 @@ def plain(value: Any) -> Plain:
 def unusable(value: Any) -> TypeError:
     return TypeError(
         "Each cell of the argument must be a string, a number, a boolean, a date or a blank, "
-        f"not a {type(value).__name__}."
+        f"not {type(value).__name__!r}."
     )
 
 

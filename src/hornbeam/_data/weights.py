@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Target
+from hornbeam._data.table import packed
 from hornbeam._data.targets import numbers_of, open_vectors
 
 Weights = NDArray[np.float64]
@@ -47,7 +48,7 @@ def _read_sample_weight(sample_weight: Any, n_rows: int) -> Weights:
     if shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {shape}, expected {(n_rows,)}: one per row of X.")
     weights = numbers_of(next(iter(columns)), "sample_weight")
-    return _checked(np.require(weights, requirements="CA"), "sample_weight")
+    return _checked(packed(weights), "sample_weight")
 
 
 def _scalar(value: Any) -> Any:

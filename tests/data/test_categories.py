@@ -1,0 +1,197 @@
+"""Which columns are categories, and how they are matched at prediction."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from hornbeam._data.reading import read_table, read_training_table
+from hornbeam._data.schema import UNSEEN, ColumnType
+
+FRAME = pd.DataFrame({"n": [3, 1, 2], "text": ["b", "a", "b"], "code": pd.Categorical([9, 7, 9])})
+
+
+def categories(X, categorical_features="from_dtype", **options):
+    types = read_training_table(X, categorical_features, **options).types
+    return {column: kind.categories for column, kind in types.items() if kind.kind == "category"}
+
+
+def cells(training, new, times=1):
+    schema = read_training_table(training, "from_dtype").schema()
+    new = pd.concat([new] * times) if isinstance(new, pd.DataFrame) else new
+    return read_table(new, schema, "Tree").matrix()[: len(new) // times, 0]
+
+
+@pytest.mark.parametrize(
+    "named", [[0], ["n"], [True, False, False], np.array([0], "u1"), pd.Index(["n"]), ("n",)]
+)
+def test_every_way_to_name_a_column(named):
+    assert categories(FRAME, named) == {0: (1, 2, 3), 1: ("a", "b")}
+
+
+def test_dtypes_decide_by_default():
+    assert categories(FRAME) == {1: ("a", "b"), 2: (7, 9)}
+    assert categories(FRAME[["n", "code"]]) == {1: (7, 9)}
+
+
+def test_none_means_no_categories():
+    table = read_training_table(FRAME[["n", "code"]], None)
+    assert_array_equal(table.matrix(), [[3, 9], [1, 7], [2, 9]])
+    with pytest.raises(ValueError, match=r"'text'.*categorical_features is None"):
+        read_training_table(FRAME, None)
+
+
+@pytest.mark.parametrize(
+    ("named", "message"),
+    [
+        ([0.5], "bool, int or str"),
+        ([0, "n"], "bool, int or str"),
+        ([True], "boolean mask must have shape"),
+        ([3], r"must be in \[0, n_features - 1\]"),
+        ([-1], r"must be in \[0, n_features - 1\]"),
+        (["Txet"], "Did you mean 'text'"),
+        ("text", "a list of columns"),
+        (1, "a list of columns"),
+    ],
+)
+def test_bad_categorical_features(named, message):
+    with pytest.raises(ValueError, match=message):
+        read_training_table(FRAME, named)
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pa.Table.from_pandas])
+def test_ordered_categories_keep_their_order(convert):
+    sizes = pd.Categorical(["L", "S", None, "M"], ["S", "M", "unused", "L"], ordered=True)
+    table = read_training_table(convert(pd.DataFrame({"size": sizes})), "from_dtype")
+    assert table.types == {0: ColumnType("category", ("S", "M", "L"), ordered=True)}
+    assert_array_equal(table.matrix()[:, 0], [2, 0, np.nan, 1])
+    new = read_table(pd.DataFrame({"size": ["M", "unused"]}), table.schema(), "Tree")
+    assert_array_equal(new.matrix()[:, 0], [1, np.nan])
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["z", "b", "a", "unused"]), pl.String])
+def test_polars_rare_values_are_found(dtype):
+    values = ["b"] * 9_000 + [None] + ["a", "z"]
+    table = read_training_table(pl.DataFrame({"c": pl.Series(values, dtype=dtype)}), "from_dtype")
+    assert table.types == {0: ColumnType("category", ("a", "b", "z"))}
+    assert_array_equal(table.matrix()[-4:, 0], [1, np.nan, 0, 2])
+
+
+def test_arrow_chunks_may_have_different_dictionaries():
+    chunks = [pa.array(words).dictionary_encode() for words in (["b", "a"], ["c", None, "a"])]
+    table = read_training_table(pa.table({"c": pa.chunked_array(chunks)}), "from_dtype")
+    assert_array_equal(table.matrix()[:, 0], [1, 0, 2, np.nan, 0])
+
+
+@pytest.mark.parametrize("times", [1, 10])
+def test_categories_are_matched_by_value(times):
+    training = pd.DataFrame({"c": pd.Categorical(["ant", "bee", "cat"])})
+    new = pd.DataFrame({"c": pd.Categorical(["cat", "elk", None], ["elk", "cat", 5])})
+    assert_array_equal(cells(training, new, times), [2, UNSEEN, np.nan])
+
+
+@pytest.mark.parametrize("times", [1, 10])
+@pytest.mark.parametrize("new", [[9.0, 8.0, np.nan], ["9", "8", None]])
+def test_numeric_categories_match_other_spellings(new, times):
+    found = cells(FRAME[["code"]], pd.DataFrame({"code": new}), times)
+    assert_array_equal(found, [1, UNSEEN, np.nan])
+
+
+def test_intervals_are_categories():
+    training = pd.DataFrame({"age": pd.cut([30, 5], [0, 18, 99])})
+    assert categories(training) == {0: ("(0, 18]", "(18, 99]")}
+    assert_array_equal(cells(training, training), [1, 0])
+
+
+@pytest.mark.parametrize("times", [1, 10])
+def test_dates_accept_iso_text_and_times_of_day(times):
+    training = pd.DataFrame({"day": [dt.date(1970, 1, 1)]})
+    for new in (["1970-01-02"], [pd.Timestamp("1970-01-02 18:00")]):
+        assert cells(training, pd.DataFrame({"day": new}), times) == 86_400e6
+
+
+@pytest.mark.parametrize("times", [1, 10])
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [
+        ([1.5], ["?"]),
+        ([1.5], [pd.Timestamp(0)]),
+        (["007", "x"], [7]),
+        (pd.Categorical([1]), ["one"]),
+        ([pd.Timestamp(0)], [5]),
+        ([pd.Timestamp(0)], ["soon"]),
+        ([pd.Timestamp(0)], [pd.Timestamp(0, tz="UTC")]),
+        ([pd.Timedelta(0)], [5]),
+    ],
+)
+def test_a_column_that_changes_type_is_named(training, new, times):
+    with pytest.raises(ValueError, match=r"Column 'c'.* in training, but now holds"):
+        cells(pd.DataFrame({"c": training}), pd.DataFrame({"c": new}), times)
+
+
+def test_text_that_was_all_blank_may_hold_text_later():
+    training = pd.DataFrame({"note": pd.Series([None, None], dtype="string")})
+    assert cells(training, pd.DataFrame({"note": ["late"]})) == UNSEEN
+
+
+def test_codes_with_underscores_are_not_numbers():
+    assert categories([["1_2"], ["12"]]) == {0: ("12", "1_2")}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([f"{price}.99" for price in range(40)] * 3 + ["?"], r"mostly numbers.*'\?'"),
+        ([*range(40), "n/a"] * 3, "mostly numbers.*'n/a'"),
+        ([f"Person {number}" for number in range(200)], "200 distinct values in 200 rows"),
+    ],
+)
+def test_ruinous_text_is_refused_unless_asked_for(values, message):
+    X = pd.DataFrame({"c": values})
+    with pytest.raises(ValueError, match=f"Column 'c'.*{message}.*categorical_features"):
+        read_training_table(X, "from_dtype")
+    assert len(categories(X, ["c"])[0]) == len(set(values))
+    assert categories(X.astype("category")) == categories(X, ["c"])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["2", "3", "4", "5more"] * 50,
+        ["ant", "bee", "cat", "dog"],
+        [f"town {number % 1000}" for number in range(5000)],
+    ],
+)
+def test_honest_categories_are_accepted(values):
+    assert categories(pd.DataFrame({"c": values})) == {0: tuple(sorted(set(values)))}
+
+
+def test_all_categories():
+    X = pd.DataFrame(
+        {
+            "n": [2.0, 0.5],
+            "flag": [True, False],
+            "day": pd.to_datetime(["2024-01-02 00:00", "2024-01-01 12:30"]),
+            "size": pd.Categorical(["S", "L"], ["S", "L"], ordered=True),
+        }
+    )
+    table = read_training_table(X, "from_dtype", all_categories=True)
+    assert [kind.categories for kind in table.types.values()] == [
+        (0.5, 2),
+        (False, True),
+        ("2024-01-01 12:30:00", "2024-01-02"),
+        ("L", "S"),
+    ]
+    assert_array_equal(read_table(X, table.schema(), "Tree").matrix(), table.matrix())
+
+
+def test_all_categories_refuses_measurements_unless_asked_for():
+    X = pd.DataFrame({"length": np.linspace(0.1, 0.9, 30)})
+    with pytest.raises(ValueError, match=r"'length'.*C45Classifier"):
+        categories(X, all_categories=True)
+    assert len(categories(X, ["length"], all_categories=True)[0]) == 30
+    assert len(categories(X.astype("category"), all_categories=True)[0]) == 30
