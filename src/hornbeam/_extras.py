@@ -11,6 +11,6 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     except ImportError as error:
         library = module.partition(".")[0]
         raise ImportError(
-            f"{purpose} needs {library}. Install hornbeam's '{extra}' extra: "
+            f"{purpose} requires {library}. Install hornbeam's '{extra}' extra: "
             f'pip install ".[{extra}]" in its folder.'
         ) from error
