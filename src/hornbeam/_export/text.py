@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from hornbeam._export.arguments import as_names, check_count, class_labels, tree_model_of
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Nodes, Step, nodes_of
-from hornbeam._model.spelling import decimals_for, padded_number, with_decimals
+from hornbeam._model.predictor import by_output
+from hornbeam._model.spelling import decimals_for, rounded_numbers, with_decimals
 from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
 
 _LEAST_DECIMALS = 2
@@ -105,7 +106,7 @@ def _leaf_lines(
     if not labels:
         spread = np.ptp(values, axis=0).min() if len(leaves) else 0.0
         return [f"value: {row}" for row in _number_lists(values, decimals, spread)]
-    outputs = nodes.by_output(values)
+    outputs = by_output(values, nodes.model.target)
     winners = [
         [names[winner] for winner in shares.argmax(axis=1).tolist()]
         for names, shares in zip(labels, outputs, strict=True)
@@ -125,11 +126,11 @@ def _join_outputs(outputs: list[list[str]]) -> list[str]:
 
 
 def _number_lists(rows: NDArray[np.float64], decimals: int | None, spread: float = 0) -> list[str]:
-    enough = max(decimals_for(spread), _LEAST_DECIMALS)
-
     def spell(number: float) -> str:
         if decimals is None:
-            return padded_number(number, enough, _LEAST_DECIMALS)
+            return with_decimals(repr(number), _LEAST_DECIMALS)
         return f"{number:.{decimals}f}"
 
+    if decimals is None:
+        rows = rounded_numbers(rows, max(decimals_for(spread), _LEAST_DECIMALS))
     return [f"[{', '.join(map(spell, row))}]" for row in rows.tolist()]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
+from hornbeam._model.predictor import likeliest
 from hornbeam._model.tree import LEAF, Tree
 
 _Links = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -71,6 +72,11 @@ class Nodes(Sequence["Node"]):
 
     def __repr__(self) -> str:
         return f"<{len(self):,} nodes, of which {self.tree.n_leaves:,} are leaves>"
+
+    @property
+    def sizes(self) -> NDArray[Any]:
+        """The training rows at each node. C4.5 divides a row with a blank among the branches."""
+        return self.tree.weight if self.model.algorithm == "c45" else self.tree.rows
 
     def name_of(self, column: int) -> str:
         return f"x[{column}]" if self.names is None else self.names[column]
@@ -148,24 +154,16 @@ class Nodes(Sequence["Node"]):
             _PARENTS_AND_DEPTHS[self.tree] = self.tree.parents(), self.tree.depths()
         return _PARENTS_AND_DEPTHS[self.tree]
 
-    def by_output(self, values: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-        """Cut the last axis of some values into one block for each output."""
+    def predictions_from(self, values: NDArray[np.float64]) -> list[Any]:
+        """The label or number that each row of values stands for; tuples for several outputs."""
         target = self.model.target
-        if target.n_outputs == 1:
-            return [values]
-        if target.classes is None:
-            return np.split(values, target.n_outputs, axis=-1)
-        return np.split(values, np.cumsum([len(c) for c in target.classes[:-1]]), axis=-1)
-
-    def prediction_from(self, value: NDArray[np.float64]) -> Any:
-        """The label or number that one value stands for; a tuple if there are several outputs."""
-        classes = self.model.target.classes
-        if classes is None:
-            answers = value.tolist()
-        else:
-            blocks = zip(classes, self.by_output(value), strict=True)
-            answers = [labels.item(shares.argmax()) for labels, shares in blocks]
-        return answers[0] if len(answers) == 1 else tuple(answers)
+        outputs = list(values.T)
+        if target.classes is not None:
+            winners = zip(target.classes, likeliest(values, target).T, strict=True)
+            outputs = [labels[best] for labels, best in winners]
+        if len(outputs) == 1:
+            return outputs[0].tolist()
+        return list(zip(*(output.tolist() for output in outputs), strict=True))
 
 
 class Node:
@@ -257,7 +255,7 @@ class Node:
     @property
     def prediction(self) -> Any:
         """What the tree answers for a row that ends here; a tuple if there are several outputs."""
-        return self._nodes.prediction_from(self.value)
+        return self._nodes.predictions_from(self.value[None])[0]
 
 
 def nodes_of(model: Model, tree_index: int = 0, names: Sequence[str] | None = None) -> Nodes:

@@ -2,11 +2,13 @@
 
 import math
 import re
+import sys
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._data.schema import ColumnType
 
@@ -63,11 +65,12 @@ def decimals_for(spread: float, digits: int = 3) -> int:
     return max(digits - 1 - math.floor(math.log10(spread)), 0) if 0 < spread < math.inf else 0
 
 
-def rounded_number(number: float, decimals: int) -> float:
-    """Round to `decimals`, or to two significant digits if that keeps more."""
-    if abs(number) < 10.0 ** (1 - decimals):
-        return float(f"{number:.2g}") + 0.0
-    return round(number, decimals)
+def rounded_numbers(numbers: NDArray[np.float64], decimals: int) -> NDArray[np.float64]:
+    """Round each number to `decimals`, or to two significant digits if that keeps more."""
+    rounded = numbers.round(min(decimals, sys.float_info.max_10_exp)) + 0.0
+    small = (abs(numbers) < 10.0 ** (1 - decimals)) & (numbers != 0)
+    rounded[small] = [float(f"{number:.2g}") for number in numbers[small].tolist()]
+    return rounded
 
 
 def time_limit(threshold: float, type_: ColumnType) -> str:
@@ -95,6 +98,34 @@ def _in_time_zone(moment: np.datetime64, zone: str) -> str:
     return local.isoformat(" ", "auto" if local.second or local.microsecond else "minutes")
 
 
-def padded_number(number: float, decimals: int, least: int) -> str:
-    """`rounded_number` as text with at least `least` decimals."""
-    return with_decimals(repr(rounded_number(number, decimals)), least)
+def percent(share: float) -> str:
+    """A share such as `95%`. Only all reads as `100%`, and only none as `0%`."""
+    if 0.0095 <= share < 0.995 or share == 0 or share > 1 - 1e-12:
+        return f"{share:.0%}"
+    if share < 0.001:
+        return "<0.1%"
+    return f"{share:.1%}" if share <= 0.999 else ">99.9%"
+
+
+def amount(count: float) -> str:
+    """A count such as `1,309`; C4.5's parts of rows get a decimal or two."""
+    if count == int(count) or count >= 100:
+        return f"{count:,.0f}"
+    return f"{count:.1f}".removesuffix(".0") if count >= 1 else f"{count:.2g}"
+
+
+def counted(count: float, thing: str, things: str = "") -> str:
+    """Such as `1 leaf` or `1,309 rows`."""
+    number = amount(count)
+    return f"{number} {thing if number == '1' else things or thing + 's'}"
+
+
+def quantities(numbers: NDArray[np.float64], decimals: int) -> list[str]:
+    """Numbers such as `1,250.5`, rounded as by `rounded_numbers`."""
+    least = 10.0 ** (1 - decimals)
+    return [
+        f"{number:,.{decimals}f}"
+        if decimals <= 8 and least <= abs(number) < 1e15
+        else exact_number(number)
+        for number in rounded_numbers(numbers, decimals).tolist()
+    ]

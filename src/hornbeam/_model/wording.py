@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,6 @@ from hornbeam._model.spelling import exact_number, printable, rounded_threshold,
 Speller = Callable[[int, float], str]
 """Spells a threshold, given its column."""
 
-_BRIEF_CATEGORIES = 3
 # A category that could be taken for two, for none or for a blank is put in quotes.
 _AMBIGUOUS = re.compile(r'^$|^[\s"]|\s$|[,{}]| (or|and) |^(missing|blank|other)$| \+\d+$|\*$')
 
@@ -49,6 +48,9 @@ class Wording:
     speller: Speller = exact_thresholds
     at_most: str = "<="
     above: str = ">"
+    blank: str = "missing"
+    listed: int = 3
+    """How many categories an `answer` names before it counts the rest."""
 
     def sentence(self, condition: Condition, say_blank: bool = True) -> str:
         """Such as `age > 6 or missing` or `port in {C, Q}`.
@@ -62,7 +64,14 @@ class Wording:
             test = self._range_test(name, condition)
         if test is None:
             return f"{name} {_about_blanks(condition)}"
-        return f"{test} or missing" if condition.blank and say_blank else test
+        return f"{test} or {self.blank}" if condition.blank and say_blank else test
+
+    def rule(self, conditions: Collection[Condition]) -> str:
+        """Several conditions on one line, such as `sex = male and (age > 6 or missing)`."""
+        parts = [self.sentence(condition) for condition in conditions]
+        if len(parts) > 1:
+            parts = [f"({part})" if part.endswith(f" or {self.blank}") else part for part in parts]
+        return " and ".join(parts) or "always"
 
     def answer(self, condition: Condition, say_blank: bool = True) -> str:
         """The short form that follows a column's name: `≤ 6`, `male or blank` or `A, B, C +4`."""
@@ -72,8 +81,8 @@ class Wording:
         if categories is None:
             test = str(self._range_test("", condition)).strip()
         else:
-            test = _brief_list(categories, condition.type.ordered)
-        return f"{test} or blank" if condition.blank and say_blank else test
+            test = _brief_list(categories, self.listed, condition.type.ordered)
+        return f"{test} or {self.blank}" if condition.blank and say_blank else test
 
     def _range_test(self, name: str, condition: Condition) -> str | None:
         above, at_most = condition.above, condition.at_most
@@ -114,19 +123,32 @@ def _membership(name: str, one: str, several: str, categories: Sequence[Any]) ->
     return f"{name} {one} {listed}" if len(categories) == 1 else f"{name} {several} {{{listed}}}"
 
 
-def _brief_list(categories: Sequence[Any], ordered: bool) -> str:
-    # A fourth name takes hardly more room than "+1".
-    if len(categories) <= _BRIEF_CATEGORIES + 1:
+def _brief_list(categories: Sequence[Any], listed: int, ordered: bool) -> str:
+    # One more name takes hardly more room than "+1".
+    if len(categories) <= listed + 1:
         return ", ".join(map(category_text, categories))
     if ordered:
         return f"{category_text(categories[0])} … {category_text(categories[-1])}"
-    first = ", ".join(map(category_text, categories[:_BRIEF_CATEGORIES]))
-    return f"{first} +{len(categories) - _BRIEF_CATEGORIES}"
+    first = ", ".join(map(category_text, categories[:listed]))
+    return f"{first} +{len(categories) - listed}"
+
+
+def had_blanks(model: Model, condition: Condition) -> bool:
+    return model.schema.blanks.item(condition.column) > 0
 
 
 def says_blank(model: Model, condition: Condition) -> bool:
     """Whether scikit-learn's layouts mention blanks: not for a range whose column had none."""
-    return condition.type.is_unordered or model.schema.blanks.item(condition.column) > 0
+    return condition.type.is_unordered or had_blanks(model, condition)
+
+
+def needs_mark(model: Model, condition: Condition) -> bool:
+    """Whether the condition takes blanks that training never saw, and its words do not say so.
+
+    Rules and pictures give those a small mark, since words on every line would bury the rest.
+    """
+    about_blanks = condition.takes_no_value or condition.takes_every_value
+    return condition.blank and not about_blanks and not had_blanks(model, condition)
 
 
 def unmatched_note(model: Model) -> str | None:
