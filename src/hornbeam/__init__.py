@@ -11,6 +11,13 @@ _HOMES = {
     "DecisionTreeRegressor": "hornbeam.tree",
     "ExtraTreeClassifier": "hornbeam.tree",
     "ExtraTreeRegressor": "hornbeam.tree",
+    "export_text": "hornbeam._export.text",
+    "export_graphviz": "hornbeam._export.dot",
+    "plot_tree": "hornbeam._draw.plot_tree",
+    "draw": "hornbeam._draw.picture",
+    "export_rules": "hornbeam._export.rules",
+    "explain": "hornbeam._export.explain",
+    "node_rows": "hornbeam._export.routes",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""A fitted model as a picture or a page."""

@@ -1,0 +1,106 @@
+"""A picture of a tree that a person can read at a glance."""
+
+import os
+from base64 import b64encode
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from hornbeam._atomic import atomic_write
+from hornbeam._draw.cards import Cards
+from hornbeam._draw.folding import Limits, fold
+from hornbeam._draw.page import compose
+from hornbeam._draw.shapes import Scene
+from hornbeam._draw.svg import svg_of
+from hornbeam._export.arguments import check_count, tree_nodes_of
+from hornbeam._export.routes import node_id, read_row, route_of
+from hornbeam._export.summaries import kind_of, title_of
+from hornbeam._extras import import_extra
+from hornbeam._model.nodes import Node
+from hornbeam._model.predictor import predictor_of
+
+_ONE_PAGE = Limits(ends=32, depth=7, branches=12)
+_MOST_ENDS = 1024
+_NOTEBOOK_WIDTH = 900
+
+
+class Picture:
+    """A drawn tree. A notebook shows it, `svg` is its text and `save` writes it to a file."""
+
+    def __init__(self, scene: Scene, description: str) -> None:
+        self._scene = scene
+        self._description = description
+
+    @cached_property
+    def svg(self) -> str:
+        return svg_of(self._scene, self._description)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .svg, .png or .pdf file. The last two need matplotlib."""
+        format = Path(path).suffix.lower().removeprefix(".")
+        if format not in ("svg", "png", "pdf"):
+            raise ValueError(f"A picture's file must end in .svg, .png or .pdf, not {str(path)!r}.")
+        with atomic_write(path) as file:
+            if format == "svg":
+                file.write(self.svg.encode())
+                return
+            import_extra("matplotlib", "plot", f"Saving a {format.upper()}")
+            from hornbeam._draw.painter import paint
+
+            paint(self._scene, file, format)
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self._description}. Call save('tree.svg') to see it.>"
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def _repr_html_(self) -> str | None:
+        # A notebook would shrink a wide SVG until its text could not be read. This one scrolls.
+        if self._scene.width <= _NOTEBOOK_WIDTH:
+            return None
+        source = "data:image/svg+xml;base64," + b64encode(self.svg.encode()).decode()
+        image = f'<img src="{source}" alt="{escape(self._description)}" style="max-width:none">'
+        return f'<div style="overflow-x:auto">{image}</div>'
+
+
+def draw(
+    model: Any, *, root: int | Node = 0, max_depth: int | None = None, highlight: Any = None
+) -> Picture:
+    """Draw a fitted tree. A large one runs from left to right, with its lesser parts folded.
+
+    Parameters
+    ----------
+    model : a fitted CART, ID3 or C4.5 tree
+    root : int, default=0
+        The id of the node to start from. Use it to look inside a fold.
+    max_depth : int, optional
+        Show every node down to this many levels below `root`, up to 1,024 leaves and folds.
+        By default the picture shows what matters most and fits a page.
+    highlight : a row, optional
+        Unfold and mark the path of this row, given in any form that `explain` takes.
+
+    Returns
+    -------
+    Picture
+        It shows itself in a notebook. Its `svg` is the text; `save(path)` writes SVG, PNG or PDF.
+    """
+    nodes = tree_nodes_of(model, "draw")
+    root = node_id(nodes, "root", root)
+    check_count("max_depth", max_depth)
+    row = None if highlight is None else read_row(model, highlight)
+    route = {} if row is None else route_of(nodes.model, row)
+
+    limits, path = _ONE_PAGE, set(route)
+    if max_depth is not None:
+        limits = Limits(_MOST_ENDS, max_depth, _MOST_ENDS)
+        path = {node for node in path if nodes[node].depth < nodes[root].depth + max_depth}
+    cards = Cards(nodes, fold(nodes, root, limits, path), route)
+
+    remark = None
+    if row is not None:
+        [answers] = cards.figures.answers_for(predictor_of(nodes.model).values(row))
+        remark = "The marked path is one row's" if root in route else "The row does not come here"
+        remark += f". Its prediction is {', '.join(answers)}."
+    return Picture(compose(cards, remark), f"{kind_of(nodes.model)} · {title_of(nodes.model)}")
