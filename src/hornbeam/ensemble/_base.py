@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix
 
 from hornbeam._model.arrays import as_configured
+from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
 from hornbeam.tree._base import ModelEstimator, TreeEstimator
 
@@ -24,7 +25,7 @@ class ForestEstimator(ModelEstimator):
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> None:
-        super()._adopt(model)
+        super()._adopt(replace(model, trees=pack_trees(model)))
         if model.target.classes is not None:
             self.n_classes_ = self.n_classes_.tolist()
 

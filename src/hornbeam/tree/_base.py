@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,13 @@ from hornbeam._model.arrays import TreeArrays, as_configured
 from hornbeam._model.importances import feature_importances
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.predictor import Predictor, by_output, predictor_of
-
-if TYPE_CHECKING:
-    from hornbeam._model.nodes import Node
+from hornbeam._model.nodes import Node, nodes_of
+from hornbeam._model.state import Stateful
 
 _NOT_METADATA = {"check_input": UNUSED}
 
 
-class ModelEstimator(BaseEstimator):
+class ModelEstimator(Stateful, BaseEstimator):
     """An estimator whose fitted state is one `Model`."""
 
     _model: Model | None = None
@@ -87,10 +86,8 @@ class TreeEstimator(ModelEstimator):
         return TreeArrays(model)
 
     @cached_property
-    def nodes_(self) -> "Sequence[Node]":
+    def nodes_(self) -> Sequence[Node]:
         """The nodes in preorder, numbered as in `apply` and `decision_path`."""
-        from hornbeam._model.nodes import nodes_of
-
         return nodes_of(model_of(self))
 
     def get_depth(self) -> int:

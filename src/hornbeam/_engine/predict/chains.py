@@ -1,0 +1,113 @@
+"""Walks many rows down many trees at once.
+
+One walk alone waits for memory at every node and guesses wrongly at every other. Here a pass takes
+one step, without a branch, in each of hundreds of chains, and fetches the nodes for the next pass.
+"""
+
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import prefetch
+from hornbeam._engine.predict.nodes import COLUMN, COLUMN_BITS, LINK, NEXT_PAIR, Nodes
+from hornbeam._engine.predict.rows import Rows
+
+# Dropping the chains that have arrived costs about as much as a step.
+_STEPS_BETWEEN_DROPS = 4
+
+
+@record
+class Chains(Record):
+    """The chains under way: each has a node, a row's offset in the cells, and a slot."""
+
+    places: Array
+    offsets: Array
+    slots: Array
+    reached: Array
+    """The leaf at which the chain of each slot has ended."""
+    careful: bool = False
+    """Whether a blank has turned up. Steps that need not look for one are quicker."""
+
+
+@kernel
+def finish_chains(chains: Chains, nodes: Nodes, rows: Rows, count: int, steps: int) -> None:
+    """Take the first `count` chains to their leaves, which few reach in under `steps` steps."""
+    if nodes.leans_left:
+        _finish_in_turn(chains, nodes, rows, count)
+        return
+    while count:
+        for _ in range(steps):
+            done = 0
+            if not (nodes.has_categories or chains.careful):
+                done = _step_until_blank(chains, nodes, rows, count)
+            if done < count:
+                chains.careful = True
+                _step_carefully(chains, nodes, rows, done, count)
+        count = _drop_arrived(chains, nodes.words, count)
+        steps = _STEPS_BETWEEN_DROPS
+
+
+@inline
+def _step_until_blank(chains: Chains, nodes: Nodes, rows: Rows, count: int) -> int:
+    """Say how many chains took their step."""
+    numbers, words, cells, stride = nodes.numbers, nodes.words, rows.cells, rows.column_stride
+    places, offsets = chains.places, chains.offsets
+    for chain in range(count):
+        place = int(places[chain])
+        column = int(words[2 * place + COLUMN]) & COLUMN_BITS
+        cell, number = float(cells[offsets[chain] + column * stride]), float(numbers[place])
+        if cell != cell or number != number:
+            return chain
+        # Written with `not`, the comparison becomes the carry of the addition.
+        place = (place + int(words[2 * place + LINK]) + (not cell <= number)) & -2
+        places[chain] = place
+        prefetch(numbers, place)
+    return count
+
+
+@inline
+def _step_carefully(chains: Chains, nodes: Nodes, rows: Rows, first: int, count: int) -> None:
+    numbers, words, cells, stride = nodes.numbers, nodes.words, rows.cells, rows.column_stride
+    places, offsets = chains.places, chains.offsets
+    for chain in range(first, count):
+        place = _child(nodes, numbers, words, cells, stride, offsets[chain], int(places[chain]))
+        places[chain] = place
+        prefetch(numbers, place)
+
+
+@inline
+def _child(
+    nodes: Nodes, numbers: Array, words: Array, cells: Array, stride: int, offset: int, place: int
+) -> int:
+    column = int(words[2 * place + COLUMN])
+    cell = float(cells[offset + (column & COLUMN_BITS) * stride])
+    side = nodes.goes_right(cell, float(numbers[place]), column)
+    return (place + int(words[2 * place + LINK]) + side) & -2
+
+
+@inline
+def _drop_arrived(chains: Chains, words: Array, count: int) -> int:
+    places, offsets, slots, reached = chains.places, chains.offsets, chains.slots, chains.reached
+    kept = 0
+    for chain in range(count):
+        place, offset, slot = places[chain], offsets[chain], slots[chain]
+        reached[slot] = place
+        places[kept], offsets[kept], slots[kept] = place, offset, slot
+        kept += int(words[2 * place + LINK] != 0)
+    return kept
+
+
+@inline
+def _finish_in_turn(chains: Chains, nodes: Nodes, rows: Rows, count: int) -> None:
+    """For trees, such as those of word counts, in which nearly every step is to the left.
+
+    There the processor guesses rightly, and need not wait for one node to know the next.
+    """
+    numbers, words, cells, stride = nodes.numbers, nodes.words, rows.cells, rows.column_stride
+    for chain in range(count):
+        place, offset = int(chains.places[chain]), int(chains.offsets[chain])
+        while words[2 * place + LINK]:
+            place = _child(nodes, numbers, words, cells, stride, offset, place)
+            while words[2 * place + LINK] == NEXT_PAIR + 1:
+                column = int(words[2 * place + COLUMN]) & COLUMN_BITS
+                if not float(cells[offset + column * stride]) <= numbers[place]:
+                    break
+                place += NEXT_PAIR
+        chains.reached[chains.slots[chain]] = place

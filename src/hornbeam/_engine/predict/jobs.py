@@ -1,0 +1,127 @@
+"""Takes a range of rows through a forest, and writes down what their leaves say.
+
+A row's values are added in the order of the trees, so neither the size of a block nor the thread
+that takes it changes a bit of the result.
+"""
+
+from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
+from hornbeam._engine.jit.lanes import maximum, where
+from hornbeam._engine.predict.chains import Chains, finish_chains
+from hornbeam._engine.predict.nodes import NOWHERE, Nodes
+from hornbeam._engine.predict.rows import Rows
+
+LOOKUP, MEANS, SUMS, LABELS = range(4)
+"""What a job finds. `LABELS` is for a classifier with one output."""
+
+
+@record
+class Job(Record):
+    nodes: Nodes
+    rows: Rows
+    chains: Chains
+    floats: Array
+    """The means or sums, a row after a row. For `LABELS`, room for the sums of one block."""
+    integers: Array
+    """The labels, or the names of the leaves of all `n_rows` rows, a tree after a tree."""
+    names: Array
+    """For `LOOKUP`: what to write for each node."""
+    voters: Array
+    """Empty, or for each tree a bit for each of `n_rows` rows, set if the tree has a say in it."""
+    goal: int
+    n_rows: int
+    block_rows: int
+    first: int = 0
+    stop: int = 0
+
+
+@entry
+def run_job(job: Job) -> None:
+    """Do rows `job.first` to `job.stop - 1`."""
+    nodes, rows, sums = job.nodes, job.rows, job.floats
+    n_trees = len(nodes.roots)
+    job.chains.careful = False
+    adds_up = job.goal != LOOKUP
+    for first in range(job.first, job.stop, job.block_rows):
+        count = min(job.block_rows, job.stop - first)
+        start = 0 if job.goal == LABELS else first * nodes.width
+        if adds_up:
+            for at in range(start, start + count * nodes.width):
+                sums[at] = 0.0
+        offset = rows.open(first, first + count)
+        # Few rows go down several trees together, so that there are always enough chains.
+        together = len(job.chains.places) // count
+        for first_tree in range(0, n_trees, together):
+            stop_tree = min(first_tree + together, n_trees)
+            n_chains = _start_chains(job, first_tree, stop_tree, first, count, offset)
+            finish_chains(job.chains, nodes, rows, n_chains, nodes.usual_depths[first_tree])
+            if adds_up:
+                _add_answers(job, stop_tree - first_tree, count, start)
+            else:
+                _name_leaves(job, first_tree, stop_tree, first, count)
+        rows.close(first, first + count)
+        if adds_up and job.goal != SUMS:
+            _conclude(job, first, count, start)
+
+
+@kernel
+def _start_chains(
+    job: Job, first_tree: int, stop_tree: int, first: int, count: int, offset: int
+) -> int:
+    places, offsets, slots = job.chains.places, job.chains.offsets, job.chains.slots
+    reached, voters, stride = job.chains.reached, job.voters, job.rows.row_stride
+    n_chains = 0
+    for tree in range(first_tree, stop_tree):
+        root, slot = job.nodes.roots[tree], (tree - first_tree) * count
+        bit = tree * ((job.n_rows + 7) & -8) + first
+        for row in range(count):
+            places[n_chains] = root
+            offsets[n_chains] = offset + row * stride
+            slots[n_chains] = slot + row
+            if len(voters):
+                reached[slot + row] = NOWHERE
+                n_chains += int(voters[(bit + row) >> 3]) >> ((bit + row) & 7) & 1
+            else:
+                n_chains += 1
+    return n_chains
+
+
+@inline
+def _add_answers(job: Job, n_trees: int, count: int, start: int) -> None:
+    nodes, sums, reached = job.nodes, job.floats, job.chains.reached
+    numbers, outputs, amounts, width = nodes.numbers, nodes.outputs, nodes.amounts, nodes.width
+    for slot in range(0, n_trees * count, count):
+        if nodes.one_number:
+            for row in range(count):
+                sums[start + row] += numbers[reached[slot + row]]
+        else:
+            for row in range(count):
+                at, own = int(numbers[reached[slot + row]]), start + row * width
+                while outputs[at] >= 0:
+                    sums[own + int(outputs[at])] += amounts[at]
+                    at += 1
+                sums[own + ~int(outputs[at])] += amounts[at]
+
+
+@inline
+def _name_leaves(job: Job, first_tree: int, stop_tree: int, first: int, count: int) -> None:
+    out, reached, names = job.integers, job.chains.reached, job.names
+    for tree in range(first_tree, stop_tree):
+        slot, own = (tree - first_tree) * count, tree * job.n_rows + first
+        for row in range(count):
+            out[own + row] = names[reached[slot + row] >> 1]
+
+
+@inline
+def _conclude(job: Job, first: int, count: int, start: int) -> None:
+    means, width, n_trees = job.floats, job.nodes.width, len(job.nodes.roots)
+    if n_trees > 1:
+        for at in range(start, start + count * width):
+            means[at] /= n_trees
+    if job.goal == LABELS:
+        for row in range(count):
+            best, most = 0, means[row * width]
+            for label in range(1, width):
+                mean = means[row * width + label]
+                best = where(mean > most, label, best)
+                most = maximum(mean, most)
+            job.integers[first + row] = best

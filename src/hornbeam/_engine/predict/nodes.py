@@ -1,0 +1,90 @@
+"""The nodes that prediction walks: 16 bytes each, with siblings side by side.
+
+A node's *place* is its index in `numbers`, and is even. It has:
+
+- a number: the threshold of a split, or the answer of a leaf;
+- a column, whose sign bit is set if blanks go right. A leaf has column 0;
+- a link: 1 more than the distance to its left child, or 0 in a leaf.
+
+So `(place + link + goes_right) & -2` is the child of a split, and a leaf is its own child: a row
+that has arrived can take more steps, and no step needs a branch.
+"""
+
+from typing import ClassVar
+
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import bits_of, maximum, minimum
+
+NOWHERE = 0
+"""The place of a leaf of no tree, which adds nothing to any sum."""
+
+COLUMN, LINK = 2, 3
+"""A node's column and link are `words[2 * place + COLUMN]` and `words[2 * place + LINK]`."""
+
+COLUMN_BITS = 2**31 - 1
+NEXT_PAIR = 4
+"""The distance from a left child to its own left child."""
+
+# The number of a split on categories is a NaN. Its spare bits name the categories that part from
+# the blanks: one bit each if they are all below SMALL_CODES, else LARGE_SET and an index in `sets`.
+NAN_BITS = 0x7FF8 << 48
+SMALL_CODES = 49
+LARGE_SET = 1 << 50
+
+
+@record
+class Nodes(Record):
+    """A forest that splits only at thresholds."""
+
+    has_categories: ClassVar[bool] = False
+
+    numbers: Array
+    words: Array
+    """The same memory as `numbers`, as 32-bit integers."""
+    roots: Array
+    usual_depths: Array
+    """How many steps to take in each tree before looking for rows that have arrived."""
+    sets: Array
+    """Large sets of categories: a count and a bit for each code, or minus a count and the codes."""
+    outputs: Array
+    amounts: Array
+    """Unless the model predicts one number, a leaf's answer is where its entries begin in
+    `outputs` and `amounts`. The last entry holds the complement (~) of its output."""
+    width: int = 0
+    one_number: bool = False
+    leans_left: bool = False
+
+    @inline
+    def goes_right(self, cell: float, number: float, column: int) -> int:
+        return (cell > number) | ((cell != cell) & (column < 0))
+
+
+@record
+class CategoryNodes(Nodes):
+    """A forest that also splits by sets of categories."""
+
+    has_categories: ClassVar[bool] = True
+
+    @inline
+    def goes_right(self, cell: float, number: float, column: int) -> int:
+        is_set, bits = number != number, bits_of(number)
+        # A blank reads bit 49 and an unseen category (-1) the sign, and neither is ever set.
+        parts = is_set & (bits >> (int(maximum(minimum(cell, SMALL_CODES), -1)) & 63)) & 1
+        if bits & (NAN_BITS | LARGE_SET) == NAN_BITS | LARGE_SET:
+            parts = _holds(self.sets, bits & (LARGE_SET - 1), cell)
+        return (cell > number) | ((is_set | (cell != cell)) & ((column < 0) ^ parts))
+
+
+@kernel
+def _holds(sets: Array, start: int, cell: float) -> int:
+    count = int(sets[start])
+    if count > 0:
+        if not 0 <= cell < count:
+            return 0
+        return int(sets[start + 1 + (int(cell) >> 5)]) >> (int(cell) & 31) & 1
+    at, count = start + 1, -count
+    while count > 1:
+        half = count >> 1
+        at += half * int(int(sets[at + half]) <= cell)
+        count -= half
+    return int(int(sets[at]) == cell)
