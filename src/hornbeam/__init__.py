@@ -18,6 +18,13 @@ _HOMES = {
     "export_rules": "hornbeam._export.rules",
     "explain": "hornbeam._export.explain",
     "node_rows": "hornbeam._export.routes",
+    "export_sql": "hornbeam._export.sql",
+    "export_python": "hornbeam._export.python",
+    "export_onnx": "hornbeam._export.onnx",
+    "save": "hornbeam._storage.file",
+    "load": "hornbeam._storage.file",
+    "to_sklearn": "hornbeam._storage.converter",
+    "from_sklearn": "hornbeam._storage.converter",
 }
 __all__ = list(_HOMES)
 

@@ -4,7 +4,7 @@ A batch is a dictionary of flat arrays, which docs/file-format.md describes. Sma
 so that a forest of them costs few NumPy calls; large ones do not, to stay in the cache.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, overload
@@ -54,10 +54,10 @@ class PackedTrees(Sequence[Tree]):
     @overload
     def __getitem__(self, index: int) -> Tree: ...
     @overload
-    def __getitem__(self, index: slice) -> tuple[Tree, ...]: ...
-    def __getitem__(self, index: int | slice) -> Tree | tuple[Tree, ...]:
+    def __getitem__(self, index: slice) -> Sequence[Tree]: ...
+    def __getitem__(self, index: int | slice) -> Tree | Sequence[Tree]:
         if isinstance(index, slice):
-            return tuple(self[each] for each in range(len(self))[index])
+            return _Slice(self, range(len(self))[index])
         index = range(len(self))[index]
         tree = self._in_use.get(index)
         if tree is None:
@@ -65,11 +65,34 @@ class PackedTrees(Sequence[Tree]):
         return tree
 
 
+class _Slice(Sequence[Tree]):
+    """Some packed trees, which are unpacked on first access and then kept."""
+
+    def __init__(self, packed: PackedTrees, indices: range) -> None:
+        self._packed, self._indices = packed, indices
+
+    @cached_property
+    def _trees(self) -> tuple[Tree, ...]:
+        return tuple(self._packed[index] for index in self._indices)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._trees[index]
+
+
 def pack_trees(model: Model) -> PackedTrees:
     trees: Sequence[Tree] = model.trees
     if isinstance(trees, PackedTrees):
         return trees
-    return PackedTrees([_pack(run) for run in _runs(trees)], model.target.width)
+    return PackedTrees([_narrowed(batch) for batch in batches_of(model)], model.target.width)
+
+
+def batches_of(model: Model) -> Iterable[Batch]:
+    """The model's trees as batches, which are narrow only if the model is packed already."""
+    trees: Sequence[Tree] = model.trees
+    return trees.batches if isinstance(trees, PackedTrees) else map(_batch, _runs(trees))
 
 
 def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
@@ -84,7 +107,7 @@ def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
     yield run
 
 
-def _pack(trees: Sequence[Tree]) -> Batch:
+def _batch(trees: Sequence[Tree]) -> Batch:
     positions = np.arange(max(tree.n_nodes for tree in trees), dtype=np.int32)
     size = _joined([tree.end - positions[: tree.n_nodes] for tree in trees])
     splits = np.flatnonzero(size > 1)
@@ -102,21 +125,24 @@ def _pack(trees: Sequence[Tree]) -> Batch:
 
     answers: list[Any] = [tree.answers for tree in trees]
     if isinstance(answers[0], Shares):
-        batch |= _pack_shares(answers, batch["weight"])
+        batch["n_labels"] = _lengths([shares.start for shares in answers])
+        batch["label"] = _joined([shares.label for shares in answers])
+        batch["share"] = _joined([shares.share for shares in answers])
     else:
         batch["value"] = _joined(answers).reshape(-1)
+    return batch
+
+
+def _narrowed(batch: Batch) -> Batch:
+    if "share" in batch and len(batch["share"]) >= SHORT_ARRAY:
+        # Unless rows were weighted by fractions, a share is a whole number over the node's weight.
+        total = np.repeat(batch["weight"], batch["n_labels"].astype(np.intp, copy=False))
+        tally = np.rint(batch["share"] * total)
+        with np.errstate(invalid="ignore"):
+            if (tally / total == batch["share"]).all():
+                batch["tally"] = tally
+                del batch["share"]
     return {name: _narrowest(array) for name, array in batch.items()}
-
-
-def _pack_shares(answers: list[Shares], weight: NDArray[np.float64]) -> Batch:
-    n_labels = _lengths([shares.start for shares in answers])
-    batch = {"n_labels": n_labels, "label": _joined([shares.label for shares in answers])}
-    share = _joined([shares.share for shares in answers])
-    # Unless rows were weighted by fractions, a share is a whole number over the node's weight.
-    total = np.repeat(weight, n_labels)
-    tally = np.rint(share * total)
-    with np.errstate(invalid="ignore"):
-        return batch | ({"tally": tally} if (tally / total == share).all() else {"share": share})
 
 
 def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
@@ -215,7 +241,7 @@ def _unpack(place: _Place, width: int) -> Tree:
 
     is_binary = len(size) == 2 * len(splits) + 1
     return Tree(
-        end=size + np.arange(len(size), dtype=np.int32),
+        end=np.add(size, np.arange(len(size), dtype=np.int32)),
         column=per_node("column", LEAF, np.int32),
         threshold=per_node("threshold", np.nan, np.float64),
         blank_branch=per_node("blank_branch", NO_BRANCH, np.int8 if is_binary else np.int32),

@@ -73,7 +73,7 @@ class Stateful:
         vars(self).update(parameter_defaults(cls) | part(state, "parameters", dict))
         if model is not None:
             self._adopt(model)
-        vars(self).update(part(state, "attributes", dict))
+        vars(self).update(part(state, "attributes", dict) | vars(self))
 
     def __copy__(self) -> Self:
         # The default would pack and unpack every tree.

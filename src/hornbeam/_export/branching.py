@@ -1,0 +1,139 @@
+"""A tree as lists of tests that hardly nest, for languages that limit nesting.
+
+A list tests for each smaller branch of a split, and then carries on with the largest. Only the
+smaller branches open a list of their own, so n leaves nest at most log2(n) deep at any depth.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Target
+from hornbeam._data.values import plain
+from hornbeam._model.conditions import Condition
+from hornbeam._model.model import Model
+from hornbeam._model.nodes import Nodes
+from hornbeam._model.predictor import likeliest
+from hornbeam._model.tree import LEAF
+
+_CELLS_AT_ONCE = 2**20
+
+
+class Way(NamedTuple):
+    """Rows that meet `condition` get the answer of `node`, or go on to its tests."""
+
+    condition: Condition | None
+    """None for all rows that are left."""
+    node: int
+    is_final: bool
+
+
+class Branching:
+    """The tests of one tree. Those that cannot change a row's answer are left out.
+
+    `answers` has an entry or a row for each node, equal where the nodes answer alike.
+    """
+
+    def __init__(self, nodes: Nodes, answers: NDArray[Any] | None = None) -> None:
+        self.nodes = nodes
+        self._end: list[int] = nodes.tree.end.tolist()
+        is_leaf = nodes.tree.column == LEAF
+        if answers is None:
+            self._is_settled: list[bool] = is_leaf.tolist()
+            return
+        answering = np.flatnonzero(is_leaf | (nodes.model.algorithm == "id3"))
+        listed = answers[answering].reshape(len(answering), -1)
+        changes = np.zeros(len(is_leaf) + 1, np.intp)
+        changes[answering[:-1] + 1] = (listed[1:] != listed[:-1]).any(axis=1)
+        changes = changes.cumsum()
+        self._is_settled = (changes[nodes.tree.end - 1] == changes[:-1]).tolist()
+
+    def way_to(self, node: int, condition: Condition | None = None) -> Way:
+        if self._is_settled[node]:
+            return Way(condition, self._end[node] - 1, True)
+        return Way(condition, node, False)
+
+    def size(self, way: Way) -> int:
+        return 1 if way.is_final else self._end[way.node] - way.node
+
+    def ways_out(self, node: int) -> list[Way]:
+        """The ways out of a CART or ID3 split. Every row meets exactly one."""
+        ways = [self.way_to(child, condition) for condition, child in self.nodes.branches(node)]
+        if self.nodes.model.algorithm == "id3":
+            ways.append(Way(strays(self.nodes, node), node, True))
+        return ways
+
+    def tests(self, way: Way) -> Iterator[Way]:
+        """The list that `way` opens. A row takes the first entry that it meets."""
+        while not way.is_final:
+            ways = self.ways_out(way.node)
+            largest = max(reversed(ways), key=self.size)
+            yield from (other for other in ways if other is not largest)
+            way = largest
+        yield Way(None, way.node, True)
+
+
+def strays(nodes: Nodes, node: int) -> Condition:
+    """The condition of the rows that take no branch of an ID3 or C4.5 split."""
+    conditions = [branch.condition for branch in nodes.branches(node)]
+    column, name, type_ = conditions[0][:3]
+    blank = not any(condition.blank for condition in conditions)
+    if not type_.is_unordered:
+        return Condition(column, name, type_, blank, above=math.inf)
+    listed = frozenset(code for condition in conditions for code in condition.codes)
+    return Condition(column, name, type_, blank, excluded=listed)
+
+
+def fractions(nodes: Nodes, node: int) -> list[float]:
+    """The part of a stray row that C4.5 sends down each branch."""
+    return [nodes[child].weight / nodes[node].weight for child in nodes[node].children]
+
+
+def membership(condition: Condition) -> tuple[list[Any], bool]:
+    """Categories that decide a condition, and whether a value must be outside them to meet it."""
+    categories = condition.type.categories
+    if condition.excluded is not None:
+        return [categories[code] for code in sorted(condition.excluded)], True
+    accepted = condition.categories or ()
+    if condition.type.ordered and condition.blank:
+        # Here a value that training never saw is a blank, so it too meets the condition.
+        inside = set(accepted)
+        return [category for category in categories if category not in inside], True
+    return list(accepted), False
+
+
+def label_positions(nodes: Nodes) -> NDArray[np.intp]:
+    """The class that each node predicts, with a column for each output."""
+    target = nodes.model.target
+    parts = np.array_split(np.arange(len(nodes)), len(nodes) * target.width // _CELLS_AT_ONCE + 1)
+    return np.concatenate([likeliest(nodes.tree.values(part), target) for part in parts])
+
+
+def used_columns(model: Model) -> list[int]:
+    used = np.zeros(model.schema.n_columns + 1, bool)  # the last place is LEAF's
+    for tree in model.trees:
+        used[tree.column] = True
+    return np.flatnonzero(used[:-1]).tolist()
+
+
+def mixes_answers(model: Model) -> bool:
+    """Whether a row's answer can be a blend of several leaves."""
+    return len(model.trees) > 1 or (model.algorithm == "c45" and model.trees[0].n_nodes > 1)
+
+
+def labels_of(model: Model) -> list[list[Any]]:
+    """The classes of each output, as built-in values."""
+    return [
+        [bytes(label) if isinstance(label, bytes) else plain(label) for label in labels]
+        for labels in model.target.classes or ()
+    ]
+
+
+def output_suffixes(target: Target) -> list[str]:
+    """What tells apart the results that belong to each output."""
+    if target.n_outputs == 1:
+        return [""]
+    return [f"_{name}" for name in target.names or range(target.n_outputs)]

@@ -1,0 +1,114 @@
+"""Functions that `export_python` copies into the modules it writes, which cannot import hornbeam.
+
+They read values as `hornbeam._data.matching` does, with nothing but the standard library.
+"""
+
+import datetime
+from math import nan
+from numbers import Number
+from typing import Any
+
+
+def _is_blank(value: Any) -> bool:
+    # pandas' NA and NumPy's masked value cannot be compared.
+    return value is None or type(value).__name__ in ("NAType", "MaskedConstant") or value != value
+
+
+def _number(value: Any) -> float:
+    """A cell of a numeric column, with NaN for a blank."""
+    if _is_blank(value) or (isinstance(value, str) and not value.strip()):
+        return nan
+    return float(value)
+
+
+def _plain(value: Any) -> Any:
+    """The built-in value that a NumPy scalar stands for; None for a blank."""
+    if _is_blank(value):
+        return None
+    if hasattr(value, "dtype"):
+        kind = value.dtype.kind
+        return (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
+    return value
+
+
+def _microseconds(value: Any, zoned: bool = False) -> float:
+    """The length of a duration, or the time since 1970, with NaN for a blank."""
+    value = _plain(value)
+    if value is None:
+        return nan
+    if not isinstance(value, datetime.timedelta):
+        moment = datetime.datetime.fromisoformat(str(value))
+        if (moment.tzinfo is not None) != zoned:
+            raise ValueError(f"Expected a time {'with' if zoned else 'without'} a zone: {value!r}")
+        value = moment - datetime.datetime.fromisoformat("1970-01-01 00:00" + "+00:00" * zoned)
+    return float(value // datetime.timedelta(microseconds=1))
+
+
+def _day(value: Any) -> float:
+    """The start of a value's day, in microseconds since 1970."""
+    moment = _microseconds(value)
+    return moment - moment % 86_400_000_000
+
+
+def _category(value: Any) -> Any:
+    """A category as the model lists it: a number or text, with None for a blank."""
+    value = _plain(value)
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, Number):
+        return _number(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime.timedelta):
+        return str(datetime.timedelta(value.days, value.seconds, value.microseconds))
+    if isinstance(value, datetime.datetime):
+        if value.tzinfo is not None:
+            return value.astimezone(datetime.timezone(datetime.timedelta())).isoformat(" ")
+        if value.time() == datetime.time():
+            return value.date().isoformat()
+    return str(value)
+
+
+def _text_category(value: Any) -> Any:
+    category = _category(value)
+    if isinstance(category, (int, float)):
+        raise ValueError(f"Expected text, as in training, not {value!r}")
+    return category
+
+
+def _numeric_category(value: Any) -> Any:
+    category = _category(value)
+    return _plain(_number(category)) if isinstance(category, str) else category
+
+
+def _mean(values: Any) -> float:
+    total = 0.0
+    for value in values:  # sum() rounds in another way than the model does
+        total += value
+    return total / len(values)
+
+
+def _mean_shares(answers: Any, classes: Any) -> dict[Any, float]:
+    total = dict.fromkeys(classes, 0.0)
+    for shares in answers:
+        for label, share in shares.items():
+            total[label] += share
+    return {label: share / len(answers) for label, share in total.items()}
+
+
+def _blend(root: Any, x: Any, classes: Any) -> dict[Any, float]:
+    """Follow a row down the tree. A split gives the part of it that goes to each next node."""
+    total = dict.fromkeys(classes, 0.0)
+    pending = [(1.0, root)]
+    while pending:
+        weight, node = pending.pop()
+        if callable(node):
+            pending += [(weight * part, child) for part, child in reversed(node(x))]
+        else:
+            for label, share in node.items():
+                total[label] += weight * share
+    return total
+
+
+def _likeliest(shares: Any) -> Any:
+    return max(shares, key=shares.get)

@@ -1,0 +1,259 @@
+"""Numeric trees and forests, to and from scikit-learn's own classes."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sklearn.ensemble
+import sklearn.tree
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+import hornbeam
+from hornbeam._data.schema import Schema, Target
+from hornbeam._model.arrays import TreeArrays
+from hornbeam._model.model import Model, model_of
+from hornbeam._model.state import CLASS_CRITERIA, VALUE_CRITERIA, parameter_defaults
+from hornbeam._model.tree import LEAF, NO_BRANCH, Tree, shares_from_dense
+
+# Subclasses come before their bases.
+_CLASSES: tuple[Any, ...] = (
+    sklearn.tree.ExtraTreeClassifier,
+    sklearn.tree.ExtraTreeRegressor,
+    sklearn.tree.DecisionTreeClassifier,
+    sklearn.tree.DecisionTreeRegressor,
+    sklearn.ensemble.ExtraTreesClassifier,
+    sklearn.ensemble.ExtraTreesRegressor,
+    sklearn.ensemble.RandomForestClassifier,
+    sklearn.ensemble.RandomForestRegressor,
+)
+_CRITERIA = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+_RESULTS = ("max_features_", "oob_score_", "oob_decision_function_", "oob_prediction_")
+_OWN_DEFAULTS = ("categorical_features",)
+
+
+def to_sklearn(model: Any) -> Any:
+    """The scikit-learn estimator of the same name, with the same trees, for tools such as SHAP.
+
+    scikit-learn rounds its input to float32, so the two agree on input that float32 can hold. A
+    float64 value that is within that rounding of a threshold may go the other way.
+
+    The model must be a CART tree or forest whose columns are all numbers or booleans.
+    """
+    fitted = model_of(model)
+    _check_numeric(fitted)
+    blank = _counterpart(model, fitted)
+    if not fitted.is_forest:
+        estimator = _their_tree(_fitted_sample(blank, fitted), blank, fitted)
+    else:
+        sample = _fitted_sample(blank, fitted)
+        estimator = _like(sample, blank, fitted)
+        # A forest's trees know neither names nor labels: their classes are positions.
+        classes = fitted.target.classes
+        positions = classes and tuple(np.arange(float(len(labels))) for labels in classes)
+        inner = Model(
+            Schema(fitted.schema.blanks), replace(fitted.target, classes=positions), (), ""
+        )
+        estimator.n_estimators = len(fitted.trees)
+        estimator.estimator_ = sample.estimator_
+        settings = {name: getattr(estimator, name) for name in sample.estimator_params}
+        member = copy.copy(sample.estimator_).set_params(**settings | {"random_state": None})
+        estimator.estimators_ = [
+            _their_tree(sample.estimators_[0], member, replace(inner, trees=(tree,)))
+            for tree in fitted.trees
+        ]
+    _copy_results(model, estimator)
+    return estimator
+
+
+def _check_numeric(model: Model) -> None:
+    if model.algorithm != "cart":
+        raise ValueError(
+            "scikit-learn's trees send each row, blanks included, down one of two branches. "
+            "ID3 and C4.5 trees do not, so they cannot be converted."
+        )
+    for column, kind in model.schema.types.items():
+        if kind.kind not in ("number", "boolean"):
+            name = column if model.schema.names is None else model.schema.names[column]
+            raise ValueError(
+                f"Only models of numeric columns can be converted, and column {name!r} is a "
+                f"{kind.kind}. Encode it as numbers, and fit again."
+            )
+
+
+def _counterpart(estimator: Any, model: Model) -> Any:
+    """An unfitted scikit-learn estimator with the same settings."""
+    is_classifier = model.target.classes is not None
+    lineage = [cls.__name__ for cls in type(estimator).__mro__]
+    lineage.append("DecisionTreeClassifier" if is_classifier else "DecisionTreeRegressor")
+    theirs = next(cls for cls in _CLASSES if cls.__name__ in lineage)
+    settings = _shared_settings(estimator, theirs) | {"criterion": model.criterion}
+    if settings.get("max_features") == "auto":
+        settings["max_features"] = "sqrt" if is_classifier else 1.0
+    if hasattr(estimator, "ccp_alpha_"):
+        settings["ccp_alpha"] = estimator.ccp_alpha_
+    return theirs(**settings)
+
+
+def _shared_settings(estimator: Any, cls: Any) -> dict[str, Any]:
+    names = parameter_defaults(cls).keys() - _OWN_DEFAULTS
+    return {name: value for name, value in vars(estimator).items() if name in names}
+
+
+def _copy_results(source: Any, target: Any) -> None:
+    for name in _RESULTS:
+        if hasattr(source, name):
+            vars(target)[name] = copy.copy(getattr(source, name))
+
+
+def _fitted_sample(blank: Any, model: Model) -> Any:
+    """A stump, which shows the private attributes and layout of the installed scikit-learn."""
+    sample = type(blank)(random_state=0)
+    if model.is_forest:
+        sample.set_params(n_estimators=1)
+    return sample.fit(np.zeros((1, model.schema.n_columns), np.float32), [0])
+
+
+def _like(sample: Any, blank: Any, model: Model) -> Any:
+    """A copy of `blank` that is fitted but for its trees."""
+    estimator = copy.copy(blank)
+    # Those that describe the sample's one row would be wrong. The others are all None.
+    vars(estimator).update(
+        {name: None for name, value in vars(sample).items() if value is None} | vars(blank)
+    )
+    schema, target = model.schema, model.target
+    estimator.n_features_in_, estimator.n_outputs_ = schema.n_columns, target.n_outputs
+    if schema.names is not None:
+        estimator.feature_names_in_ = np.array(schema.names, object)
+    if target.classes is not None:
+        classes, counts = [labels.copy() for labels in target.classes], [*map(len, target.classes)]
+        estimator.classes_ = classes[0] if len(classes) == 1 else classes
+        estimator.n_classes_ = counts[0] if len(counts) == 1 else np.array(counts, np.intp)
+    return estimator
+
+
+def _their_tree(sample: Any, blank: Any, model: Model) -> Any:
+    ours = TreeArrays(model)
+    cls, arguments, state = sample.tree_.__reduce__()
+    nodes = np.zeros(ours.node_count, state["nodes"].dtype)
+    sources = {"left_child": "children_left", "right_child": "children_right"}
+    for field in nodes.dtype.names or ():
+        if hasattr(ours, source := sources.get(field, field)):
+            nodes[field] = getattr(ours, source)
+    estimator = _like(sample, blank, model)
+    estimator.tree_ = cls(ours.n_features, ours.n_classes.copy(), ours.n_outputs, *arguments[3:])
+    estimator.tree_.__setstate__(
+        {
+            "max_depth": ours.max_depth,
+            "node_count": ours.node_count,
+            "nodes": nodes,
+            "values": np.ascontiguousarray(ours.value),
+        }
+    )
+    return estimator
+
+
+def from_sklearn(model: Any) -> Any:
+    """The hornbeam estimator of the same name, with the same trees and the same predictions.
+
+    scikit-learn rounds its input to float32 and hornbeam does not, so each threshold moves to the
+    largest double that scikit-learn sends left. Nodes are renumbered in preorder.
+
+    `model` is a fitted decision tree, extra tree, random forest or extra-trees ensemble with no
+    categorical features.
+    """
+    theirs = next((cls for cls in _CLASSES if isinstance(model, cls)), None)
+    if theirs is None:
+        raise TypeError(
+            f"Expected one of scikit-learn's trees or forests, not {type(model).__module__}."
+            f"{type(model).__name__}. From a search or pipeline, pass the model inside it."
+        )
+    check_is_fitted(model)
+    if getattr(model, "is_categorical_", None) is not None:
+        raise ValueError("Only numeric trees can be converted, and this has categorical features.")
+    criterion = _CRITERIA.get(model.criterion, model.criterion)
+    if criterion not in CLASS_CRITERIA + VALUE_CRITERIA:
+        raise ValueError(f"hornbeam does not know what the criterion {criterion!r} measures.")
+
+    classes = None
+    if hasattr(model, "classes_"):
+        classes = tuple(map(np.array, model.classes_ if model.n_outputs_ > 1 else [model.classes_]))
+    target = Target(model.n_outputs_, classes)
+    is_forest = hasattr(model, "estimators_")
+    members = model.estimators_ if is_forest else [model]
+    trees = tuple(_our_tree(member.tree_, target) for member in members)
+    names = tuple(map(str, getattr(model, "feature_names_in_", ()))) or None
+    schema = Schema(_evident_blanks(trees, model.n_features_in_), names)
+
+    ours = getattr(hornbeam, theirs.__name__)
+    estimator = ours(**_shared_settings(model, ours))
+    estimator._adopt(Model(schema, target, trees, criterion, "cart", is_forest))
+    _copy_results(model, estimator)
+    return estimator
+
+
+def _our_tree(theirs: Any, target: Target) -> Tree:
+    order, end = _preorder(theirs.children_left, theirs.children_right)
+    is_leaf = theirs.children_left[order] < 0
+    weight, value = theirs.weighted_n_node_samples[order], theirs.value[order]
+    answers: Any = np.ascontiguousarray(value[:, :, 0])
+    if target.classes is not None:
+        counts = list(map(len, target.classes))
+        if theirs.n_classes.tolist() != counts:
+            raise ValueError("The trees of this forest were not fitted on the same classes.")
+        answers = shares_from_dense(np.hstack([value[:, at, :n] for at, n in enumerate(counts)]))
+    if weight.min() < 0 or (target.classes is not None and value.min() < 0):
+        raise ValueError("This model was fitted with negative weights, which hornbeam refuses.")
+    blank_branch = np.where(is_leaf, NO_BRANCH, theirs.missing_go_to_left[order] == 0)
+    return Tree(
+        end=end,
+        column=np.where(is_leaf, LEAF, theirs.feature[order]).astype(np.int32),
+        threshold=np.where(is_leaf, np.nan, _largest_sent_left(theirs.threshold[order])),
+        blank_branch=blank_branch.astype(np.int8),
+        rows=theirs.n_node_samples[order].astype(np.int32),
+        weight=weight,
+        impurity=theirs.impurity[order],
+        answers=answers,
+    )
+
+
+def _preorder(left: NDArray[np.intp], right: NDArray[np.intp]) -> tuple[Any, NDArray[np.int32]]:
+    """The nodes in preorder, which best-first growth does not keep, and where each subtree ends."""
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    levels, nodes = [], np.zeros(1, np.intp)
+    while len(nodes := nodes[left[nodes] >= 0]):
+        levels.append((nodes, left[nodes], right[nodes]))
+        nodes = np.concatenate(levels[-1][1:])
+    size, place = np.ones(len(left), np.intp), np.zeros(len(left), np.intp)
+    for splits, lefts, rights in reversed(levels):
+        size[splits] += size[lefts] + size[rights]
+    for splits, lefts, rights in levels:
+        place[lefts] = place[splits] + 1
+        place[rights] = place[lefts] + size[lefts]
+    # Editing tree_ by hand, a common way to prune, leaves nodes that nothing leads to.
+    reached = np.concatenate([[0], *(side for level in levels for side in level[1:])])
+    order = np.empty(len(reached), np.intp)
+    order[place[reached]] = reached
+    return order, (place + size)[order].astype(np.int32)
+
+
+def _largest_sent_left(threshold: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The largest double that is at most `threshold` once it is rounded to float32."""
+    with np.errstate(over="ignore"):
+        low = threshold.astype(np.float32)
+        low = np.where(low > threshold, np.nextafter(low, np.float32(-np.inf)), low)
+        middle = (low.astype(np.float64) + np.nextafter(low, np.float32(np.inf))) / 2
+        return np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
+
+
+def _evident_blanks(trees: tuple[Tree, ...], n_columns: int) -> NDArray[np.int64]:
+    """1 for each column whose splits show that it had blanks: scikit-learn keeps no count."""
+    blanks = np.zeros(n_columns, np.int64)
+    for tree in trees:
+        splits = np.flatnonzero(tree.column != LEAF)
+        # Blanks that training never saw go to the child with more rows, or else to the right.
+        default = tree.rows[splits + 1] <= tree.rows[tree.end[splits + 1]]
+        is_learnt = (tree.blank_branch[splits] != default) | (tree.threshold[splits] == np.inf)
+        blanks[tree.column[splits[is_learnt]]] = 1
+    return blanks
