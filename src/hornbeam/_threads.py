@@ -38,7 +38,8 @@ def thread_count(n_jobs: int | None) -> int:
             return 1 if in_worker else _usable_cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+    count = int(n_jobs)
+    return count if count > 0 else max(1, _usable_cores() + 1 + count)
 
 
 class _Batch:

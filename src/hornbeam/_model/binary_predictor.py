@@ -24,6 +24,7 @@ _SCRATCH_CELLS = 2**16
 _LEAST_TASK_STEPS = 60_000
 _MOST_TASK_STEPS = 20_000_000
 _INTERPRETED_COST = 4
+_CELLS_READ_PER_STEP = 4
 # Up to this size, copying rows into a standing job is quicker than making a job for them.
 _FEW_ROWS, _FEW_CELLS = 8, 2**13
 
@@ -70,7 +71,7 @@ class BinaryPredictor(Predictor):
         if table.n_rows <= self._few_rows and table.sparse is None:
             return self._run_few(table.matrix(), LABELS)
         labels = np.empty((table.n_rows, 1), np.intp)
-        # A tree's label for each node saves adding shares up, once there are rows enough to repay it.
+        # A tree's label for each node saves adding up shares, given rows enough to repay it.
         if self._n_trees == 1 and table.n_rows * self._width > len(self._nodes.numbers):
             self._run(table, n_jobs, LOOKUP, labels, names=self._node_labels)
         else:
@@ -125,7 +126,9 @@ class BinaryPredictor(Predictor):
             floats = np.empty(block_rows * self._width if goal == LABELS else 0)
             return Job(
                 nodes=self._nodes,
-                rows=_dense_rows(source) if table.sparse is None else _sparse(source, block_rows),
+                rows=_dense_rows(source, steps_per_row)
+                if table.sparse is None
+                else _sparse(source, block_rows),
                 chains=_chains(min(_CHAINS, block_rows * self._n_trees)),
                 floats=out.reshape(-1) if goal in (MEANS, SUMS) else floats,
                 integers=_NO_INTEGERS if goal in (MEANS, SUMS) else out.reshape(-1),
@@ -167,7 +170,7 @@ class _StandingJob:
         self.means, self.labels = np.empty((n_rows, nodes.width)), np.empty((n_rows, 1), np.intp)
         self.job = Job(
             nodes=nodes,
-            rows=_dense_rows(matrix),
+            rows=_dense_rows(matrix, steps_per_row),
             chains=_chains(min(_CHAINS, n_rows * len(nodes.roots))),
             floats=self.means.reshape(-1),
             integers=self.labels.reshape(-1),
@@ -196,11 +199,16 @@ def _chains(count: int) -> Chains:
     return Chains(places=places, offsets=offsets, slots=slots, reached=reached)
 
 
-def _dense_rows(matrix: NDArray[Any]) -> Rows:
+def _dense_rows(matrix: NDArray[Any], steps_per_row: int) -> Rows:
     n_rows, n_columns = matrix.shape
-    if matrix.flags.c_contiguous:
-        return Rows(cells=matrix.reshape(-1), row_stride=n_columns, column_stride=1)
-    return Rows(cells=matrix.T.reshape(-1), row_stride=1, column_stride=n_rows)
+    by_row = matrix.flags.c_contiguous
+    return Rows(
+        cells=(matrix if by_row else matrix.T).reshape(-1),
+        row_stride=n_columns if by_row else 1,
+        column_stride=1 if by_row else n_rows,
+        n_columns=n_columns,
+        seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * steps_per_row,
+    )
 
 
 def _sparse(matrix: Any, block_rows: int) -> SparseRows:
@@ -208,6 +216,7 @@ def _sparse(matrix: Any, block_rows: int) -> SparseRows:
         cells=np.zeros(block_rows * matrix.shape[1], matrix.dtype),
         row_stride=matrix.shape[1],
         column_stride=1,
+        n_columns=matrix.shape[1],
         values=matrix.data,
         columns=matrix.indices,
         starts=matrix.indptr,

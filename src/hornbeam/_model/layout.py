@@ -94,7 +94,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
         amounts=amounts.joined(),
         width=target.width,
         one_number=one_number,
-        leans_left=left_steps > 0.93 * steps and depth.sum() > 2 * _MOST_BLIND_STEPS * len(depth),
+        leans_left=bool(left_steps > 0.93 * steps and depth.mean() > 2 * _MOST_BLIND_STEPS),
     )
     return Layout(nodes, int(depth.sum()) + 2 * len(depth))
 

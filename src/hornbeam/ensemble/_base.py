@@ -32,7 +32,7 @@ class ForestEstimator(ModelEstimator):
     @property
     def _model(self) -> Model | None:
         """The model, in step with whatever the user has done to `estimators_`."""
-        known = vars(self)
+        known = self.__dict__
         if "estimators_" in known:
             members = [getattr(tree, "_model", None) for tree in known["estimators_"]]
             if members != known.get("_members") and known.get("_model"):
@@ -42,7 +42,7 @@ class ForestEstimator(ModelEstimator):
 
     @_model.setter
     def _model(self, model: Model | None) -> None:
-        vars(self)["_model"] = model
+        self.__dict__["_model"] = model
 
     @cached_property
     def _members(self) -> list[Any]:

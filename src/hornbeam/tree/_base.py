@@ -16,8 +16,8 @@ from hornbeam._data.table import Table
 from hornbeam._model.arrays import TreeArrays, as_configured
 from hornbeam._model.importances import feature_importances
 from hornbeam._model.model import Model, model_of
-from hornbeam._model.predictor import Predictor, by_output, predictor_of
 from hornbeam._model.nodes import Node, nodes_of
+from hornbeam._model.predictor import Predictor, by_output, predictor_of
 from hornbeam._model.state import Stateful
 
 _NOT_METADATA = {"check_input": UNUSED}
@@ -34,7 +34,7 @@ class ModelEstimator(Stateful, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         """Become fitted with this model."""
         for name in self._derived:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         schema, target = model.schema, model.target
         self._model = model
         self.n_features_in_ = schema.n_columns

@@ -22,8 +22,6 @@ class Chains(Record):
     slots: Array
     reached: Array
     """The leaf at which the chain of each slot has ended."""
-    careful: bool = False
-    """Whether a blank has turned up. Steps that need not look for one are quicker."""
 
 
 @kernel
@@ -33,43 +31,38 @@ def finish_chains(chains: Chains, nodes: Nodes, rows: Rows, count: int, steps: i
         _finish_in_turn(chains, nodes, rows, count)
         return
     while count:
-        for _ in range(steps):
-            done = 0
-            if not (nodes.has_categories or chains.careful):
-                done = _step_until_blank(chains, nodes, rows, count)
-            if done < count:
-                chains.careful = True
-                _step_carefully(chains, nodes, rows, done, count)
+        if nodes.has_categories or rows.may_be_blank:
+            _step_carefully(chains, nodes, rows, count, steps)
+        else:
+            _step_quickly(chains, nodes, rows, count, steps)
         count = _drop_arrived(chains, nodes.words, count)
         steps = _STEPS_BETWEEN_DROPS
 
 
 @inline
-def _step_until_blank(chains: Chains, nodes: Nodes, rows: Rows, count: int) -> int:
-    """Say how many chains took their step."""
+def _step_quickly(chains: Chains, nodes: Nodes, rows: Rows, count: int, steps: int) -> None:
     numbers, words, cells, stride = nodes.numbers, nodes.words, rows.cells, rows.column_stride
     places, offsets = chains.places, chains.offsets
-    for chain in range(count):
-        place = int(places[chain])
-        column = int(words[2 * place + COLUMN]) & COLUMN_BITS
-        cell, number = float(cells[offsets[chain] + column * stride]), float(numbers[place])
-        if cell != cell or number != number:
-            return chain
-        # Written with `not`, the comparison becomes the carry of the addition.
-        place = (place + int(words[2 * place + LINK]) + (not cell <= number)) & -2
-        places[chain] = place
-        prefetch(numbers, place)
-    return count
+    for _ in range(steps):
+        for chain in range(count):
+            place = int(places[chain])
+            column = int(words[2 * place + COLUMN]) & COLUMN_BITS
+            cell = float(cells[offsets[chain] + column * stride])
+            # Written with `not`, the comparison becomes the carry of the addition.
+            place = (place + int(words[2 * place + LINK]) + (not cell <= numbers[place])) & -2
+            places[chain] = place
+            prefetch(numbers, place)
 
 
 @inline
-def _step_carefully(chains: Chains, nodes: Nodes, rows: Rows, first: int, count: int) -> None:
+def _step_carefully(chains: Chains, nodes: Nodes, rows: Rows, count: int, steps: int) -> None:
     numbers, words, cells, stride = nodes.numbers, nodes.words, rows.cells, rows.column_stride
     places, offsets = chains.places, chains.offsets
-    for chain in range(first, count):
-        place = _child(nodes, numbers, words, cells, stride, offsets[chain], int(places[chain]))
-        places[chain] = place
-        prefetch(numbers, place)
+    for _ in range(steps):
+        for chain in range(count):
+            place = _child(nodes, numbers, words, cells, stride, offsets[chain], int(places[chain]))
+            places[chain] = place
+            prefetch(numbers, place)
 
 
 @inline

@@ -39,7 +39,6 @@ def run_job(job: Job) -> None:
     """Do rows `job.first` to `job.stop - 1`."""
     nodes, rows, sums = job.nodes, job.rows, job.floats
     n_trees = len(nodes.roots)
-    job.chains.careful = False
     adds_up = job.goal != LOOKUP
     for first in range(job.first, job.stop, job.block_rows):
         count = min(job.block_rows, job.stop - first)

@@ -1,6 +1,8 @@
 """Where the cells of a block of rows lie."""
 
-from hornbeam._engine.jit import Array, Record, inline, kernel, record
+import numpy as np
+
+from hornbeam._engine.jit import Array, Record, inline, interpreted_as, kernel, record
 
 
 @record
@@ -10,10 +12,22 @@ class Rows(Record):
     cells: Array
     row_stride: int
     column_stride: int
+    n_columns: int
+    seeks_blanks: bool = False
+    """Whether to read every cell of a block for the chance of quicker steps."""
+    may_be_blank: bool = True
+    """Whether a cell of the open rows may be NaN."""
 
     @inline
     def open(self, first: int, stop: int) -> int:
         """Make these rows readable, and say where in `cells` the first one is."""
+        blank = not self.seeks_blanks
+        if self.column_stride == 1:
+            blank = blank or _has_nan(self.cells, first * self.row_stride, stop * self.row_stride)
+        else:
+            for top in range(0, self.n_columns * self.column_stride, self.column_stride):
+                blank = blank or _has_nan(self.cells, top + first, top + stop)
+        self.may_be_blank = blank
         return first * self.row_stride
 
     @inline
@@ -32,6 +46,7 @@ class SparseRows(Rows):
     @inline
     def open(self, first: int, stop: int) -> int:
         self.spread(first, stop, True)
+        self.may_be_blank = _has_nan(self.values, self.starts[first], self.starts[stop])
         return 0
 
     @inline
@@ -45,3 +60,11 @@ class SparseRows(Rows):
             offset = (row - first) * self.row_stride
             for at in range(self.starts[row], self.starts[row + 1]):
                 cells[offset + int(columns[at])] = values[at] if keep else 0.0
+
+
+@interpreted_as(lambda cells, first, stop: bool(np.isnan(cells[first:stop]).any()))
+def _has_nan(cells: Array, first: int, stop: int) -> bool:
+    found = False
+    for at in range(first, stop):
+        found |= cells[at] != cells[at]
+    return found
