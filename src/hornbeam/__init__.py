@@ -16,6 +16,7 @@ _HOMES = {
     "plot_tree": "hornbeam._draw.plot_tree",
     "draw": "hornbeam._draw.picture",
     "export_rules": "hornbeam._export.rules",
+    "export_html": "hornbeam._draw.report.page",
     "explain": "hornbeam._export.explain",
     "node_rows": "hornbeam._export.routes",
     "export_sql": "hornbeam._export.sql",

@@ -165,7 +165,7 @@ class Cards:
     def _frame(self, place: int, width: float, height: float) -> list[Shape]:
         item = self.shown[place]
         fill, outline = PAPER, OUTLINE
-        if not item.children and not item.folded_leaves and self.sizes[place]:
+        if not item.children and not item.bundled and self.sizes[place]:
             colour = self.gauge.colour(place)
             fill, outline = mix(colour, PAPER, 0.88), mix(colour, PAPER, 0.25)
         frame = Rectangle(0, 0, width, height, fill, 5, outline)

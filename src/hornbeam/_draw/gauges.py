@@ -21,7 +21,7 @@ from hornbeam._draw.shapes import (
 )
 from hornbeam._export.summaries import Summaries, class_titles, output_names
 from hornbeam._model.predictor import by_output
-from hornbeam._model.spelling import percent, quantities
+from hornbeam._model.spelling import percent, round_number
 
 MOST_OUTPUTS = 4
 """A picture shows no more of a model's outputs than this."""
@@ -115,7 +115,7 @@ class ValueGauge(Gauge):
         reach = np.append(self.spreads, 0)[:, None]
         lows, highs = (values - reach).min(axis=0), (values + reach).max(axis=0)
         lows = np.where(self.least >= 0, lows.clip(0), lows)
-        self.scales = list(map(_round_ends, lows.tolist(), highs.tolist()))
+        self.scales = list(map(round_ends, lows.tolist(), highs.tolist()))
 
     def colour(self, place: int) -> str:
         return (
@@ -153,8 +153,7 @@ class ValueGauge(Gauge):
         return [*keys, caption(f"{meaning} · tick: all rows")]
 
     def _scale_key(self, output: int) -> Block:
-        decimals = self.figures.decimals[output]
-        low, high = quantities(np.array(self.scales[output]), decimals)
+        low, high = map(round_number, self.scales[output])
         if self.n_outputs > 1:
             low = (
                 f"{wrap(output_names(self.figures.model)[output], 200, SMALL, False, 1)[0]}: {low}"
@@ -169,7 +168,7 @@ class ValueGauge(Gauge):
         return Block(start + length + 6 + text_width(high, SMALL), LINE, shapes, "legend")
 
 
-def _round_ends(low: float, high: float) -> tuple[float, float]:
+def round_ends(low: float, high: float) -> tuple[float, float]:
     """A range with round ends that holds the given one."""
     span = (high - low) or abs(high) or 1.0
     step = 10.0 ** math.floor(math.log10(span / 3))

@@ -7,6 +7,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hornbeam._atomic import atomic_write
 from hornbeam._draw.cards import Cards
 from hornbeam._draw.folding import Limits, fold
@@ -19,8 +21,10 @@ from hornbeam._export.summaries import kind_of, title_of
 from hornbeam._extras import import_extra
 from hornbeam._model.nodes import Node
 from hornbeam._model.predictor import predictor_of
+from hornbeam._model.tree import LEAF
 
-_ONE_PAGE = Limits(ends=32, depth=7, branches=12)
+_ONE_PAGE = Limits(ends=32, depth=6, branches=12)
+_SMALL_TREE = Limits(ends=32, depth=10, branches=32)
 _MOST_ENDS = 1024
 _NOTEBOOK_WIDTH = 900
 
@@ -92,7 +96,10 @@ def draw(
     row = None if highlight is None else read_row(model, highlight)
     route = {} if row is None else route_of(nodes.model, row)
 
-    limits, path = _ONE_PAGE, set(route)
+    is_small = (
+        np.count_nonzero(nodes.tree.column[root : nodes.tree.end[root]] == LEAF) <= _SMALL_TREE.ends
+    )
+    limits, path = _SMALL_TREE if is_small else _ONE_PAGE, set(route)
     if max_depth is not None:
         limits = Limits(_MOST_ENDS, max_depth, _MOST_ENDS)
         path = {node for node in path if nodes[node].depth < nodes[root].depth + max_depth}

@@ -8,12 +8,13 @@ from hornbeam._draw.shapes import PAPER, Curve, Placed, Rectangle, Scene, Shape,
 FONTS = ("Helvetica", "Arial", "Liberation Sans", "DejaVu Sans")
 
 
-def svg_of(scene: Scene, description: str) -> str:
+def svg_of(scene: Scene, description: str = "") -> str:
     width, height = math.ceil(scene.width), math.ceil(scene.height)
     fonts = ", ".join(f"'{font}'" for font in FONTS)
+    label = f' role="img" aria-label="{escape(description)}"' if description else ""
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" role="img" aria-label="{escape(description)}" '
+        f'viewBox="0 0 {width} {height}"{label} '
         f'font-family="{fonts}, sans-serif">',
         f'<rect width="{width}" height="{height}" fill="{PAPER}"/>',
         *map(_element, scene.edges),

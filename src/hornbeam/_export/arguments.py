@@ -1,12 +1,16 @@
-"""Checks of the arguments that the views share."""
+"""The arguments that the views share."""
 
+import os
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import IO, Any
 
+from hornbeam._atomic import atomic_write
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.spelling import printable
+
+OutFile = str | os.PathLike[str] | IO[str] | None
 
 
 class ClassNamesError(ValueError, IndexError):
@@ -38,6 +42,18 @@ def check_count(name: str, value: Any, least: int = 0, optional: bool = True) ->
         return
     allowed = f"a whole number of at least {least}" + ", or None" * optional
     raise ValueError(f"{name} must be {allowed}, not {value!r}.")
+
+
+def deliver(text: str, out_file: OutFile) -> str | None:
+    """Write to a path or an open file; given neither, return the text."""
+    if out_file is None:
+        return text
+    if isinstance(out_file, str | os.PathLike):
+        with atomic_write(out_file) as file:
+            file.write(text.encode())
+    else:
+        out_file.write(text)
+    return None
 
 
 def as_names(name: str, given: Iterable[Any]) -> list[Any]:

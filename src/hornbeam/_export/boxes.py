@@ -100,19 +100,18 @@ class Boxes:
         answers: dict[int, str] = {}
         worded: set[int] = set()
         for step in self.steps[1:]:
-            if step.node == step.parent + 1:
-                test = step.answer
-                say_blank = says_blank(self.model, test)
-                if test.at_most is not None and test.type.kind not in ("category", "boolean"):
-                    tests[step.parent] = wording.sentence(test, say_blank)
-                    if say_blank and not test.blank and self.model.algorithm == "cart":
-                        tests[step.parent] += " and not missing"
-                    continue
-                tests[step.parent] = printable(test.name)
-                worded.add(step.parent)
-            if step.parent in worded:
-                answer = step.answer
-                answers[step.node] = wording.answer(answer, says_blank(self.model, answer))
+            test, parent = step.answer, step.parent
+            say_blank = says_blank(self.model, test)
+            if step.node == parent + 1:
+                if test.at_most is None or test.type.kind in ("category", "boolean"):
+                    worded.add(parent)
+                    tests[parent] = printable(test.name)
+                else:
+                    tests[parent] = wording.sentence(test, say_blank)
+            elif say_blank and test.blank and parent not in worded:
+                tests[parent] += " and not missing"
+            if parent in worded:
+                answers[step.node] = wording.answer(test, say_blank)
         return tests, answers
 
     def _wording(self) -> Wording:

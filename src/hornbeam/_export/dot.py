@@ -1,12 +1,11 @@
 """A tree in Graphviz's DOT language, in scikit-learn's layout."""
 
 import html
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any
+from typing import Any
 
-from hornbeam._atomic import atomic_write
+from hornbeam._export.arguments import OutFile, deliver
 from hornbeam._export.boxes import Box, Boxes, BoxOptions
 
 _CUT_FILL = "#C0C0C0"
@@ -16,7 +15,7 @@ _ENTITY = re.compile(r"&(?=#?\w+;)")
 
 def export_graphviz(
     decision_tree: Any,
-    out_file: str | os.PathLike[str] | IO[str] | None = None,
+    out_file: OutFile = None,
     *,
     max_depth: int | None = None,
     feature_names: Iterable[str] | None = None,
@@ -97,18 +96,7 @@ def export_graphviz(
     lines += _nodes_and_edges(boxes, labels, fills, rotate)
     if leaves_parallel:
         lines += _ranks(boxes)
-    return _deliver("\n".join(["digraph Tree {", *lines, "}"]), out_file)
-
-
-def _deliver(text: str, out_file: str | os.PathLike[str] | IO[str] | None) -> str | None:
-    if out_file is None:
-        return text
-    if isinstance(out_file, str | os.PathLike):
-        with atomic_write(out_file) as file:
-            file.write(text.encode())
-    else:
-        out_file.write(text)
-    return None
+    return deliver("\n".join(["digraph Tree {", *lines, "}"]), out_file)
 
 
 def _quoted(text: str) -> str:

@@ -94,13 +94,13 @@ class Rules(Sequence[Rule]):
         return nw.from_dict(present, backend=backend).to_native()
 
     def _paragraphs(self, n_rules: int) -> Iterator[str]:
-        model = self._summaries.model
+        model, wording = self._summaries.model, Wording()
         # Rules share the conditions of their common ancestors, so each is worded once.
         lines: dict[int, str] = {}
         for rule, summary in zip(self._rules[:n_rules], self._summaries.words, strict=False):
             for condition in rule.conditions:
                 if id(condition) not in lines:
-                    lines[id(condition)] = marked_sentence(model, condition)
+                    lines[id(condition)] = marked_sentence(model, condition, wording)
             tests = "\nand  ".join([lines[id(condition)] for condition in rule.conditions])
             has_lift = isinstance(rule.lift, float) and not np.isnan(rule.lift)
             lift = f" · lift {rule.lift:.2f}" if has_lift else ""
@@ -113,9 +113,9 @@ class Rules(Sequence[Rule]):
             yield "\n".join(notes)
 
 
-def marked_sentence(model: Model, condition: Condition) -> str:
+def marked_sentence(model: Model, condition: Condition, wording: Wording) -> str:
     """A condition in words, with a star in place of blanks that training never saw."""
-    sentence = Wording().sentence(condition, had_blanks(model, condition))
+    sentence = wording.sentence(condition, had_blanks(model, condition))
     return f"{sentence} *" if needs_mark(model, condition) else sentence
 
 

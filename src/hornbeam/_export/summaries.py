@@ -57,6 +57,8 @@ def class_titles(model: Model) -> list[list[str]]:
 
 
 def title_of(model: Model) -> str:
+    if model.target.names is None:
+        return "Forest" if model.is_forest else "Decision tree"
     return f"Predicting {', '.join(output_names(model))}"
 
 

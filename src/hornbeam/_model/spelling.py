@@ -120,6 +120,11 @@ def counted(count: float, thing: str, things: str = "") -> str:
     return f"{number} {thing if number == '1' else things or thing + 's'}"
 
 
+def round_number(number: float) -> str:
+    """The end of a scale, or a tick, without the noise that computing it left."""
+    return f"{number + 0.0:,.13g}"
+
+
 def quantities(numbers: NDArray[np.float64], decimals: int) -> list[str]:
     """Numbers such as `1,250.5`, rounded as by `rounded_numbers`."""
     least = 10.0 ** (1 - decimals)
