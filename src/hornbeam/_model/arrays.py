@@ -1,6 +1,6 @@
 """A CART tree in scikit-learn's terms: the `tree_` attribute."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, wraps
 from typing import Any
@@ -11,14 +11,14 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
 from hornbeam._data.reading import read_table
-from hornbeam._data.schema import Schema
 from hornbeam._data.table import Table
-from hornbeam._model.importances import impurity_decreases, normalized
+from hornbeam._model.importances import feature_importances, impurity_decreases
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import by_output, predictor_of
-from hornbeam._model.tree import LEAF
+from hornbeam._model.tree import LEAF, Tree, entries_of
 
 _NO_CHILD, _UNDEFINED = -1, -2
+_MOST_VISITS = 2**21
 
 
 def as_configured(matrix: csr_array) -> csr_array | csr_matrix:
@@ -143,8 +143,37 @@ class TreeArrays:
 
     def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
         """The fall in impurity that each column brought, as shares if `normalize`."""
-        decreases = impurity_decreases(self._model.trees[0], self.n_features)
-        return normalized(decreases) if normalize else decreases
+        return (feature_importances if normalize else impurity_decreases)(self._model)
+
+    def compute_partial_dependence(
+        self, X: Any, target_features: Sequence[int], out: NDArray[np.float64]
+    ) -> None:
+        """Add to `out` the mean `value` when `target_features` are as in each row of X.
+
+        A split on any other column counts both its sides, by their training weights.
+        """
+        grid = np.asarray(X, np.float64)
+        if grid.shape != (len(out), len(target_features)):
+            raise ValueError("X needs a row for each item of out, and a column for each feature.")
+        tree, left, right = self._model.trees[0], self.children_left, self.children_right
+        place = np.full(self.n_features, -1)
+        place[list(target_features)] = np.arange(len(target_features))
+        step = max(1, _MOST_VISITS // self.n_leaves)
+        for first in range(0, len(grid), step):
+            rows = np.arange(first, min(first + step, len(grid)))
+            nodes, shares = np.zeros_like(rows), np.ones(len(rows))
+            while len(rows):
+                ends = left[nodes] == _NO_CHILD
+                np.add.at(out, rows[ends], shares[ends] * self.value[nodes[ends], 0, 0])
+                rows, nodes, shares = rows[~ends], nodes[~ends], shares[~ends]
+                to_right = tree.weight[right[nodes]] / tree.weight[nodes]
+                columns = place[tree.column[nodes]]
+                known = columns >= 0
+                to_right[known] = _branches(tree, nodes[known], grid[rows[known], columns[known]])
+                shares = np.concatenate([shares * (1 - to_right), shares * to_right])
+                taken = shares > 0
+                nodes = np.concatenate([left[nodes], right[nodes]])[taken]
+                rows, shares = np.tile(rows, 2)[taken], shares[taken]
 
     def _at_splits(self, values: NDArray[Any], at_leaves: int) -> NDArray[Any]:
         return np.where(self._model.trees[0].column == LEAF, at_leaves, values)
@@ -159,5 +188,17 @@ class TreeArrays:
         return padded
 
     def _table(self, X: Any) -> Table:
-        plain: Schema = replace(self._model.schema, names=None, types={})
+        plain = replace(self._model.schema, names=None, types={})
         return read_table(X, plain, "tree_")
+
+
+def _branches(tree: Tree, nodes: NDArray[np.intp], cells: NDArray[np.float64]) -> NDArray[Any]:
+    thresholds = tree.threshold[nodes]
+    is_blank = np.isnan(cells) | np.isnan(thresholds)
+    branches = np.where(is_blank, tree.blank_branch[nodes], cells > thresholds)
+    if tree.groups is not None:
+        entries, lengths = entries_of(tree.groups.start, nodes)
+        owners = np.repeat(np.arange(len(nodes)), lengths)
+        listed = tree.groups.code[entries] == cells[owners]
+        branches[owners[listed]] = tree.groups.branch[entries[listed]]
+    return branches

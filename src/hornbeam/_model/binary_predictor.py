@@ -11,7 +11,7 @@ from hornbeam._engine.predict.chains import Chains
 from hornbeam._engine.predict.jobs import LABELS, LOOKUP, MEANS, SUMS, Job, run_job
 from hornbeam._engine.predict.nodes import Nodes
 from hornbeam._engine.predict.rows import Rows, SparseRows
-from hornbeam._model.batches import pack_trees
+from hornbeam._model.batches import batches_of
 from hornbeam._model.layout import lay_out, likeliest_labels, preorder_numbers
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import Predictor
@@ -37,8 +37,7 @@ _ALL_VOTE = np.empty(0, np.uint8)
 class BinaryPredictor(Predictor):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._batches = pack_trees(model).batches
-        self._nodes, self._steps_per_row = lay_out(self._batches, model.target)
+        self._nodes, self._steps_per_row = lay_out(list(batches_of(model)), model.target)
         self._n_trees, self._width = len(model.trees), model.target.width
         self._few_rows = min(
             _FEW_ROWS, max(1, _FEW_CELLS // (model.schema.n_columns + self._width))
@@ -47,7 +46,7 @@ class BinaryPredictor(Predictor):
 
     @cached_property
     def _preorder(self) -> NDArray[np.int32]:
-        return preorder_numbers(self._batches)
+        return preorder_numbers(batches_of(self.model))
 
     @cached_property
     def _node_labels(self) -> NDArray[np.int32]:

@@ -1,35 +1,51 @@
 """How much of a model's fall in impurity each column brought."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._engine.tolerance import ROUNDING
+from hornbeam._model.batches import Batch, batches_of, roots_of
 from hornbeam._model.model import Model
-from hornbeam._model.tree import LEAF, Tree
 
-
-def impurity_decreases(tree: Tree, n_columns: int, binary: bool = True) -> NDArray[np.float64]:
-    """The gains of each column's splits, per unit of training weight."""
-    loss = tree.weight / tree.weight[0] * tree.impurity
-    splits = np.flatnonzero(tree.column != LEAF)
-    if binary:
-        remaining = loss[splits + 1] + loss[tree.end[splits + 1]]
-    else:
-        remaining = np.bincount(tree.parents()[1:], loss[1:], tree.n_nodes)[splits]
-    gains = loss[splits] - remaining
-    gains[gains <= loss[splits] * ROUNDING] = 0
-    return np.bincount(tree.column[splits], gains, n_columns).astype(np.float64, copy=False)
-
-
-def normalized(importances: NDArray[np.float64]) -> NDArray[np.float64]:
-    total = importances.sum()
-    return importances / total if total > 0 else importances
+_known: WeakKeyDictionary[Model, NDArray[np.float64]] = WeakKeyDictionary()
 
 
 def feature_importances(model: Model) -> NDArray[np.float64]:
     """Shares that add up to 1, or zeros if no split gains. Every tree has an equal say."""
-    n_columns, binary = model.schema.n_columns, model.algorithm == "cart"
-    total = np.zeros(n_columns)
-    for tree in model.trees:
-        total += normalized(impurity_decreases(tree, n_columns, binary))
-    return normalized(total) if model.is_forest else total
+    if model not in _known:
+        decreases = impurity_decreases(model, equal_say=model.is_forest)
+        _known[model] = decreases / (decreases.sum() or 1)
+    return _known[model].copy()
+
+
+def impurity_decreases(model: Model, equal_say: bool = False) -> NDArray[np.float64]:
+    """The gains of each column's splits: per unit of weight, or as shares of their tree's gains."""
+    decreases = np.zeros(model.schema.n_columns)
+    for batch in batches_of(model):
+        gains, first_splits = _gains(model, batch)
+        if equal_say:
+            for own in np.split(gains, first_splits[1:]):
+                own /= own.sum() or 1
+        else:
+            gains /= batch["weight"][0]
+        summed = np.bincount(batch["column"].astype(np.intp), gains)
+        decreases[: len(summed)] += summed
+    return decreases
+
+
+def _gains(model: Model, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """What each split gains, and the position among them of each tree's first."""
+    size = batch["size"]
+    loss = np.multiply(batch["weight"], batch["impurity"], dtype=np.float64)
+    splits = (size > 1).nonzero()[0]
+    if model.algorithm == "cart":
+        left = splits + 1
+        remaining = loss.take(left) + loss.take(left + size.take(left))
+    else:
+        remaining = np.bincount(model.trees[0].parents()[1:], loss[1:], len(size))[splits]
+    before = loss.take(splits)
+    gains = before - remaining
+    gains[gains <= before * ROUNDING] = 0
+    return gains, splits.searchsorted(roots_of(size)[:-1])

@@ -1,26 +1,30 @@
 """Sends the rows of a table down the trees of a model, whatever grew them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
-from hornbeam._data.schema import Target
+from hornbeam._data.schema import Schema, Target
 from hornbeam._data.table import Table
+from hornbeam._model.batches import batches_of
 from hornbeam._model.model import Model
-from hornbeam._model.tree import Tree
+from hornbeam._model.paths import Tracer
 
 
 class Predictor(ABC):
     """What every kind of model can say about a table. `n_jobs` is the estimators' parameter.
 
-    A predictor must keep no reference to its model, or `predictor_of` would keep both for ever.
+    `model` is a shallow copy. If a predictor held the original, `predictor_of` would never let go.
     """
 
     def __init__(self, model: Model) -> None:
+        self.model = replace(model)
         self.trees = model.trees
         self.target = model.target
 
@@ -38,19 +42,15 @@ class Predictor(ABC):
 
     def paths(self, table: Table, n_jobs: int | None = 1) -> csr_array:
         """Ones at the nodes that each row passes. Each tree's nodes follow those of the last."""
-        leaves = self.leaves(table, n_jobs)
-        paths = [_paths_to(tree, leaves[:, index]) for index, tree in enumerate(self.trees)]
-        return paths[0] if len(paths) == 1 else hstack(paths, format="csr")
+        return self.tracer.paths_to(self.leaves(table, n_jobs), n_jobs)
 
+    @cached_property
+    def unnamed_schema(self) -> Schema:
+        return replace(self.model.schema, names=None)
 
-def _paths_to(tree: Tree, leaves: NDArray[np.intp]) -> csr_array:
-    start = np.concatenate([[0], np.cumsum(tree.depths()[leaves] + 1)])
-    passed = np.empty(start[-1], np.intp)
-    parents, nodes, places = tree.parents(), leaves, start[1:] - 1
-    while len(nodes):
-        passed[places] = nodes
-        nodes, places = parents[nodes[nodes > 0]], places[nodes > 0] - 1
-    return csr_array((np.ones_like(passed), passed, start), shape=(len(leaves), tree.n_nodes))
+    @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(batches_of(self.model))
 
 
 def by_output(shares: NDArray[np.float64], target: Target) -> list[NDArray[np.float64]]:

@@ -59,6 +59,7 @@ class ForestEstimator(ModelEstimator):
         trees = [self._make_tree(index) for index in range(len(self._members))]
         for tree, member in zip(trees, self._members, strict=True):
             tree._adopt(member)
+            tree._in_forest = True
         return trees
 
     @property
@@ -88,8 +89,7 @@ class ForestEstimator(ModelEstimator):
     def decision_path(self, X: Any) -> tuple[csr_array | csr_matrix, NDArray[np.intp]]:
         """The trees' decision paths side by side, and the column at which each tree's begin."""
         predictor, table = self._prepare(X)
-        starts = np.cumsum([0, *(tree.n_nodes for tree in predictor.trees)])
-        return as_configured(predictor.paths(table, self.n_jobs)), starts
+        return as_configured(predictor.paths(table, self.n_jobs)), predictor.tracer.roots.copy()
 
 
 def _with_trees(model: Model, estimators: Sequence[Any]) -> Model:

@@ -27,7 +27,8 @@ class ModelEstimator(Stateful, BaseEstimator):
     """An estimator whose fitted state is one `Model`."""
 
     _model: Model | None = None
-    _derived: ClassVar[tuple[str, ...]] = ("feature_names_in_",)
+    _in_forest = False
+    _derived: ClassVar[tuple[str, ...]] = ("feature_names_in_", "_in_forest")
     """Attributes that one model may leave behind and that would be wrong for the next."""
     n_jobs: int | None
 
@@ -52,7 +53,11 @@ class ModelEstimator(Stateful, BaseEstimator):
 
     def _prepare(self, X: Any, check_input: bool = True) -> tuple[Predictor, Table]:
         model = model_of(self)
-        return predictor_of(model), read_table(X, model.schema, type(self).__name__)
+        predictor, schema = predictor_of(model), model.schema
+        # Ensembles hand their members bare arrays, which need no warning about names.
+        if schema.names and (self._in_forest or not check_input) and not hasattr(X, "columns"):
+            schema = predictor.unnamed_schema
+        return predictor, read_table(X, schema, type(self).__name__)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -72,7 +77,7 @@ class ModelEstimator(Stateful, BaseEstimator):
 class TreeEstimator(ModelEstimator):
     """An estimator whose model is a single tree."""
 
-    _derived = (*ModelEstimator._derived, "tree_", "nodes_")
+    _derived = (*ModelEstimator._derived, "tree_", "nodes_", "_depth")
 
     @cached_property
     def tree_(self) -> TreeArrays:
@@ -92,6 +97,10 @@ class TreeEstimator(ModelEstimator):
 
     def get_depth(self) -> int:
         """The greatest number of splits between the root and a leaf."""
+        return self._depth
+
+    @cached_property
+    def _depth(self) -> int:
         return int(model_of(self).trees[0].depths().max())
 
     def get_n_leaves(self) -> int:

@@ -4,4 +4,5 @@
 - `rows`: where the cells of a block of rows lie, dense or sparse.
 - `chains`: many walks advanced together. A *chain* is one row on its way down one tree.
 - `jobs`: turns the leaves reached into node numbers, means or classes.
+- `paths`: the nodes on the way to a leaf.
 """
