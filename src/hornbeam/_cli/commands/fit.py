@@ -1,0 +1,131 @@
+"""`hornbeam fit`: a pruned tree or a forest, with an honest score."""
+
+from typing import Any
+
+import hornbeam
+from hornbeam._cli.console import (
+    UserError,
+    aligned,
+    counted,
+    flag,
+    json_text,
+    note,
+    progress,
+    quoted,
+    warn,
+)
+from hornbeam._cli.dataset import Dataset, load_dataset
+from hornbeam._cli.descriptions import (
+    columns_that_matter,
+    describe_model,
+    importances_of,
+    model_text,
+)
+from hornbeam._cli.estimators import build_estimator, parse_settings
+from hornbeam._cli.options import FileOptions, TrainingOptions
+from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs
+from hornbeam._cli.scoring import FOLDS, Scores, giveaways, held_out_scores, scoring_folds
+
+_LEAST_ROWS = 4
+_MEASURES = {
+    "accuracy": ("accuracy", ".1%"),
+    "balanced_accuracy": ("balanced accuracy", ".1%"),
+    "r2": ("R²", "z.3f"),
+    "rmse": ("root mean squared error", ",.6g"),
+    "mae": ("mean absolute error", ",.6g"),
+}
+
+
+def run(
+    path: str,
+    file_options: FileOptions,
+    options: TrainingOptions,
+    output: str | None,
+    report: str | None,
+    depth: int | None,
+    as_json: bool,
+) -> None:
+    check_outputs([output, report], [path])
+    check_model_path(output)
+    check_ending(report, (".html", ".htm"), "--report")
+    parameters = parse_settings(options.param)
+    data = load_dataset(path, file_options, options)
+    if len(data.y) < _LEAST_ROWS:
+        raise UserError(f"It takes at least {_LEAST_ROWS} rows to fit and score a model.")
+    estimator = build_estimator(options, data.is_classification, parameters, self_pruning=True)
+    folds = scoring_folds(data, options.seed)
+    if "cv" in estimator.get_params() and "cv" not in parameters:
+        estimator.set_params(cv=min(FOLDS, len(folds[0][0])))
+
+    with progress("Fitting and scoring", "fits", 1 + len(folds)) as bar:
+        model = fitted(estimator, data)
+        bar.update()
+        scores = held_out_scores(estimator, data, folds, bar.update)
+    importances = importances_of(model)
+    suspects = giveaways(data, importances, options.seed)
+
+    if output is not None:
+        save_model(model, output)
+    if report is not None:
+        hornbeam.export_html(model, report, X=data.X, y=data.y)
+        note(f"Wrote {report}.")
+    if as_json:
+        print(json_text(_summary(model, data, scores, suspects)))
+    else:
+        heading = f"Predicting {quoted(data.target)} from {counted(len(data.y), 'row')}"
+        parts = [model_text(model, depth, heading), _score_text(data, scores)]
+        print("\n\n".join(filter(None, [*parts, columns_that_matter(importances)])), flush=True)
+    for name, score in suspects.items():
+        alone = f"{score:.1%} accuracy" if data.is_classification else f"R² {score:.3f}"
+        warn(
+            f"{quoted(name)} alone gives {quoted(data.target)} away ({alone}). If it is not known "
+            f"at the time of predicting, pass {flag('--drop', name)}."
+        )
+
+
+def fitted(estimator: Any, data: Dataset) -> Any:
+    model = estimator.fit(data.X, data.y, **data.fit_arguments)
+    remember_file(model, data)
+    return model
+
+
+def remember_file(model: Any, data: Dataset) -> None:
+    """Keep on the model what `predict` must know of the training file."""
+    if data.units:
+        model.column_units_ = data.units
+
+
+def save_model(model: Any, path: str) -> None:
+    hornbeam.save(model, path)
+    note(f"Saved the model to {path}.")
+
+
+def _score_text(data: Dataset, scores: Scores) -> str:
+    how = (
+        f"{scores.n_folds}-fold cross-validation"
+        if scores.n_folds > 1
+        else f"{counted(scores.n_rows, 'row')} held out"
+    )
+    baseline = "commonest class" if data.is_classification else "mean"
+    rows = [["", "model", f"baseline ({baseline})"]]
+    for key, score in scores.model.items():
+        title, style = _MEASURES[key]
+        rows.append([title, format(score, style), format(scores.baseline[key], style)])
+    return f"Score on unseen rows ({how})\n{aligned(rows, '  ')}"
+
+
+def _summary(
+    model: Any, data: Dataset, scores: Scores, suspects: dict[str, float]
+) -> dict[str, Any]:
+    return {
+        "target": data.target,
+        "rows": len(data.y),
+        "rows_without_target": data.n_without_target,
+        "left_out": data.left_out,
+        "score": scores.model,
+        "baseline": scores.baseline,
+        "scored_rows": scores.n_rows,
+        "scored_folds": scores.n_folds,
+        "giveaways": suspects,
+        **describe_model(model),
+    }

@@ -1,0 +1,125 @@
+"""`hornbeam predict`: every row of a file, in order, with the model's answer beside it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import hornbeam
+from hornbeam._cli.cells.conventions import Conventions
+from hornbeam._cli.cells.fitted import FittedColumns
+from hornbeam._cli.cells.text import as_mask
+from hornbeam._cli.console import UserError, note, progress, quoted
+from hornbeam._cli.files.opening import open_table
+from hornbeam._cli.files.rows import Rows
+from hornbeam._cli.files.writing import write_table
+from hornbeam._cli.options import FileOptions
+from hornbeam._cli.outputs import check_outputs, output_stream
+from hornbeam._model.model import model_of
+
+
+def run(
+    model_path: str,
+    path: str,
+    file_options: FileOptions,
+    output: str | None,
+    proba: bool,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    check_outputs([output], [model_path, path])
+    estimator = hornbeam.load(model_path)
+    model = model_of(estimator)
+    if proba and model.target.classes is None:
+        raise UserError("--proba needs a classifier, and this model predicts a number.")
+    if explain and model.is_forest:
+        raise UserError("--explain needs a single tree, and this model is a forest.")
+    answers = _Answers(estimator, proba, explain)
+
+    with open_table(path, file_options, model.schema.names or ()) as file:
+        units = getattr(estimator, "column_units_", {})
+        conventions = Conventions(file_options, file.delimiter)
+        columns = FittedColumns(model.schema, units, file.names, conventions)
+        names = file.names + _unused_names(answers.names(), file.names)
+        batches = file.batches if file.delimiter is None else _without_empty_end(file.batches)
+
+        def tables() -> Iterator[pa.Table]:
+            n_rows = 0
+            with progress("Predicting", "rows") as bar:
+                for rows in filter(len, batches):
+                    yield pa.table(rows.table.columns + answers.of(columns.read(rows)), names)
+                    n_rows += len(rows)
+                    bar.update(len(rows))
+            if not n_rows:
+                yield pa.table([pa.array([], pa.string())] * len(names), names)
+
+        with output_stream(output) as stream:
+            # Excel shows UTF-8 rightly only after a byte-order mark, so its users get one.
+            with_bom = output is not None and not file.is_plain_utf8
+            write_table(tables(), stream, ".json" if as_json else output or "", with_bom)
+    columns.note_unseen()
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """The columns that are added to the input."""
+
+    estimator: Any
+    proba: bool
+    explain: bool
+
+    def names(self) -> list[str]:
+        target = model_of(self.estimator).target
+        outputs = target.names or range(target.n_outputs)
+        endings = [f"_{output}" for output in outputs] if target.n_outputs > 1 else [""]
+        names = [f"prediction{ending}" for ending in endings]
+        if self.proba:
+            for ending, classes in zip(endings, target.classes or (), strict=True):
+                names += [f"proba{ending}_{label}" for label in classes.tolist()]
+        return names + ["explanation"] * self.explain
+
+    def of(self, X: Any) -> list[pa.Array]:
+        estimator = self.estimator
+        if model_of(estimator).schema.names is None:
+            X = np.array([column.to_pylist() for column in X.columns], object).T
+        columns = list(estimator.predict(X).reshape(len(X), -1).T)
+        if self.proba:
+            shares = estimator.predict_proba(X)
+            columns += list((np.hstack(shares) if isinstance(shares, list) else shares).T)
+        if self.explain:
+            from hornbeam._export.explain import explain_rows
+
+            columns.append(list(explain_rows(estimator, X)))
+        return list(map(pa.array, columns))
+
+
+def _unused_names(wanted: list[str], taken: list[str]) -> list[str]:
+    """The file keeps its own columns, even one that is already called `prediction`."""
+    suffix, copy = "", 1
+    while any(name + suffix in taken for name in wanted):
+        copy += 1
+        suffix = f"_{copy}"
+    if suffix:
+        note(f"The file has a column of that name, so the new one is {quoted(wanted[0] + suffix)}.")
+    return [name + suffix for name in wanted]
+
+
+def _without_empty_end(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Spreadsheets leave rows of bare delimiters below a table. Any others are rows of blanks."""
+    held: list[Rows] = []
+    for rows in filter(len, batches):
+        end = len(rows)
+        if not any(column[-1].as_py().strip() for column in rows.table.columns):
+            joined = pc.binary_join_element_wise(*rows.table.columns, "")
+            filled = np.flatnonzero(as_mask(pc.not_equal(pc.utf8_trim_whitespace(joined), "")))
+            end = filled[-1] + 1 if len(filled) else 0
+        is_before = np.arange(len(rows)) < end
+        if end:
+            yield from held
+            yield rows.where(is_before)
+            held = []
+        if end < len(rows):
+            held.append(rows.where(~is_before))

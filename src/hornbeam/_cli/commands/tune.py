@@ -1,0 +1,110 @@
+"""`hornbeam tune`: the cross-validated score of each setting, as a table and a curve."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import hornbeam
+from hornbeam._cli.commands.fit import remember_file, save_model
+from hornbeam._cli.console import UserError, aligned, flag, json_text, note
+from hornbeam._cli.dataset import load_dataset
+from hornbeam._cli.estimators import build_estimator, check_names, parse_grid
+from hornbeam._cli.options import FileOptions, TrainingOptions
+from hornbeam._cli.outputs import check_model_path, check_outputs, check_plot_path, output_stream
+from hornbeam._cli.scoring import make_folds
+
+
+def run(
+    path: str,
+    file_options: FileOptions,
+    options: TrainingOptions,
+    output: str | None,
+    plot: str | None,
+    n_folds: int,
+    scoring: str | None,
+    as_json: bool,
+) -> None:
+    check_outputs([output, plot], [path])
+    check_model_path(output)
+    check_plot_path(plot)
+    settings = parse_grid(options.param)
+    grid = {name: values for name, values in settings.items() if len(values) > 1}
+    fixed = {name: values[0] for name, values in settings.items() if name not in grid}
+    if not grid:
+        raise UserError("Give some values to compare, such as --param max_depth=1..10.")
+    if plot is not None and len(grid) > 2:
+        raise UserError(f"--plot draws one or two parameters, and {len(grid)} have several values.")
+
+    data = load_dataset(path, file_options, options)
+    estimator = build_estimator(options, data.is_classification, fixed, self_pruning=False)
+    check_names(grid, estimator)
+    scoring = scoring or ("accuracy" if data.is_classification else "r2")
+    folds = make_folds(data, options.seed, n_folds)
+    search = hornbeam.GridSearchCV(
+        estimator,
+        grid,
+        scoring=scoring,
+        cv=folds,
+        return_train_score=True,
+        error_score="raise",
+        verbose=int(sys.stderr.isatty()),
+    )
+    search.fit(data.X, np.array(data.y.to_pylist()), **data.fit_arguments)
+
+    if output is not None:
+        remember_file(search.best_estimator_, data)
+        save_model(search.best_estimator_, output)
+    if plot is not None:
+        _draw(search, plot)
+    results = _results(search, len(folds))
+    if as_json:
+        best = results[search.best_index_]
+        print(
+            json_text(
+                {
+                    "task": data.task,
+                    "scoring": scoring,
+                    "folds": len(folds),
+                    "best": best,
+                    "results": results,
+                }
+            )
+        )
+    else:
+        print(_table(results, search.best_index_, scoring, len(folds)), flush=True)
+        note("The best of many scores is a little optimistic: it took part in the choice.")
+
+
+def _results(search: Any, n_folds: int) -> list[dict[str, Any]]:
+    table = search.cv_results_
+    return [
+        {
+            "parameters": parameters,
+            "score": table["mean_test_score"][row],
+            "standard_error": table["std_test_score"][row] / np.sqrt(n_folds - 1),
+            "train_score": table["mean_train_score"][row],
+        }
+        for row, parameters in enumerate(table["params"])
+    ]
+
+
+def _table(results: list[dict[str, Any]], best: int, scoring: str, n_folds: int) -> str:
+    rows = [[*results[0]["parameters"], scoring, "± error", "on training", ""]]
+    for row, result in enumerate(results):
+        figures = [f"{result[key]:.4f}" for key in ("score", "standard_error", "train_score")]
+        rows.append([*map(str, result["parameters"].values()), *figures, "best" * (row == best)])
+    chosen = [
+        flag("--param", f"{name}={value}") for name, value in results[best]["parameters"].items()
+    ]
+    return f"{aligned(rows)}\n\nBest over {n_folds} folds: {' '.join(chosen)}"
+
+
+def _draw(search: Any, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 5), dpi=150, layout="constrained")
+    hornbeam.plot_validation_curve(search, ax=figure.add_subplot())
+    with output_stream(path) as stream:
+        figure.savefig(stream, format=Path(path).suffix[1:].lower())

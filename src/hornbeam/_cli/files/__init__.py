@@ -1,0 +1,1 @@
+"""Table files as rows of cells: CSV, TSV, workbooks and Parquet."""

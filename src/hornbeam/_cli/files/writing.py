@@ -1,0 +1,129 @@
+"""Writing a table batch by batch, so that no cell of it opens as a formula."""
+
+import codecs
+import gzip
+import re
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hornbeam._cli.console import UserError, json_text
+
+# A sign starts a formula, unless it stands alone or before a number.
+_FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
+_HARMLESS = r"^\s*[-+]([\d.,' \xa0]*\d[.,]?([eE][-+]?\d+)?%?|inf|-*)\s*$"
+# What a workbook can hold as a number and still show as it was typed.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 1_048_576, 16_384, 32_767
+
+
+def write_table(tables: Iterable[pa.Table], stream: Any, name: str, with_bom: bool) -> None:
+    """Write in the format that the file name `name` ends in."""
+    name = name.lower()
+    if name.endswith(".gz"):
+        with gzip.GzipFile("", "wb", 4, stream, mtime=0) as packed:
+            write_table(tables, packed, name.removesuffix(".gz"), with_bom)
+    elif name.endswith(".parquet"):
+        _write_parquet(tables, stream)
+    elif name.endswith(".xlsx"):
+        _write_workbook(tables, stream)
+    elif name.endswith(".json"):
+        _write_json(tables, stream)
+    else:
+        stream.write(codecs.BOM_UTF8 * with_bom)
+        _write_delimited(tables, stream, "\t" if name.endswith(".tsv") else ",")
+
+
+def _write_delimited(tables: Iterable[pa.Table], stream: Any, delimiter: str) -> None:
+    for number, table in enumerate(tables):
+        if number == 0:
+            names = _csv_cells(pa.array(table.column_names), delimiter)
+            stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
+        if len(table):
+            cells = [_csv_cells(column.combine_chunks(), delimiter) for column in table.columns]
+            lines = pc.binary_join_element_wise(*cells, delimiter)
+            stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+
+def _csv_cells(column: pa.Array, delimiter: str) -> pa.Array:
+    text = _as_text(column).fill_null("")
+    if _is_plain_numbers(text):
+        return text
+    is_formula = pc.and_not(
+        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
+    )
+    text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    # A spreadsheet may part cells at a semicolon or a tab, whatever the delimiter is.
+    needs_quotes = pc.match_substring_regex(text, f'["\r\n\t;{delimiter}]')
+    in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, in_quotes, text)
+
+
+def _is_plain_numbers(text: pa.Array) -> bool:
+    """Most columns need no escaping, which a look at their bytes shows sooner than a pattern."""
+    content = text.buffers()[2]
+    if content is not None and content.to_pybytes().translate(None, b"0123456789.-"):
+        return False
+    return not pc.any(pc.match_substring(pc.utf8_ltrim(text, "-"), "-")).as_py()
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and raw bytes
+        cells = column.to_pylist()
+        return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+
+
+def _write_json(tables: Iterable[pa.Table], stream: Any) -> None:
+    separator = "\n"
+    stream.write(b"[")
+    for table in tables:
+        if len(table):
+            rows = ",\n".join(json_text(row, indent=None) for row in table.to_pylist())
+            stream.write((separator + rows).encode())
+            separator = ",\n"
+    stream.write(b"\n]\n")
+
+
+def _write_parquet(tables: Iterable[pa.Table], stream: Any) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    tables = iter(tables)
+    first = next(tables)
+    with ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_workbook(tables: Iterable[pa.Table], stream: Any) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(stream, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("predictions")
+        sheet.freeze_panes(1, 0)
+        row = 0
+        for table in tables:
+            if max(row, 1) + len(table) > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
+                raise UserError("A sheet cannot hold a table this large. Write .csv or .parquet.")
+            columns = [_as_text(column).to_pylist() for column in table.columns]
+            for cells in chain([] if row else [table.column_names], zip(*columns, strict=True)):
+                for position, text in enumerate(cells):
+                    if text:
+                        _write_cell(sheet, row, position, text)
+                row += 1
+
+
+def _write_cell(sheet: Any, row: int, column: int, text: str) -> None:
+    if row and _PLAIN_NUMBER.fullmatch(text):
+        sheet.write_number(row, column, float(text))
+    elif len(text) > _CELL_LETTERS:
+        raise UserError(f"Row {row + 1} has a cell too long for a sheet. Write .csv or .parquet.")
+    elif text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and copy it into the sheet unescaped.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)

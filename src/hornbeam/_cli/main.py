@@ -1,0 +1,283 @@
+"""The commands and their options. Nothing heavy is imported here, so `--help` answers at once."""
+
+import codecs
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from hornbeam import __version__
+from hornbeam._cli.console import UserError, warn
+from hornbeam._cli.options import FileOptions, TrainingOptions
+
+# The library's advice names its parameters; here it has to name the options.
+_ADVICE = {
+    "name it in categorical_features": "name it with --categorical",
+    "name the column in categorical_features": "name the column with --categorical",
+    "Use C45Classifier": "Use --model c45",
+    " of X ": " ",
+}
+
+
+def _in_terms_of_options(message: object) -> str:
+    text = str(message)
+    for advice, option in _ADVICE.items():
+        text = text.replace(advice, option)
+    return text
+
+
+class _Commands(click.Group):
+    """Shows the library's errors and warnings as plain lines."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            # A pipe gets UTF-8 on every system; a terminal gets whatever it can show.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: warn(_in_terms_of_options(message))
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # as in `hornbeam predict ... | head`, which click ends quietly
+        except OSError as error:
+            where = f": {error.filename}" if error.filename else ""
+            raise UserError(f"{error.strerror or error}{where}") from None
+        except MemoryError:
+            raise UserError("There is not enough memory for this file and model.") from None
+        except (ValueError, TypeError, ImportError, NotImplementedError) as error:
+            raise UserError(_in_terms_of_options(error)) from None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+def _options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _take(group: Any, arguments: dict[str, Any]) -> Any:
+    """Move the options that belong to one dataclass out of a command's arguments."""
+    return group(**{field.name: arguments.pop(field.name) for field in fields(group)})
+
+
+def _encoding(_context: Any, _option: Any, name: str | None) -> str | None:
+    try:
+        b"x".decode(name or "utf-8", "ignore")
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding, such as gbk or cp949.") from None
+    return name and codecs.lookup(name).name
+
+
+def _delimiter(_context: Any, _option: Any, text: str | None) -> str | None:
+    text = "\t" if text in ("tab", "\\t") else text
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter("give one character, such as ';', or the word tab.")
+    return text
+
+
+_FROM_ONE = click.IntRange(1)
+_DATA = click.argument(
+    "path", metavar="DATA", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
+_MODEL = click.argument("model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False))
+_JSON = click.option("--json", "as_json", is_flag=True, help="Write the result as JSON.")
+_TREE = click.option(
+    "--tree", type=click.IntRange(0), metavar="N", help="One tree of a forest, from 0."
+)
+_DEPTH = click.option(
+    "--depth", type=_FROM_ONE, metavar="N", help="Show this many levels of the tree."
+)
+_FILE_OPTIONS = _options(
+    click.option(
+        "--missing", multiple=True, metavar="TEXT", help="Read this text as blank everywhere."
+    ),
+    click.option(
+        "--encoding", callback=_encoding, metavar="NAME", help="Such as gbk or cp949, if not UTF-8."
+    ),
+    click.option(
+        "--delimiter", callback=_delimiter, metavar="CHAR", help="What stands between cells."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--header-row", type=_FROM_ONE, metavar="N", help="The row of the column names."),
+    click.option(
+        "--skip-row", type=_FROM_ONE, multiple=True, metavar="N", help="Leave this row out."
+    ),
+)
+_TRAINING_OPTIONS = _options(
+    click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to predict."),
+    click.option(
+        "--model",
+        type=click.Choice(["cart", "id3", "c45", "forest", "extra-trees"]),
+        default="cart",
+        show_default=True,
+        help="The kind of model.",
+    ),
+    click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="By default it follows from the target.",
+    ),
+    click.option(
+        "--drop", multiple=True, metavar="COLUMNS", help="Leave these out: a,b or repeated."
+    ),
+    click.option(
+        "--categorical", multiple=True, metavar="COLUMNS", help="Keep these, as categories."
+    ),
+    click.option("--numeric", multiple=True, metavar="COLUMNS", help="Keep these, as numbers."),
+    click.option("--weight", metavar="COLUMN", help="The column of row weights."),
+    click.option(
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help="Fixes the folds and the forests.",
+    ),
+)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="hornbeam")
+def main() -> None:
+    """Decision trees and forests from a table: CSV, TSV, xlsx or Parquet.
+
+    \b
+      hornbeam fit penguins.csv --target species -o model.hbm --report report.html
+      hornbeam predict model.hbm new.csv -o predictions.csv
+    """
+
+
+@main.command(short_help="Learn a pruned tree or a forest, and score it.")
+@_DATA
+@_TRAINING_OPTIONS
+@click.option(
+    "--param", multiple=True, metavar="NAME=VALUE", help="A parameter, such as max_depth=3."
+)
+@click.option("-o", "--output", metavar="MODEL", help="Save the model to this file.")
+@click.option("--report", metavar="FILE.html", help="Write a page for exploring the model.")
+@_DEPTH
+@_JSON
+@_FILE_OPTIONS
+def fit(**arguments: Any) -> None:
+    """Learn to predict one column of DATA from the others.
+
+    Prints the tree, its score on rows that it has not seen, and the columns that matter. DATA is a
+    CSV or TSV file (also gzipped), a workbook or a Parquet file, or - for standard input.
+    """
+    from hornbeam._cli.commands.fit import run
+
+    run(
+        file_options=_take(FileOptions, arguments),
+        options=_take(TrainingOptions, arguments),
+        **arguments,
+    )
+
+
+@main.command(short_help="Add a model's predictions to a table.")
+@_MODEL
+@_DATA
+@click.option(
+    "-o", "--output", metavar="FILE", help="A .csv, .tsv, .gz, .xlsx, .parquet or .json file."
+)
+@click.option("--proba", is_flag=True, help="Add the probability of each class.")
+@click.option("--explain", is_flag=True, help="Add the rule behind each prediction.")
+@_JSON
+@_FILE_OPTIONS
+def predict(**arguments: Any) -> None:
+    """Write every row of DATA, in order, with the prediction of MODEL beside it.
+
+    Columns are found by name, and others pass through. Without -o, CSV goes to standard output.
+    """
+    from hornbeam._cli.commands.predict import run
+
+    run(file_options=_take(FileOptions, arguments), **arguments)
+
+
+@main.command(short_help="Print or draw a model.")
+@_MODEL
+@click.option("-o", "--output", metavar="FILE", help="A .svg, .png, .pdf, .html or .txt file.")
+@_DEPTH
+@click.option(
+    "--root", type=click.IntRange(0), default=0, metavar="NODE", help="Draw from this node down."
+)
+@_TREE
+@_JSON
+def show(**arguments: Any) -> None:
+    """Print MODEL as text, or write it as a picture or a page."""
+    from hornbeam._cli.commands import views
+
+    views.show(**arguments)
+
+
+@main.command(short_help="Turn a model into rules, SQL, Python, ONNX or DOT.")
+@_MODEL
+@click.option(
+    "--to",
+    "form",
+    type=click.Choice(["rules", "sql", "python", "onnx", "dot"]),
+    required=True,
+    help="The form to write.",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write to this file, not standard output.")
+@click.option(
+    "--table", default="data", show_default=True, metavar="NAME", help="SQL: table or schema.table."
+)
+@click.option(
+    "--dialect",
+    type=click.Choice(["postgres", "sqlite", "duckdb"]),
+    default="postgres",
+    show_default=True,
+    help="SQL: the database.",
+)
+@click.option("--proba", is_flag=True, help="SQL and Python: add class probabilities.")
+@_TREE
+@_JSON
+def export(**arguments: Any) -> None:
+    """Write MODEL in a form that routes every row as it does, without hornbeam."""
+    from hornbeam._cli.commands import views
+
+    views.export(**arguments)
+
+
+@main.command(short_help="Compare parameter values by cross-validation.")
+@_DATA
+@_TRAINING_OPTIONS
+@click.option(
+    "--param",
+    multiple=True,
+    required=True,
+    metavar="NAME=VALUES",
+    help="Values to try: 1,5,None or 1..10 or 0..0.1:0.01.",
+)
+@click.option("--plot", metavar="FILE", help="Draw the curve to a .svg, .png or .pdf file.")
+@click.option("-o", "--output", metavar="MODEL", help="Save the best model to this file.")
+@click.option(
+    "--folds", "n_folds", type=click.IntRange(2), default=5, metavar="N", help="By default 5."
+)
+@click.option("--scoring", metavar="NAME", help="A scikit-learn scorer; by default accuracy or r2.")
+@_JSON
+@_FILE_OPTIONS
+def tune(**arguments: Any) -> None:
+    """Score every combination of the --param values on DATA, and print the table."""
+    from hornbeam._cli.commands.tune import run
+
+    run(
+        file_options=_take(FileOptions, arguments),
+        options=_take(TrainingOptions, arguments),
+        **arguments,
+    )

@@ -1,0 +1,69 @@
+"""Checks on the files that a command will write, made before any long work."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from hornbeam._atomic import atomic_write
+from hornbeam._cli.console import UserError, note, quoted
+from hornbeam._extras import import_extra
+
+PICTURES = (".svg", ".png", ".pdf")
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
+    """Refuse to write over an input under any of its names, or to write one file twice."""
+    taken: set[Path] = set()
+    for output in filter(None, outputs):
+        path = Path(output)
+        if path.is_file() and any(_is_same_file(path, source) for source in inputs):
+            raise UserError(f"{output!r} is an input of this command. Write to another file.")
+        if path.is_dir():
+            raise UserError(f"{output!r} is a folder. Name a file in it.")
+        if not path.parent.is_dir():
+            raise UserError(
+                f"There is no folder {str(path.parent)!r} to write {quoted(path.name)} in."
+            )
+        if path.resolve() in taken:
+            raise UserError(f"{output!r} is named for two outputs.")
+        taken.add(path.resolve())
+
+
+def _is_same_file(path: Path, source: str) -> bool:
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
+        return os.path.samestat(path.stat(), status)
+    return False
+
+
+def check_ending(path: str | None, endings: Sequence[str], option: str) -> None:
+    if path is not None and not path.lower().endswith(tuple(endings)):
+        raise UserError(f"{option} writes a file that ends in {', '.join(endings)}, not {path!r}.")
+
+
+def check_model_path(path: str | None) -> None:
+    """A slip such as `-o data.csv` would put a model in the place of somebody's table or page."""
+    others = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".html", *PICTURES)
+    if path is not None and (path == "-" or path.lower().endswith(others)):
+        raise UserError(f"-o saves the model, so give it a name such as model.hbm, not {path!r}.")
+
+
+def check_plot_path(path: str | None) -> None:
+    if path is not None:
+        check_ending(path, PICTURES, "--plot")
+        import_extra("matplotlib", "plot", "--plot")
+
+
+@contextmanager
+def output_stream(path: str | None) -> Iterator[Any]:
+    """Bytes go to standard output, or to a file that appears only once it is whole."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_write(path) as file:
+        yield file
+    note(f"Wrote {path}.")
