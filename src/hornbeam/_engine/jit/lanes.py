@@ -2,7 +2,7 @@
 
 Lanes hold 32-bit integers, doubles or booleans. They take Python's arithmetic, bitwise and
 comparison operators, with each other or with one number, and `lanes[i]` reads one of them.
-`minimum`, `maximum`, `where` and `log` also take plain numbers.
+`minimum`, `maximum`, `where`, `rounded` and `log` also take plain numbers.
 """
 
 from typing import Any
@@ -75,6 +75,11 @@ def minimum(first: Lanes, second: Lanes) -> Lanes:
 def maximum(first: Lanes, second: Lanes) -> Lanes:
     """The greater; `second` if either is NaN."""
     return where(first > second, first, second)
+
+
+def rounded(values: Lanes) -> Lanes:
+    """The nearest whole number, as a double."""
+    return np.rint(values)
 
 
 def greatest(values: Lanes) -> Any:

@@ -265,6 +265,12 @@ def _prefetch(call: _Call) -> None:
     call.intrinsic("llvm.prefetch.p0", ir.VoidType(), address, read, keep, data)
 
 
+@_lowers(lanes.rounded, _common)
+def _rounded(call: _Call) -> Any:
+    name = "llvm.rint.v8f64" if call.result == FLOATS else "llvm.rint.f64"
+    return call.intrinsic(name, call.values[0].type, call.values[0])
+
+
 @_lowers(lanes.log, lambda kind: FLOATS if isinstance(kind, LanesType) else types.float64)
 def _log(call: _Call) -> Any:
     """log(m 2^e) = 2 atanh((m - 1) / (m + 1)) + e log 2, by its series, with m within √2 of 1.

@@ -1,0 +1,106 @@
+"""Encodes a dense table once, as order-keeping codes that every tree grown on it shares."""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from hornbeam._data.table import Table
+from hornbeam._engine.jit import Records
+from hornbeam._engine.ranking import FEW_VALUES, Batch, ColumnCodes, rank_batch
+from hornbeam._engine.sorting import DIGIT_COUNTS
+from hornbeam._threads import run_in_threads
+
+_PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
+
+
+class Ranks(NamedTuple):
+    cells: NDArray[np.unsignedinteger[Any]]
+    """(rows, columns) codes in each column's order, equal only for equal values. Blanks are 0."""
+    memory: NDArray[np.uint8]
+    """The bytes of `cells`, and some padding."""
+    top: NDArray[np.int64]
+    """The greatest code of each column."""
+    blanks: NDArray[np.int64]
+
+
+def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -> Ranks:
+    """Code every cell, in the narrowest type. An unordered category is its position plus one.
+
+    Without `always_reserve_zero` a numeric column that has no blank starts at 0, so that the 256
+    levels of a pixel fit in a byte.
+    """
+    n_rows, n_columns = table.n_rows, table.n_columns
+    columns = Records(ColumnCodes, n_columns)
+    columns.table[:] = 0
+    columns.table["least"], columns.table["most"] = np.inf, -np.inf
+    columns.table["smallest"] = np.iinfo(np.int64).max - 1
+    widest = max(n_rows, FEW_VALUES)
+    for column, kind in table.types.items():
+        columns.table["is_category"][column] = kind.is_unordered
+        widest = max(widest, len(kind.categories))
+    cells, memory = _allocate(n_rows, n_columns, widest)
+    is_long = cells.itemsize == 4
+
+    # A column in flight takes 12 bytes a row: a quarter of them at a time keeps memory low.
+    n_threads = min(n_threads, max(2, n_columns // 4))
+    at_a_time = max(min(n_columns // (4 * n_threads), 8), 32_768 // n_rows, 1)
+    at_a_time = min(at_a_time, n_columns)
+    space = threading.local()
+
+    def rank(first: int) -> None:
+        if not hasattr(space, "arrays"):
+            space.arrays = _scratch(at_a_time, n_rows)
+        block = table.block(first, min(first + at_a_time, n_columns))
+        source, row_step, column_step = _flat_view(block)
+        batch = Batch(
+            source=source,
+            columns=columns,
+            short_cells=memory.view(np.uint16)[: 0 if is_long else None],
+            long_cells=memory.view(np.uint32)[: None if is_long else 0],
+            **space.arrays,
+            n_rows=n_rows,
+            always_reserve_zero=always_reserve_zero,
+            row_step=row_step,
+            column_step=column_step,
+            first_column=first,
+            n_columns=block.shape[1],
+        )
+        steps = 8 * (block.size if first else n_rows * n_columns)
+        rank_batch(batch, steps=steps)
+
+    run_in_threads(rank, range(0, n_columns, at_a_time), n_threads)
+    top = columns.table["top"].copy()
+    if np.min_scalar_type(top.max()).itemsize < cells.itemsize:
+        narrow, memory = _allocate(n_rows, n_columns, top.max())
+        narrow[:] = cells
+        cells = narrow
+    return Ranks(cells, memory, top, columns.table["blanks"].copy())
+
+
+def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    dtype = np.min_scalar_type(top)
+    size = n_rows * n_columns * dtype.itemsize
+    memory = np.empty((size + _PADDING + 3) // 4 * 4, np.uint8)
+    return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
+
+
+def _scratch(n_columns: int, n_rows: int) -> dict[str, Any]:
+    return {
+        "values": np.empty(n_columns * n_rows),
+        "codes": np.empty(n_columns * n_rows, np.int32),
+        "words": np.empty(n_rows, np.int64),
+        "spare": np.empty(n_rows, np.int64),
+        "counts": np.empty(DIGIT_COUNTS, np.int32),
+    }
+
+
+def _flat_view(block: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+    """The memory that a 2-D array spans, and how many items apart its rows and columns are."""
+    if any(stride < 0 or stride % block.itemsize for stride in block.strides):
+        block = block.copy()
+    row_step, column_step = (stride // block.itemsize for stride in block.strides)
+    length = (block.shape[0] - 1) * row_step + (block.shape[1] - 1) * column_step + 1
+    return as_strided(block, (length,), (block.itemsize,)), row_step, column_step

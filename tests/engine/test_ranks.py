@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from hornbeam._data.ranks import rank_table
+from hornbeam._data.reading import read_training_table
+from hornbeam._engine.jit import forced_mode
+
+
+def awkward_columns(rng, n):
+    normal = rng.normal(size=n)
+    return np.column_stack(
+        [
+            normal,
+            np.round(normal, 1),
+            rng.integers(-5, 6, n),
+            rng.integers(0, 10**9, n),
+            1e15 + rng.integers(0, 3000, n),
+            np.where(rng.random(n) < 0.01, 0, 1 + rng.integers(0, 50, n) * 2.0**-52),
+            np.where(rng.random(n) < 0.3, np.nan, normal),
+            np.where(rng.random(n) < 0.3, np.nan, rng.integers(0, 3, n)),
+            rng.choice([-np.inf, -1e308, -5e-324, -0.0, 0.0, 5e-324, 1e308, np.inf, np.nan], n),
+            np.full(n, np.nan),
+            np.full(n, np.inf),
+            np.zeros(n),
+            np.sort(np.exp(20 * normal)),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "n"),
+    [("interpreted", 1), ("interpreted", 1100), ("compiled", 300), ("compiled", 70_000)],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("arrange", [np.ascontiguousarray, np.asfortranarray, lambda X: X[::-1]])
+def test_codes_keep_the_order_and_the_ties_of_each_column(mode, n, dtype, arrange):
+    with np.errstate(over="ignore"):
+        X = arrange(awkward_columns(np.random.default_rng(n), n).astype(dtype))
+    with forced_mode(mode):
+        ranks = rank_table(read_training_table(X, None), 2)
+    for values, codes in zip(X.T, ranks.cells.T, strict=True):
+        known = ~np.isnan(values)
+        np.testing.assert_array_equal(codes > 0, known)
+        expected = np.unique(values[known], return_inverse=True)[1]
+        np.testing.assert_array_equal(np.unique(codes[known], return_inverse=True)[1], expected)
+    np.testing.assert_array_equal(ranks.top, ranks.cells.max(axis=0))
+    np.testing.assert_array_equal(ranks.blanks, np.isnan(X).sum(axis=0))
+
+
+def test_pixels_take_one_byte():
+    X = np.arange(512).reshape(256, 2) // 2
+    ranks = rank_table(read_training_table(X, None), 1, always_reserve_zero=False)
+    assert ranks.cells.dtype == np.uint8
+    np.testing.assert_array_equal(ranks.cells, X)
