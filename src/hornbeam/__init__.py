@@ -11,6 +11,8 @@ _HOMES = {
     "DecisionTreeRegressor": "hornbeam.tree",
     "ExtraTreeClassifier": "hornbeam.tree",
     "ExtraTreeRegressor": "hornbeam.tree",
+    "ID3Classifier": "hornbeam.tree",
+    "C45Classifier": "hornbeam.tree",
     "export_text": "hornbeam._export.text",
     "export_graphviz": "hornbeam._export.dot",
     "plot_tree": "hornbeam._draw.plot_tree",

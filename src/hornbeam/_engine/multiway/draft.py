@@ -1,0 +1,134 @@
+"""The tree while it is grown and pruned, and its final order."""
+
+import numpy as np
+
+from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
+from hornbeam._engine.multiway.sample import Sample, Tally
+
+NONE = -1
+
+
+@record
+class Node(Record):
+    key: int = 0
+    sibling: int = 0
+    """The parent's next child, by rising key."""
+    child: int = 0
+    """The first one; `NONE` at a leaf, where the next four fields mean nothing."""
+    column: int = 0
+    cut: int = 0
+    """The greatest code that goes left."""
+    above_cut: int = 0
+    """The least code that went right when the split was chosen."""
+    threshold: float = 0.0
+    """The value of `cut`. Kernels only carry it along."""
+    start: int = 0
+    rows: int = 0
+    weight: float = 0.0
+    errors: float = 0.0
+    """What the node would misclassify as a leaf."""
+    cost: float = 0.0
+    """The errors of the leaves below: counted while growing, estimated while pruning."""
+    meets_blanks: bool = False
+    """Whether a column that is tested here or below has blanks."""
+    first_count: int = 0
+    n_counts: int = 0
+
+
+@record
+class Draft(Record):
+    nodes: Records[Node]
+    count_labels: Array
+    count_weights: Array
+    """The tallies of all nodes, in the order of their visits."""
+    n_nodes: int = 0
+    n_counts: int = 0
+
+    @kernel
+    def add_leaf(self, key: int, sibling: int) -> int:
+        node = self.nodes[self.n_nodes]
+        node.key, node.sibling, node.child = key, sibling, NONE
+        self.n_nodes += 1
+        return self.n_nodes - 1
+
+    @kernel
+    def keep_tally(self, node: Node, tally: Tally) -> None:
+        node.start, node.rows = tally.start, tally.n_rows
+        node.weight, node.errors = tally.weight(), tally.errors()
+        node.first_count, node.n_counts = self.n_counts, tally.n_slots
+        for slot in range(tally.n_slots):
+            self.count_labels[self.n_counts] = tally.label_in[slot]
+            self.count_weights[self.n_counts] = tally.class_weights[slot]
+            self.n_counts += 1
+
+    @inline
+    def make_leaf(self, node: Node) -> None:
+        """Drop the subtree that has just been visited."""
+        node.child = NONE
+        self.n_counts = node.first_count + node.n_counts
+
+    @kernel
+    def cost_below(self, node: Node) -> float:
+        cost, child = 0.0, node.child
+        while child != NONE:
+            cost += self.nodes[child].cost
+            child = self.nodes[child].sibling
+        return cost
+
+
+def new_draft() -> Draft:
+    """A lone root."""
+    draft = Draft(
+        nodes=Records(Node, 1024),
+        count_labels=np.empty(4096, np.int32),
+        count_weights=np.empty(4096),
+    )
+    draft.add_leaf(0, NONE)
+    return draft
+
+
+@record
+class Layout(Record):
+    """Where the nodes of a draft fall in preorder, once every empty branch has a leaf."""
+
+    kept: Array
+    """The nodes that the root still reaches, parents first."""
+    sizes: Array
+    places: Array
+    """These two are indexed by node."""
+
+
+@entry
+def _lay_out(draft: Draft, sample: Sample, layout: Layout) -> int:
+    nodes, kept, sizes, places = draft.nodes, layout.kept, layout.sizes, layout.places
+    kept[0], places[0], n_kept, done = 0, 0, 1, 0
+    while done < n_kept:
+        child = nodes[kept[done]].child
+        done += 1
+        while child != NONE:
+            kept[n_kept] = child
+            n_kept += 1
+            child = nodes[child].sibling
+    for i in range(n_kept - 1, -1, -1):
+        child = nodes[kept[i]].child
+        size = 1 if child == NONE else 1 + sample.n_branches(nodes[kept[i]].column)
+        while child != NONE:
+            size += sizes[child] - 1
+            child = nodes[child].sibling
+        sizes[kept[i]] = size
+    for i in range(n_kept):
+        child, before = nodes[kept[i]].child, places[kept[i]]
+        while child != NONE:
+            places[child] = before + nodes[child].key
+            before += sizes[child] - 1
+            child = nodes[child].sibling
+    return n_kept
+
+
+def lay_out(draft: Draft, sample: Sample) -> tuple[Array, Array, Array]:
+    """The nodes that the root reaches, in preorder, with their places and their subtrees' sizes."""
+    kept, sizes, places = np.empty((3, draft.n_nodes), np.int64)
+    layout = Layout(kept=kept, sizes=sizes, places=places)
+    kept = kept[: _lay_out(draft, sample, layout, steps=20 * draft.n_nodes)]
+    kept = kept[np.argsort(places[kept])]
+    return kept, places[kept], sizes[kept]

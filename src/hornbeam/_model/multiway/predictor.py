@@ -1,0 +1,163 @@
+"""The predictor of ID3 and C4.5 trees."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hornbeam._data.table import Table
+from hornbeam._engine.jit import Array, Records
+from hornbeam._engine.multiway import route as routing
+from hornbeam._engine.multiway.cells import Cells, dense_cells, sparse_cells
+from hornbeam._engine.multiway.route import Fork, Job, Routes, Scratch, new_scratch, route
+from hornbeam._model.model import Model
+from hornbeam._model.predictor import Predictor
+from hornbeam._model.tree import LEAF, NO_BRANCH, Shares, Tree, entries_of, shares_from_dense
+from hornbeam._threads import run_in_threads, thread_count
+
+_ROWS_PER_THREAD = 8192
+_NO_INTEGERS, _NO_FLOATS = np.empty(0, np.intp), np.empty(0)
+
+
+class MultiwayPredictor(Predictor):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._routes = _routes_of(model)
+        self._width = model.target.width
+        self._idle_scratch: list[Scratch] = []
+
+    def leaves(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        """Of the leaves that a row is spread over, the one with most of it; the first of equals."""
+        nodes = np.empty(table.n_rows, np.intp)
+        self._run(table, n_jobs, routing.NODES, nodes)
+        return nodes[:, np.newaxis]
+
+    def labels(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        labels = np.empty(table.n_rows, np.intp)
+        self._run(table, n_jobs, routing.LABELS, labels)
+        return labels[:, np.newaxis]
+
+    def values(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.float64]:
+        values = np.zeros((table.n_rows, self._width))
+        self._run(table, n_jobs, routing.VALUES, floats=values.ravel())
+        return values
+
+    def paths(self, table: Table, n_jobs: int | None = 1) -> csr_array:
+        """The share of each row that passes each node."""
+        start = np.zeros(table.n_rows + 1, np.intp)
+        self._run(table, n_jobs, routing.PATH_LENGTHS, start[1:])
+        start = start.cumsum()
+        nodes, shares = np.empty(start[-1], np.intp), np.empty(start[-1])
+        self._run(table, n_jobs, routing.PATHS, start[:-1].copy(), shares, nodes)
+        return csr_array((shares, nodes, start), shape=(table.n_rows, self.trees[0].n_nodes))
+
+    def _run(
+        self,
+        table: Table,
+        n_jobs: int | None,
+        wanted: int,
+        integers: Array = _NO_INTEGERS,
+        floats: Array = _NO_FLOATS,
+        path_nodes: Array = _NO_INTEGERS,
+    ) -> None:
+        cells, n_rows = _cells_of(table), table.n_rows
+
+        def run_part(part: tuple[int, int]) -> None:
+            first, stop = part
+            try:
+                scratch = self._idle_scratch.pop()
+            except IndexError:
+                scratch = new_scratch(self._routes, self._width)
+            job = Job(
+                routes=self._routes,
+                scratch=scratch,
+                cells=cells,
+                wanted=wanted,
+                integers=integers,
+                floats=floats,
+                path_nodes=path_nodes,
+            )
+            advance = route.choose(job, first, stop, steps=40 * n_rows)
+            while first < stop:
+                first = int(advance(job, first, stop))
+            self._idle_scratch.append(scratch)
+
+        if n_rows < 2 * _ROWS_PER_THREAD:
+            run_part((0, n_rows))
+        else:
+            n_threads = min(thread_count(n_jobs), n_rows // _ROWS_PER_THREAD)
+            n_parts = max(n_threads, n_rows // (16 * _ROWS_PER_THREAD))
+            edges = [n_rows * part // n_parts for part in range(n_parts + 1)]
+            run_in_threads(run_part, pairwise(edges), n_threads)
+
+
+def _cells_of(table: Table) -> Cells:
+    if table.sparse is None:
+        return dense_cells(table.matrix())
+    return sparse_cells(table.sparse.tocsr(), 0)
+
+
+def _routes_of(model: Model) -> Routes:
+    tree = model.trees[0]
+    splits = np.flatnonzero(tree.column != LEAF)
+    target_of = ~np.arange(tree.n_nodes, dtype=np.int32)
+    target_of[splits] = np.arange(len(splits))
+
+    n_sides = np.full(model.schema.n_columns, 2)
+    for column, kind in model.schema.types.items():
+        if kind.is_unordered:
+            n_sides[column] = len(kind.categories)
+    n_exits = n_sides[tree.column[splits]] - routing.BLANK_EXIT
+    forks = Records(Fork, len(splits))
+    forks.table["column"], forks.table["threshold"] = tree.column[splits], tree.threshold[splits]
+    forks.table["node"], forks.table["exits"] = (
+        splits,
+        n_exits.cumsum() - n_exits - routing.BLANK_EXIT,
+    )
+
+    parents = tree.parents()
+    targets = np.repeat(~splits.astype(np.int32), n_exits)
+    fork, exit_, branch = _branches_taken(tree, splits)
+    children = np.argsort(parents, kind="stable")
+    first_child = np.searchsorted(parents[children], splits)
+    targets[forks.table["exits"][fork] + exit_] = target_of[children[first_child[fork] + branch]]
+
+    values = tree.answers if isinstance(tree.answers, Shares) else shares_from_dense(tree.answers)
+    above = tree.weight[parents]
+    return Routes(
+        forks=forks,
+        targets=targets,
+        spreads=model.algorithm == "c45",
+        target_of=target_of,
+        end=np.ascontiguousarray(tree.end, np.int32),
+        share=np.divide(tree.weight, above, out=np.zeros(tree.n_nodes), where=above > 0),
+        label=_likeliest_labels(values),
+        value_start=np.ascontiguousarray(values.start, np.int64),
+        value_label=np.ascontiguousarray(values.label, np.int32),
+        value_share=np.ascontiguousarray(values.share),
+    )
+
+
+def _branches_taken(tree: Tree, splits: NDArray[np.intp]) -> list[NDArray[Any]]:
+    """The fork, exit and branch of every exit that leads to a child."""
+    cuts = np.flatnonzero(~np.isnan(tree.threshold[splits]))
+    sides = np.tile([0, 1], len(cuts))
+    blanks = np.flatnonzero(tree.blank_branch[splits] != NO_BRANCH)
+    taken = [
+        (cuts.repeat(2), sides, sides),
+        (blanks, np.full(len(blanks), routing.BLANK_EXIT), tree.blank_branch[splits[blanks]]),
+    ]
+    if tree.groups is not None:
+        listed, lengths = entries_of(tree.groups.start, splits)
+        forks = np.arange(len(splits)).repeat(lengths)
+        taken.append((forks, tree.groups.code[listed], tree.groups.branch[listed]))
+    return [np.concatenate(parts) for parts in zip(*taken, strict=True)]
+
+
+def _likeliest_labels(values: Shares) -> NDArray[np.int32]:
+    starts = values.start[:-1].astype(np.intp)
+    greatest = np.maximum.reduceat(values.share, starts).repeat(np.diff(values.start))
+    labels = np.where(values.share == greatest, values.label.astype(np.int32), values.width)
+    return np.minimum.reduceat(labels, starts)

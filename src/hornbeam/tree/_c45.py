@@ -1,0 +1,100 @@
+"""Quinlan's C4.5, release 8, as Weka's J48 runs it."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hornbeam._model.multiway.fitting import Settings
+from hornbeam.tree._multiway import MultiwayClassifier
+
+
+class C45Classifier(MultiwayClassifier):
+    """A tree that splits by gain ratio and is pruned by estimated error. It matches Weka's J48.
+
+    A column of categories is split with a branch for each, and a column of numbers at a threshold.
+    A row with a blank, or with a category that training never saw, goes down every branch in
+    fractions: `predict_proba` mixes the leaves that it reaches, `apply` gives the one that gets
+    most of it, and `decision_path` holds its share at each node.
+
+    Parameters
+    ----------
+    confidence : float, default=0.25
+        Above 0 and at most 0.5. The lower it is, the more is pruned. J48's `-C`.
+    min_leaf_weight : float, default=2
+        A split needs two branches of at least this weight; without weights, this many rows.
+        J48's `-M`.
+    prune : bool, default=True
+        Whether to prune. False is J48's `-U`: it still drops subtrees that put no training error
+        right.
+    subtree_raising : bool, default=True
+        Whether pruning may replace a node with its heaviest child's subtree. False is J48's `-S`.
+    max_depth : int, default=None
+        The most splits on the way to a leaf while growing. None sets no limit.
+    categorical_features : "from_dtype", list of names or positions, mask or None, \
+default="from_dtype"
+        The columns to read as categories. By default, those of text and of a category dtype.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows. "balanced" gives all classes the same total.
+    n_jobs : int, default=None
+        The most threads to use. None allows every core. The tree does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    nodes_ : sequence of Node
+        The tree in preorder, empty leaves included.
+    feature_importances_ : ndarray
+        Each column's share of the fall in entropy.
+    n_features_in_, feature_names_in_
+        The number of columns in training, and their names if they had any.
+
+    See Also
+    --------
+    ID3Classifier : Its forerunner, for categories only.
+
+    Examples
+    --------
+    >>> model = C45Classifier().fit([[1], [2], [3], [7], [8], [9]], list("aaabbb"))
+    >>> model.predict_proba([[3], [None]]).tolist()
+    [[1.0, 0.0], [0.5, 0.5]]
+    """
+
+    def __init__(
+        self,
+        *,
+        confidence: float = 0.25,
+        min_leaf_weight: float = 2,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        max_depth: int | None = None,
+        categorical_features: Any = "from_dtype",
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.confidence = confidence
+        self.min_leaf_weight = min_leaf_weight
+        self.prune = prune
+        self.subtree_raising = subtree_raising
+        self.max_depth = max_depth
+        self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> Settings:
+        confidence, least = self.confidence, self.min_leaf_weight
+        is_valid = isinstance(confidence, Real) and 0 < confidence <= 0.5
+        self._require("confidence", is_valid, "a number above 0 and at most 0.5")
+        is_valid = isinstance(least, Real) and 0 < least < math.inf
+        self._require("min_leaf_weight", is_valid, "a number above 0")
+        for name in ("prune", "subtree_raising"):
+            self._require(name, isinstance(getattr(self, name), bool | np.bool_), "True or False")
+        return Settings(
+            is_c45=True,
+            max_depth=self._checked_max_depth(),
+            min_leaf_weight=float(least),
+            confidence=float(confidence) if self.prune else None,
+            raises_subtrees=bool(self.subtree_raising),
+        )

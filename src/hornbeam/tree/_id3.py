@@ -1,0 +1,65 @@
+"""Quinlan's ID3."""
+
+from typing import Any
+
+from hornbeam._model.multiway.fitting import Settings
+from hornbeam.tree._multiway import MultiwayClassifier
+
+
+class ID3Classifier(MultiwayClassifier):
+    """A tree that splits by information gain, with one branch for each value of a column.
+
+    Every column is read as categories, and a blank is one more of them. The tree grows until a node
+    is pure or no column has any gain, and is not pruned. A branch without training rows, or a value
+    that training never saw, answers with the class shares of the node that tests it.
+
+    Parameters
+    ----------
+    max_depth : int, default=None
+        The most splits on the way to a leaf. None sets no limit.
+    categorical_features : "from_dtype", list of names or positions, or mask, default="from_dtype"
+        A column of many fractional numbers, or of text that is nearly all distinct, is refused
+        unless it is named here or has a category dtype.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows. "balanced" gives all classes the same total.
+    n_jobs : int, default=None
+        The most threads to use. None allows every core. The tree does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    nodes_ : sequence of Node
+        The tree in preorder, empty leaves included.
+    feature_importances_ : ndarray
+        Each column's share of the fall in entropy.
+    n_features_in_, feature_names_in_
+        The number of columns in training, and their names if they had any.
+
+    See Also
+    --------
+    C45Classifier : Adds thresholds for numbers, fractional blanks and pruning.
+
+    Examples
+    --------
+    >>> X = [["sunny", "calm"], ["sunny", "windy"], ["rainy", "calm"], ["rainy", "windy"]]
+    >>> model = ID3Classifier().fit(X, ["go", "go", "go", "stay"])
+    >>> model.predict([["rainy", "windy"]]).tolist()
+    ['stay']
+    """
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        categorical_features: Any = "from_dtype",
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> Settings:
+        return Settings(is_c45=False, max_depth=self._checked_max_depth())

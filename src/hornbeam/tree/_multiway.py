@@ -1,0 +1,127 @@
+"""What ID3 and C4.5 estimators share."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
+
+from hornbeam._data.reading import read_training_table
+from hornbeam._data.schema import Target
+from hornbeam._data.targets import open_vectors, read_target
+from hornbeam._data.weights import row_weights
+from hornbeam._model.model import Model, model_of
+from hornbeam._model.multiway.candidates import CandidateSplit, list_candidates
+from hornbeam._model.multiway.encoding import encode
+from hornbeam._model.multiway.fitting import Settings, fit_tree
+from hornbeam._model.nodes import nodes_of
+from hornbeam._threads import thread_count
+from hornbeam.tree._base import Classifier, TreeEstimator
+
+
+class MultiwayClassifier(Classifier, TreeEstimator):
+    """A tree whose splits on categories have a branch for each."""
+
+    max_depth: int | None
+    categorical_features: Any
+    class_weight: Any
+
+    def _settings(self) -> Settings:
+        """The parameters, checked."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a data frame, a sparse matrix or a list of rows. It may hold text and blanks.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight 3 counts as three such rows, and a row of weight 0 as none.
+        """
+        settings, n_threads = self._settings(), thread_count(self.n_jobs)
+        table = read_training_table(X, self.categorical_features, not settings.is_c45)
+        target, labels, weights = self._read_classes(y, sample_weight, table.n_rows)
+        if weights is not None and weights.sum() < 2 * settings.min_leaf_weight <= len(weights):
+            warnings.warn(
+                f"The weights add up to {weights.sum():.3g}, too little for any split: C4.5 counts "
+                f"a weight of 1 as one row, and min_leaf_weight is {settings.min_leaf_weight:g}. "
+                "Scale the weights so that they add up to the number of rows.",
+                stacklevel=2,
+            )
+        encoding = encode(table, labels, weights, settings.is_c45, n_threads)
+        tree = fit_tree(encoding, settings, target.width, n_threads)
+        schema = table.schema(encoding.blanks)
+        self._adopt(Model(schema, target, (tree,), "entropy", "c45" if settings.is_c45 else "id3"))
+        return self
+
+    def candidate_splits(
+        self, X: Any, y: Any, node: int = 0, sample_weight: Any = None
+    ) -> list[CandidateSplit]:
+        """The best split of each column at a node, with its gain and its gain ratio.
+
+        The rows of X are sent down the fitted tree, and the figures are worked out from those that
+        reach the node. With the training data, they are the figures that growing saw.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        node : int, default=0
+            A position in `nodes_`. It may be a leaf.
+
+        Returns
+        -------
+        list of CandidateSplit
+            Named tuples, in the order of the columns. `pandas.DataFrame` makes a table of them.
+        """
+        nodes, settings = nodes_of(model_of(self)), self._settings()
+        node = nodes[node].id
+        predictor, table = self._prepare(X)
+        _, labels, weights = self._read_classes(y, sample_weight, table.n_rows)
+        encoding = encode(table, labels, weights, settings.is_c45, thread_count(self.n_jobs))
+        shares = predictor.paths(table, self.n_jobs)[:, [node]].toarray()[encoding.kept, 0]
+        if not shares.any():
+            raise ValueError(f"No row of X reaches node {node}, so it has no candidate splits.")
+        return list_candidates(encoding, settings, shares, nodes)
+
+    def _read_classes(
+        self, y: Any, sample_weight: Any, n_rows: int
+    ) -> tuple[Target, NDArray[np.int32], NDArray[np.float64] | None]:
+        target, labels = read_target(y, n_rows, classify=True)
+        if target.n_outputs > 1:
+            raise ValueError(
+                f"y has {target.n_outputs} columns, but {type(self).__name__} predicts one. "
+                "Wrap it in scikit-learn's MultiOutputClassifier, or use DecisionTreeClassifier."
+            )
+        if len(open_vectors(y)[0]) == 2:
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+        return target, labels[:, 0], row_weights(sample_weight, self.class_weight, target, labels)
+
+    def _checked_max_depth(self) -> int | None:
+        depth = self.max_depth
+        is_valid = depth is None or (isinstance(depth, Integral) and depth >= 1)
+        self._require("max_depth", is_valid, "None or an integer of at least 1")
+        return None if depth is None else int(depth)
+
+    def _require(self, name: str, is_valid: Any, wanted: str) -> None:
+        if not is_valid:
+            raise ValueError(
+                f"The {name!r} parameter of {type(self).__name__} must be {wanted}. "
+                f"Got {getattr(self, name)!r} instead."
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
+        return tags

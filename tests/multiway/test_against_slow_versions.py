@@ -1,0 +1,113 @@
+"""Random tables, fitted by the engine and by a plain reading of the rules."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from support.slow_c45 import SlowC45, outline, slow_id3
+
+from hornbeam._engine.multiway import grow, prune, search
+from hornbeam.tree import C45Classifier, ID3Classifier
+
+
+def random_cases(seed, kinds=("number", "integer", "text", "many")):
+    rng = np.random.default_rng(seed)
+    n_rows, n_columns = rng.integers(30, 160), rng.integers(2, 6)
+    hidden = rng.normal(size=(n_rows, n_columns))
+    signal = np.sin(2 * hidden).sum(axis=1) + rng.normal(0, 0.5, n_rows)
+    labels = np.digitize(signal, np.linspace(-2, 2, rng.integers(3, 7))[1:-1])
+    makers = {
+        "number": lambda x: round(x, 2),
+        "integer": lambda x: float(round(x)),
+        "text": lambda x: f"c{round(x)}",
+        "many": lambda x: f"c{round(4 * x)}",
+    }
+    rows = np.empty(hidden.shape, object)
+    for column in range(n_columns):
+        rows[:, column] = list(map(makers[rng.choice(kinds)], hidden[:, column].tolist()))
+        rows[rng.random(n_rows) < rng.choice([0, 0, 0.1, 0.3]) * (seed % 3 > 0), column] = None
+    weights = rng.uniform(0.2, 3, n_rows) if seed % 4 == 0 else np.ones(n_rows)
+    return rows, labels, weights
+
+
+def random_parameters(seed):
+    rng = np.random.default_rng(seed)
+    return {
+        "confidence": rng.choice([0.05, 0.25, 0.25, 0.5]),
+        "min_leaf_weight": rng.choice([1, 2, 2, 5]),
+        "prune": rng.random() < 0.85,
+        "subtree_raising": rng.random() < 0.85,
+    }
+
+
+def assert_same_tree(model, root):
+    tests, weights = outline(root)
+    found = [
+        None
+        if node.is_leaf
+        else (node.column, node.branches[0].condition.at_most, len(node.children))
+        for node in model.nodes_
+    ]
+    assert found == tests
+    np.testing.assert_allclose([node.weight for node in model.nodes_], weights, rtol=1e-9)
+
+
+def check_c45(seed):
+    rows, labels, weights = random_cases(seed)
+    parameters = random_parameters(seed)
+    model = C45Classifier(**parameters).fit(rows, labels, weights)
+    slow = SlowC45(list(zip(rows, labels, weights, strict=True)), **parameters)
+    assert_same_tree(model, slow.root)
+
+    fresh = np.random.default_rng(seed).permuted(rows, axis=0)[:30]
+    fresh[::5, seed % 2] = None
+    mixtures = map(slow.probabilities, fresh)
+    expected = [[mixture[label] for label in model.classes_] for mixture in mixtures]
+    probabilities = model.predict_proba(fresh)
+    np.testing.assert_allclose(probabilities, expected, atol=1e-9)
+    assert (model.predict(fresh) == model.classes_[probabilities.argmax(axis=1)]).all()
+    return slow.n_raised
+
+
+def test_c45(both_modes):
+    n_raised = [check_c45(seed) for seed in range(150 if both_modes == "compiled" else 12)]
+    assert sum(n_raised) >= len(n_raised) / 12
+
+
+def test_id3(both_modes):
+    for seed in range(40 if both_modes == "compiled" else 6):
+        rows, labels, weights = random_cases(seed, kinds=("integer", "text"))
+        model = ID3Classifier().fit(rows, labels, weights)
+        assert_same_tree(model, slow_id3(list(zip(rows, labels, weights, strict=True))))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value"),
+    [
+        (search, "_HISTOGRAM_CELLS", 1),
+        (search, "_HISTOGRAM_CELLS", 60),
+        (grow, "_WORK_FOR_THREADS", 1),
+    ],
+)
+def test_the_way_of_searching_changes_nothing(compiled, monkeypatch, module, name, value):
+    monkeypatch.setattr(module, name, value)
+    for seed in range(12):
+        check_c45(seed)
+
+
+@pytest.mark.parametrize("both_modes", ["interpreted"], indirect=True)
+def test_pausing_changes_nothing(both_modes, monkeypatch):
+    for module in (grow, prune):
+        monkeypatch.setattr(module, "WORK_BETWEEN_PAUSES", 1)
+    assert sum(check_c45(seed) for seed in range(8)) > 0
+
+
+def test_sparse_tables(both_modes):
+    for seed in range(30 if both_modes == "compiled" else 4):
+        rows, labels, weights = random_cases(seed, kinds=("number", "integer"))
+        rows[np.random.default_rng(seed).random(rows.shape) < 0.3] = 0.0
+        dense = rows.astype(float)
+        model = C45Classifier().fit(csr_array(dense), labels, weights)
+        assert_same_tree(model, SlowC45(list(zip(rows, labels, weights, strict=True))).root)
+        np.testing.assert_array_equal(
+            model.predict_proba(csr_array(dense)), model.predict_proba(dense)
+        )
