@@ -1,5 +1,6 @@
 """Everything that a fitted estimator knows, apart from its parameters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ class Model:
 
     schema: Schema
     target: Target
-    trees: tuple[Tree, ...]
+    trees: Sequence[Tree]
     criterion: str
     """What `Tree.impurity` measures: gini, entropy, squared_error, absolute_error or poisson."""
     algorithm: Algorithm = "cart"

@@ -6,6 +6,7 @@ for a negative value.
 """
 
 import ctypes
+import hashlib
 import operator
 from functools import cache
 from typing import Any
@@ -68,7 +69,8 @@ class RecordType(types.Type):
 
     @property
     def mangling_args(self) -> tuple[str, tuple[Any, ...]]:
-        return self.record.__name__, ()
+        # Cached code is linked by name, so records that differ in any link must differ in it.
+        return self.record.__name__ + hashlib.sha256(self.name.encode()).hexdigest()[:12], ()
 
 
 @cache

@@ -62,6 +62,9 @@ def _layout_of(link: Any) -> Any:
     return link.item if isinstance(link, Records) else link.layout
 
 
+_address_of, _view_of = ctypes.addressof, ctypes.c_char.from_buffer
+
+
 class _Link:
     """Keeps an object alive as an attribute, and writes its address where kernels look."""
 
@@ -74,10 +77,14 @@ class _Link:
             setattr(owner, self.address, value.address)
             return
         array = value.table if isinstance(value, Records) else value
-        if array.ndim != 1 or not array.flags.c_contiguous:
+        flags, length = array.flags, len(array)
+        if array.ndim != 1 or not flags.c_contiguous:
             raise TypeError(f"{self.name} must be a flat, contiguous array")
-        setattr(owner, self.address, array.ctypes.data)
-        setattr(owner, self.length, len(array))
+        if length:
+            # The first way is ten times as quick, but only takes what can be written to.
+            address = _address_of(_view_of(array)) if flags.writeable else array.ctypes.data
+            setattr(owner, self.address, address)
+        setattr(owner, self.length, length)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
