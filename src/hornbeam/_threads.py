@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from numbers import Integral
@@ -88,9 +89,12 @@ class _Batch:
                 self.closed = True
         finally:
             self.closed = True
-        if self.errors:
-            raise self.errors[min(self.errors)]
-        return self.results
+        # The batch may still be in the queue, where it must not keep large arrays alive.
+        results, errors = self.results, self.errors
+        del self.function, self.items, self.results, self.errors
+        if errors:
+            raise errors[min(errors)]
+        return results
 
 
 class _Pool:
@@ -105,11 +109,12 @@ class _Pool:
         self.growing = threading.Lock()
 
     def offer(self, batch: _Batch, n_helpers: int) -> None:
-        with self.growing:
+        # If the system grants no more threads, the caller does more of the work.
+        with self.growing, suppress(RuntimeError):
             while self.size < n_helpers:
                 threading.Thread(target=self._serve, name="hornbeam", daemon=True).start()
                 self.size += 1
-        for _ in range(n_helpers):
+        for _ in range(min(n_helpers, self.size)):
             self.queue.put(batch)
 
     def _serve(self) -> None:

@@ -10,9 +10,9 @@ from hornbeam._data.table import Table
 from hornbeam._engine.predict.chains import Chains
 from hornbeam._engine.predict.jobs import LABELS, LOOKUP, MEANS, SUMS, Job, run_job
 from hornbeam._engine.predict.nodes import Nodes
-from hornbeam._engine.predict.rows import Rows, SparseRows
+from hornbeam._engine.predict.rows import Rows, SkippingRows, SparseRows, Spines
 from hornbeam._model.batches import batches_of
-from hornbeam._model.layout import lay_out, likeliest_labels, preorder_numbers
+from hornbeam._model.layout import find_spines, lay_out, likeliest_labels, preorder_numbers
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import Predictor
 from hornbeam._threads import run_in_threads, thread_count
@@ -52,6 +52,10 @@ class BinaryPredictor(Predictor):
     def _node_labels(self) -> NDArray[np.int32]:
         return likeliest_labels(self.trees[0]).take(self._preorder)
 
+    @cached_property
+    def _spines(self) -> Spines:
+        return find_spines(self.trees, self._nodes, self.model.schema.n_columns)
+
     def leaves(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
         leaves = np.empty((self._n_trees, table.n_rows), np.intp)
         self._run(table, n_jobs, LOOKUP, leaves, names=self._preorder)
@@ -85,6 +89,22 @@ class BinaryPredictor(Predictor):
         self._run(table, n_jobs, SUMS, sums, voters=voters.reshape(-1))
         return sums
 
+    def _sparse_rows(self, matrix: Any, block_rows: int) -> SparseRows:
+        n_columns = matrix.shape[1]
+        fields = {
+            "cells": np.zeros(block_rows * n_columns, matrix.dtype),
+            "row_stride": n_columns,
+            "column_stride": 1,
+            "n_columns": n_columns,
+            "values": matrix.data,
+            "columns": matrix.indices,
+            "starts": matrix.indptr,
+        }
+        if not self._nodes.leans_left:
+            return SparseRows(**fields)
+        departures = np.empty(block_rows * self._n_trees, np.int64)
+        return SkippingRows(**fields, spines=self._spines, departures=departures)
+
     def _run_few(self, matrix: NDArray[Any], goal: int) -> NDArray[Any]:
         # A job is off the list while in use, which makes threads, signals and forks harmless.
         idle = self._standing.setdefault(matrix.dtype, [])
@@ -115,7 +135,7 @@ class BinaryPredictor(Predictor):
             source = source if source.flags.forc else np.ascontiguousarray(source)
         else:
             source = table.sparse.tocsr()
-            block_rows = min(block_rows, max(1, 4 * _SCRATCH_CELLS // table.n_columns))
+            block_rows = min(block_rows, max(1, _SCRATCH_CELLS // table.n_columns))
             steps_per_row += source.nnz // n_rows
         steps = n_rows * steps_per_row
         n_threads = thread_count(n_jobs) if steps >= 2 * _LEAST_TASK_STEPS else 1
@@ -127,7 +147,7 @@ class BinaryPredictor(Predictor):
                 nodes=self._nodes,
                 rows=_dense_rows(source, steps_per_row)
                 if table.sparse is None
-                else _sparse(source, block_rows),
+                else self._sparse_rows(source, block_rows),
                 chains=_chains(min(_CHAINS, block_rows * self._n_trees)),
                 floats=out.reshape(-1) if goal in (MEANS, SUMS) else floats,
                 integers=_NO_INTEGERS if goal in (MEANS, SUMS) else out.reshape(-1),
@@ -207,16 +227,4 @@ def _dense_rows(matrix: NDArray[Any], steps_per_row: int) -> Rows:
         column_stride=1 if by_row else n_rows,
         n_columns=n_columns,
         seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * steps_per_row,
-    )
-
-
-def _sparse(matrix: Any, block_rows: int) -> SparseRows:
-    return SparseRows(
-        cells=np.zeros(block_rows * matrix.shape[1], matrix.dtype),
-        row_stride=matrix.shape[1],
-        column_stride=1,
-        n_columns=matrix.shape[1],
-        values=matrix.data,
-        columns=matrix.indices,
-        starts=matrix.indptr,
     )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import get_index_dtype
 
 from hornbeam._data.schema import Target
 from hornbeam._engine.predict.nodes import (
@@ -17,10 +18,12 @@ from hornbeam._engine.predict.nodes import (
     LARGE_SET,
     LINK,
     NAN_BITS,
+    NEXT_PAIR,
     SMALL_CODES,
     CategoryNodes,
     Nodes,
 )
+from hornbeam._engine.predict.rows import Spines
 from hornbeam._model.batches import Batch, roots_of
 from hornbeam._model.tree import Shares, Tree, entries_of
 
@@ -92,6 +95,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
         sets=sets.joined(),
         outputs=outputs.joined(),
         amounts=amounts.joined(),
+        stand_ins=np.array([np.nan, -np.inf]),
         width=target.width,
         one_number=one_number,
         leans_left=bool(left_steps > 0.93 * steps and depth.mean() > 2 * _MOST_BLIND_STEPS),
@@ -110,6 +114,26 @@ def preorder_numbers(batches: Iterable[Batch]) -> NDArray[np.int32]:
             order -= np.repeat(roots, size.take(roots).astype(np.intp)).take(order)
         numbers.add(order.astype(np.int32))
     return numbers.joined()
+
+
+def find_spines(trees: Iterable[Tree], nodes: Nodes, n_columns: int) -> Spines:
+    columns, places, ends = [], [], []
+    for tree, root in zip(trees, nodes.roots, strict=True):
+        length = np.argmin(tree.threshold >= 0)
+        left = root + nodes.words[2 * root + LINK] - 1
+        spine = np.concatenate([[root], left + NEXT_PAIR * np.arange(length)])
+        columns.append(tree.column[:length].copy())
+        places.append(spine[:-1])
+        ends.append(spine[-1])
+    column = np.concatenate(columns)
+    order = column.argsort()
+    starts = np.bincount(column + 1, minlength=n_columns + 1).cumsum()
+    return Spines(
+        starts=starts.astype(get_index_dtype(maxval=len(column))),
+        places=np.concatenate(places)[order],
+        trees=np.repeat(np.arange(len(ends)), [*map(len, places)])[order],
+        ends=np.array(ends),
+    )
 
 
 def likeliest_labels(tree: Tree) -> NDArray[np.int32]:

@@ -46,7 +46,7 @@ def run_job(job: Job) -> None:
         if adds_up:
             for at in range(start, start + count * nodes.width):
                 sums[at] = 0.0
-        offset = rows.open(first, first + count)
+        offset = rows.open(nodes, first, first + count)
         # Few rows go down several trees together, so that there are always enough chains.
         together = len(job.chains.places) // count
         for first_tree in range(0, n_trees, together):
@@ -67,13 +67,14 @@ def _start_chains(
     job: Job, first_tree: int, stop_tree: int, first: int, count: int, offset: int
 ) -> int:
     places, offsets, slots = job.chains.places, job.chains.offsets, job.chains.slots
-    reached, voters, stride = job.chains.reached, job.voters, job.rows.row_stride
+    reached, voters, rows = job.chains.reached, job.voters, job.rows
+    stride = rows.row_stride
     n_chains = 0
     for tree in range(first_tree, stop_tree):
         root, slot = job.nodes.roots[tree], (tree - first_tree) * count
         bit = tree * ((job.n_rows + 7) & -8) + first
         for row in range(count):
-            places[n_chains] = root
+            places[n_chains] = rows.starting_place(root, tree, row)
             offsets[n_chains] = offset + row * stride
             slots[n_chains] = slot + row
             if len(voters):

@@ -13,7 +13,7 @@ that has arrived can take more steps, and no step needs a branch.
 from typing import ClassVar
 
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import bits_of, maximum, minimum
+from hornbeam._engine.jit.lanes import bits_of, maximum, minimum, where
 
 NOWHERE = 0
 """The place of a leaf of no tree, which adds nothing to any sum."""
@@ -50,13 +50,17 @@ class Nodes(Record):
     amounts: Array
     """Unless the model predicts one number, a leaf's answer is where its entries begin in
     `outputs` and `amounts`. The last entry holds the complement (~) of its output."""
+    stand_ins: Array
+    """NaN and -inf: what a blank counts as, if it goes right and if it goes left."""
     width: int = 0
     one_number: bool = False
     leans_left: bool = False
 
     @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
-        return (cell > number) | ((cell != cell) & (column < 0))
+        # A test of `cell == cell` would be made in float32, and then the choice by a branch.
+        known = cell >= self.stand_ins[1]
+        return not where(known, cell, self.stand_ins[1 + (column >> 31)]) <= number
 
 
 @record

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hornbeam._engine.jit import Array, Record, inline, interpreted_as, kernel, record
+from hornbeam._engine.predict.nodes import Nodes
 
 
 @record
@@ -19,7 +20,7 @@ class Rows(Record):
     """Whether a cell of the open rows may be NaN."""
 
     @inline
-    def open(self, first: int, stop: int) -> int:
+    def open(self, nodes: Nodes, first: int, stop: int) -> int:
         """Make these rows readable, and say where in `cells` the first one is."""
         blank = not self.seeks_blanks
         if self.column_stride == 1:
@@ -34,6 +35,11 @@ class Rows(Record):
     def close(self, first: int, stop: int) -> None:
         pass
 
+    @inline
+    def starting_place(self, root: int, tree: int, row: int) -> int:
+        """A node on the way down a tree for one of the open rows."""
+        return root
+
 
 @record
 class SparseRows(Rows):
@@ -44,7 +50,7 @@ class SparseRows(Rows):
     starts: Array
 
     @inline
-    def open(self, first: int, stop: int) -> int:
+    def open(self, nodes: Nodes, first: int, stop: int) -> int:
         self.spread(first, stop, True)
         self.may_be_blank = _has_nan(self.values, self.starts[first], self.starts[stop])
         return 0
@@ -60,6 +66,47 @@ class SparseRows(Rows):
             offset = (row - first) * self.row_stride
             for at in range(self.starts[row], self.starts[row + 1]):
                 cells[offset + int(columns[at])] = values[at] if keep else 0.0
+
+
+@record
+class Spines(Record):
+    """The splits from each root downward at which a zero goes left, listed by their column."""
+
+    starts: Array
+    places: Array
+    trees: Array
+    ends: Array
+    """For each tree, the node that follows those splits."""
+
+
+@record
+class SkippingRows(SparseRows):
+    """Sparse rows for trees with long spines, which a row can leave only at a stored value."""
+
+    spines: Spines
+    departures: Array
+    """For each open row and tree, where the row leaves the spine."""
+
+    @inline
+    def open(self, nodes: Nodes, first: int, stop: int) -> int:
+        self.spread(first, stop, True)
+        spines, departures, n_trees = self.spines, self.departures, len(nodes.roots)
+        starts, places, trees, columns = spines.starts, spines.places, spines.trees, self.columns
+        for row in range(first, stop):
+            own = (row - first) * n_trees
+            for tree in range(n_trees):
+                departures[own + tree] = spines.ends[tree]
+            for at in range(self.starts[row], self.starts[row + 1]):
+                column = int(columns[at])
+                for split in range(starts[column], starts[column + 1]):
+                    place, slot = places[split], own + trees[split]
+                    if not float(self.values[at]) <= nodes.numbers[place]:
+                        departures[slot] = min(departures[slot], place)
+        return 0
+
+    @inline
+    def starting_place(self, root: int, tree: int, row: int) -> int:
+        return self.departures[row * len(self.spines.ends) + tree]
 
 
 @interpreted_as(lambda cells, first, stop: bool(np.isnan(cells[first:stop]).any()))
