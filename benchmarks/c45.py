@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import random_array
+from scipy.sparse import csr_array
 from sklearn.datasets import make_classification
 
 from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
@@ -84,8 +84,9 @@ def shapes() -> Iterator[tuple[str, Any, Any, Any]]:
 
     x = np.arange(100_000)
     yield "100,000 rows in stripes of 50", C45Classifier(), x[:, np.newaxis], x // 50 % 2
-    words = random_array((10_000, 50_000), density=0.001, format="csr", rng=rng).ceil()
-    y = words[:, :500].sum(axis=1) > 0
+    rows, columns = np.arange(10_000).repeat(100), (50_000 ** rng.random(1_000_000)).astype(int)
+    words = csr_array((np.ones(len(rows)), (rows, columns)), shape=(10_000, 50_000))
+    y = words @ rng.normal(size=50_000) > 0
     yield "10,000 x 50,000, sparse", C45Classifier(), words, y
 
 

@@ -28,6 +28,7 @@ _SEARCHED = OPEN + 1
 _LARGE_NODE = FULL + 1
 _LEAST_IMPROVEMENT = 1e-3
 _WORK_FOR_THREADS = 1 << 17
+_CODES_TO_SORT = 2048
 
 
 @record
@@ -101,13 +102,8 @@ def grow(sample: Sample, rules: Rules, n_threads: int) -> Draft:
     n_columns = len(sample.n_codes)
     candidates = new_candidates(n_columns)
     searches = [new_search(sample, walk.tally, candidates, rules.min_leaf_weight)]
-    large_work = _WORK_FOR_THREADS if n_threads > 1 else WORK_BETWEEN_PAUSES
-    grower = Grower(
-        walk=walk,
-        search=searches[0],
-        rules=rules,
-        large_work=large_work if isinstance(searches[0], DenseSearch) else 2**62,
-    )
+    large_work = _large_work(searches[0], n_threads)
+    grower = Grower(walk=walk, search=searches[0], rules=rules, large_work=large_work)
     depth = min(len(sample.rows).bit_length(), rules.max_depth)
     advance = _advance.choose(grower, steps=8 * len(sample.codes.items) * depth)
     while (status := advance(grower)) != DONE:
@@ -117,6 +113,16 @@ def grow(sample: Sample, rules: Rules, n_threads: int) -> Draft:
                 searches.append(new_search(sample, walk.tally, candidates, rules.min_leaf_weight))
             _search_large_node(searches, walk.visits[walk.n_visits - 1].depth)
     return walk.draft
+
+
+def _large_work(search: Search, n_threads: int) -> int:
+    if not isinstance(search, DenseSearch):
+        return 2**62  # A sparse search reads whole rows.
+    if n_threads == 1:
+        return WORK_BETWEEN_PAUSES
+    # A cell takes ten times as long to sort as to count, so smaller nodes pay for the handover.
+    sorted_share = (search.sample.n_codes > _CODES_TO_SORT).mean()
+    return int(_WORK_FOR_THREADS / (1 + 9 * sorted_share))
 
 
 def _search_large_node(searches: list[Search], depth: int) -> None:
