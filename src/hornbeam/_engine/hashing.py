@@ -5,7 +5,7 @@ from hornbeam._engine.jit import inline
 _MASK = (1 << 62) - 1
 
 # What a draw is for. Each purpose has a stream of its own.
-CHILD, TIE, COLUMN, THRESHOLD, TREE, SAMPLE = range(6)
+CHILD, TIE, COLUMN, THRESHOLD, TREE, SAMPLE, ROOT = range(7)
 
 
 @inline

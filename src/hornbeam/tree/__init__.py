@@ -1,9 +1,25 @@
-"""Single decision trees."""
+"""Single decision trees, and scikit-learn's three ways to show one."""
 
+from hornbeam._draw.plot_tree import plot_tree
+from hornbeam._export.dot import export_graphviz
+from hornbeam._export.text import export_text
 from hornbeam.tree._c45 import C45Classifier
+from hornbeam.tree._cart import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 from hornbeam.tree._id3 import ID3Classifier
 
 __all__ = [
     "C45Classifier",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
     "ID3Classifier",
+    "export_graphviz",
+    "export_text",
+    "plot_tree",
 ]

@@ -1,0 +1,1 @@
+"""Criteria: what a node's rows add up to, and what a split of them gains."""

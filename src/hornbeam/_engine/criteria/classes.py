@@ -1,0 +1,188 @@
+"""Gini and entropy. A node's channels are the classes that it has, so few remain deep in a tree."""
+
+from typing import ClassVar
+
+from hornbeam._engine.criteria.sums import (
+    Summed,
+    combine_logs,
+    combine_squared,
+    log_term,
+    squared_term,
+)
+from hornbeam._engine.entropy import x_log_ratio
+from hornbeam._engine.jit import Array, inline, kernel, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    Lanes,
+    bit_length,
+    gather,
+    lane_bits,
+    load,
+    lowest_bit,
+    store,
+    where,
+)
+
+_LN_2 = 0.6931471805599453
+
+
+@record
+class Classes(Summed):
+    has_labels: ClassVar[bool] = True
+
+    targets: Array
+    """Each row's class for each output. Labels run on from one output to the next."""
+    n_labels: Array
+    label_weight: Array
+    """All zeros between calls."""
+    label_channel: Array
+    channel: Array
+    """For each output, the channel at each position."""
+    block: Array
+
+    @kernel
+    def describe(self, rows: Array, start: int, stop: int) -> None:
+        self.weigh(rows, start, stop)
+        self.n_channels = first_label = 0
+        for output in range(self.n_outputs):
+            self.tally(rows, output, first_label)
+            first_label += self.n_labels[output]
+            self.first_channel[output + 1] = self.n_channels
+        self.n_values = self.width = self.n_scored = self.n_channels
+        self.is_pure = self.n_channels == self.n_outputs
+        impurity = 0.0
+        for channel in range(self.n_channels):
+            share = self.totals[channel] / self.total_weight
+            self.values[channel] = self.means[channel] = share
+            impurity += self.impurity_term(self.totals[channel], share)
+        self.impurity = impurity / (self.total_weight * self.n_outputs)
+
+    @inline
+    def tally(self, rows: Array, output: int, first_label: int) -> None:
+        """Sum one output's classes, and give a channel to each that is present."""
+        targets, n_outputs, weight, channel = (
+            self.targets,
+            self.n_outputs,
+            self.weight,
+            self.channel,
+        )
+        label_weight, run = self.label_weight, output * self.n_positions
+        start, stop = self.start, self.start + self.size
+        if self.n_labels[output] == 2:
+            ones = 0.0  # A sum in a register, where the general loop waits for memory.
+            for at in range(start, stop):
+                channel[run + at] = label = targets[rows[at] * n_outputs + output]
+                ones += weight[at] * label
+            label_weight[0], label_weight[1] = self.total_weight - ones, ones
+        else:
+            for at in range(start, stop):
+                channel[run + at] = label = targets[rows[at] * n_outputs + output]
+                label_weight[label] += weight[at]
+
+        label_channel, label = self.label_channel, 0
+        for first in range(0, self.n_labels[output], LANES):
+            present = lane_bits(load(label_weight, first) > 0)
+            while present:
+                label = first + lowest_bit(present)
+                present &= present - 1
+                label_channel[label] = self.n_channels
+                self.labels[self.n_channels] = first_label + label
+                self.totals[self.n_channels] = label_weight[label]
+                label_weight[label] = 0.0
+                self.n_channels += 1
+        needs_new_numbers = output > 0 or label + 1 != self.n_channels
+        if needs_new_numbers and (self.n_channels > 1 or n_outputs > 1):
+            for at in range(run + start, run + stop):
+                channel[at] = label_channel[channel[at]]
+
+    def impurity_term(self, weight: float, share: float) -> float:
+        raise NotImplementedError
+
+    @inline
+    def add_row(self, sums: Array, at: int, position: int) -> None:
+        sums[at + self.channel[position]] += self.weight[position]
+        for output in range(1, self.n_outputs):
+            sums[at + self.channel[output * self.n_positions + position]] += self.weight[position]
+
+    @inline
+    def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
+        channels, weights = self.channel, self.weight
+        for output in range(self.n_outputs):
+            run = output * self.n_positions + first
+            for row in range(count):
+                channel, weight = channels[run + row], weights[first + row]
+                for lane in range(n_lanes):
+                    sums[places[row * LANES + lane] + channel] += weight
+
+    @inline
+    def add_where(self, sums: Array, position: int, chosen: Lanes) -> None:
+        weights = where(chosen, self.weight[position], 0.0)
+        for output in range(self.n_outputs):
+            at = self.channel[output * self.n_positions + position] * LANES
+            store(sums, at, load(sums, at) + weights)
+
+    @inline
+    def weight_slots(self) -> tuple[int, int]:
+        return 0, self.first_channel[1]
+
+    @inline
+    def open_block(self, output: int, numbers: Array, count: int) -> None:
+        block, channel, run = self.block, self.channel, output * self.n_positions + self.start
+        for step in range(count):
+            store(block, step * LANES, gather(channel, run, load(numbers, step * LANES)))
+
+    @inline
+    def block_amounts(self, channel: int, numbers: Array, at: int, weights: Lanes) -> Lanes:
+        return where(load(self.block, at) == channel, weights, 0.0)
+
+    @inline
+    def side_values(self, left_weight: float) -> tuple[float, float]:
+        return self.side_means(1, left_weight)
+
+    @inline
+    def constrained_value(self) -> float:
+        """The share of the second of two classes."""
+        last = self.n_values - 1
+        return self.values[last] * self.labels[last]
+
+    @inline
+    def set_constrained_value(self, value: float) -> None:
+        self.n_values = 0
+        for label in range(2):
+            self.labels[self.n_values] = label
+            self.values[self.n_values] = share = where(label == 1, value, 1 - value)
+            self.n_values += share > 0
+
+
+@record
+class Gini(Classes):
+    term = squared_term
+    combine = combine_squared
+
+    @inline
+    def impurity_term(self, weight: float, share: float) -> float:
+        return share * (self.total_weight - weight)
+
+    @inline
+    def prepare_search(self) -> None:
+        if self.n_channels == 2:
+            self.n_scored = 1
+        self.least, self.most = 0.0, 1.0
+        self.gain_scale = self.impurity * self.total_weight
+        self.steepness = where(self.n_scored == 1, 1.0, 2.0 * self.n_outputs)
+
+
+@record
+class Entropy(Classes):
+    term = log_term
+    combine = combine_logs
+
+    @inline
+    def impurity_term(self, weight: float, share: float) -> float:
+        return 0.0 - x_log_ratio(weight, self.total_weight) / _LN_2
+
+    @inline
+    def prepare_search(self) -> None:
+        self.least, self.most = 0.0, 1.0
+        self.gain_scale = self.total_weight * self.n_outputs
+        self.steepness = (bit_length(int(self.total_weight)) * _LN_2 + 1) * self.n_outputs

@@ -1,0 +1,128 @@
+"""Criteria that depend only on the sums of their channels, and the two ways to score those.
+
+Gini is squared error on class indicators, and entropy is Poisson deviance on them. Either way a
+gain is `combine(sum of one term per channel)`, and each channel's part of it is convex in the left
+side's sum and weight. That is what lets a search bound the gains inside a bucket.
+"""
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.entropy import x_log_ratio
+from hornbeam._engine.jit import Array, inline, kernel, record
+from hornbeam._engine.jit.lanes import LANES, Lanes, load, maximum, spread, store, total
+
+_LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, where the term is zero.
+
+
+@record
+class Summed(Criterion):
+    """Arrays by channel have room for one more set of lanes."""
+
+    totals: Array
+    means: Array
+    """Each channel's total for each unit of weight."""
+    left: Array
+    first_channel: Array
+    """Where the channels of each output start, and where the last ones end."""
+    n_channels: int = 0
+    n_scored: int = 0
+    """The leading channels that decide the gain. Of Gini's two classes, one is enough."""
+    width: int = 0
+    """The doubles that `add_row` adds to: the channels, and maybe the weight."""
+    least: float = 0.0
+    most: float = 0.0
+    """The range of any row's amount for each unit of its weight."""
+
+    def term(self, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
+        """One channel's part in a gain, from its left sum, its total and its mean."""
+        raise NotImplementedError
+
+    def combine(self, terms: Lanes, left_weight: Lanes) -> Lanes:
+        raise NotImplementedError
+
+    @inline
+    def allowed_term(self, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
+        """`term`, or -inf where the criterion forbids such a side."""
+        return self.term(left, left_weight, whole, mean)
+
+    def add_row(self, sums: Array, at: int, position: int) -> None:
+        """Add a row to the `width` sums that start at `at`."""
+        raise NotImplementedError
+
+    def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
+        """`add_row` for `count` positions from `first`, each at the places that its lanes give."""
+        raise NotImplementedError
+
+    def add_where(self, sums: Array, position: int, chosen: Lanes) -> None:
+        """Add a row to the chosen lanes of `sums`, which has one set of lanes per channel."""
+        raise NotImplementedError
+
+    def weight_slots(self) -> tuple[int, int]:
+        """The range of the `width` sums that adds up to their weight."""
+        raise NotImplementedError
+
+    @inline
+    def open_block(self, output: int, numbers: Array, count: int) -> None:
+        """Get ready for `block_amounts` on `count` sets of lanes of row numbers."""
+
+    def block_amounts(self, channel: int, numbers: Array, at: int, weights: Lanes) -> Lanes:
+        """The amounts of the rows whose numbers are in the lanes at `at`."""
+        raise NotImplementedError
+
+    @inline
+    def clear_left(self) -> None:
+        for channel in range(0, self.width, LANES):
+            store(self.left, channel, spread(0.0))
+
+    @inline
+    def move_left(self, position: int) -> None:
+        self.add_row(self.left, 0, position)
+
+    @kernel
+    def gain(self, left_weight: float) -> float:
+        left, totals, means, terms = self.left, self.totals, self.means, 0.0
+        if self.n_scored == 1:
+            terms = self.allowed_term(left[0], left_weight, totals[0], means[0])
+        else:
+            terms = self.sum_of_terms(left_weight)
+        return self.combine(terms, left_weight)
+
+    @inline
+    def sum_of_terms(self, left_weight: float) -> float:
+        left, totals, means, terms = self.left, self.totals, self.means, spread(0.0)
+        whole_lanes = self.n_scored - self.n_scored % LANES
+        for at in range(0, whole_lanes, LANES):
+            terms += self.allowed_term(
+                load(left, at), spread(left_weight), load(totals, at), load(means, at)
+            )
+        rest = total(terms)
+        for at in range(whole_lanes, self.n_scored):
+            rest += self.allowed_term(left[at], left_weight, totals[at], means[at])
+        return rest
+
+    @inline
+    def side_means(self, channel: int, left_weight: float) -> tuple[float, float]:
+        left = self.left[channel]
+        return left / left_weight, (self.totals[channel] - left) / (self.total_weight - left_weight)
+
+
+@inline
+def squared_term(self: Summed, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
+    excess = left - mean * left_weight
+    return excess * excess
+
+
+@inline
+def combine_squared(self: Summed, terms: Lanes, left_weight: Lanes) -> Lanes:
+    product = left_weight * (self.total_weight - left_weight)
+    return terms * self.total_weight / maximum(product, _LEAST_WEIGHT_PRODUCT)
+
+
+@inline
+def log_term(self: Summed, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
+    right_weight = self.total_weight - left_weight
+    return x_log_ratio(left, mean * left_weight) + x_log_ratio(whole - left, mean * right_weight)
+
+
+@inline
+def combine_logs(self: Summed, terms: Lanes, left_weight: Lanes) -> Lanes:
+    return terms

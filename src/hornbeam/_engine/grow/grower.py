@@ -1,0 +1,187 @@
+"""The one grower: it takes nodes off the frontier, splits them, and writes them out."""
+
+from math import inf, nan
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.grow.frontier import Frontier, Pending
+from hornbeam._engine.grow.output import HEAVIER_CHILD, Output
+from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
+from hornbeam._engine.jit.lanes import maximum, minimum, where
+from hornbeam._engine.search.contest import NO_COLUMN
+from hornbeam._engine.search.splitter import Splitter
+from hornbeam._engine.tolerance import impurity_decrease, priority, reaches
+
+_WORTH_SHARING = 200  # Rows. A smaller subtree is done before another thread has woken.
+
+
+@record
+class Limits(Record):
+    """When to stop. Threads that grow one tree share it."""
+
+    max_depth: int
+    min_split_rows: int
+    min_decrease: float
+    """For each unit of the root's weight."""
+    min_impurity: float
+    splits_left: int = 0
+    """How many more splits best-first growth may make; -1 for depth-first growth."""
+    weight_unit: float = 0.0
+    """What the criterion's weights are multiplied by in the fitted tree."""
+    root_weight: float = 0.0
+    root_loss: float = 0.0
+
+
+@record
+class Grower(Record):
+    limits: Limits
+    criterion: Criterion
+    splitter: Splitter
+    frontier: Frontier
+    output: Output
+    node: Pending
+    spare_rows: Array
+    idle_threads: Array
+    """One number, which other threads raise to ask for a subtree."""
+    lower_row: int = 0
+    upper_row: int = 0
+    n_blanks: int = 0
+
+
+@entry
+def grow(grower: Grower, budget: int) -> bool:
+    """Grow, and return whether all is done.
+
+    Stops early when a buffer is full, about `budget` rows have been visited, or a thread is idle.
+    """
+    frontier, limits, node = grower.frontier, grower.limits, grower.node
+    while budget > 0 and frontier.has_room():
+        if not grower.output.has_room(grower.criterion, grower.splitter.categories):
+            break
+        if frontier.stack_size == 0:
+            if frontier.heap_size == 0 or limits.splits_left == 0:
+                return True
+            limits.splits_left -= 1
+            frontier.expand_best_split()
+        frontier.stack_size -= 1
+        waiting = frontier.stack[frontier.stack_size]
+        node.start, node.stop, node.depth, node.key = (
+            waiting.start,
+            waiting.stop,
+            waiting.depth,
+            waiting.key,
+        )
+        node.lower, node.upper = waiting.lower, waiting.upper
+        _grow_node(grower, node)
+        budget -= node.stop - node.start + 8
+        if grower.idle_threads[0] and can_share(frontier):
+            break
+    return False
+
+
+@inline
+def can_share(frontier: Frontier) -> bool:
+    """Whether the node at the bottom of the stack is worth another thread's while."""
+    bottom = frontier.stack[0]
+    return frontier.stack_size > 1 and bottom.stop - bottom.start >= _WORTH_SHARING
+
+
+@inline
+def _grow_node(grower: Grower, node: Pending) -> None:
+    criterion, contest, limits = grower.criterion, grower.splitter.contest, grower.limits
+    criterion.describe(grower.splitter.rows, node.start, node.stop)
+    loss = _loss(grower)
+    if node.depth == 0:
+        limits.root_weight, limits.root_loss = _weight(grower), loss
+    contest.open(node.key, node.lower, node.upper)
+    is_leaf = criterion.is_pure | (node.depth >= limits.max_depth) | (limits.splits_left == 0)
+    is_leaf |= (criterion.size < limits.min_split_rows) | (
+        criterion.impurity <= limits.min_impurity
+    )
+    if not is_leaf and criterion.total_weight >= 2 * contest.side_weight:
+        criterion.prepare_search()
+        grower.splitter.search()
+    if len(contest.directions):
+        value = criterion.constrained_value()
+        if not node.lower <= value <= node.upper:
+            criterion.set_constrained_value(minimum(maximum(value, node.lower), node.upper))
+    grower.output.add_leaf(criterion)
+    if contest.column == NO_COLUMN:
+        return
+
+    cut = grower.splitter.divide_cells()
+    _partition(grower, node, cut)
+    node.direction = contest.direction(contest.column)
+    needs_children = (limits.min_decrease > 0) | (limits.splits_left > 0) | (node.direction != 0)
+    if needs_children and not _weigh_children(grower, node, loss):
+        return
+    _write_split(grower, cut)
+    if limits.splits_left > 0:
+        grower.frontier.add_split(node)
+    else:
+        grower.frontier.push_children(node)
+
+
+@inline
+def _weight(grower: Grower) -> float:
+    criterion = grower.criterion
+    return criterion.total_weight / criterion.weight_scale * grower.limits.weight_unit
+
+
+@inline
+def _loss(grower: Grower) -> float:
+    """Exactly the product that pruning later takes of the fitted tree's numbers."""
+    return _weight(grower) * grower.criterion.impurity
+
+
+@kernel
+def _partition(grower: Grower, node: Pending, cut: float) -> None:
+    """Divide the node's rows stably, and find the known cells next to the cut on either side."""
+    rows, cells, spare = grower.splitter.rows, grower.splitter.cells, grower.spare_rows
+    blank = where(grower.splitter.contest.blanks_left, -inf, nan)
+    left = right = node.start
+    lower, upper, lower_row, upper_row, n_blanks = -inf, inf, -1, -1, 0
+    for at in range(node.start, node.stop):
+        row, cell = int(rows[at]), cells[at]
+        rows[left] = spare[right] = row
+        goes_left = where(cell == cell, cell, blank) <= cut
+        left += goes_left
+        right += 1 - goes_left
+        n_blanks += cell != cell
+        if grower.splitter.places_thresholds:
+            if (cell <= cut) & (cell >= lower):
+                lower, lower_row = cell, row
+            if (cell > cut) & (cell <= upper):
+                upper, upper_row = cell, row
+    for moved in range(right - node.start):
+        rows[left + moved] = spare[node.start + moved]
+    node.middle = left
+    grower.lower_row, grower.upper_row, grower.n_blanks = lower_row, upper_row, n_blanks
+
+
+@kernel
+def _weigh_children(grower: Grower, node: Pending, loss: float) -> bool:
+    """Look ahead at the children, for the limits that need them. False if they gain too little."""
+    criterion, limits, rows = grower.criterion, grower.limits, grower.splitter.rows
+    criterion.describe(rows, node.start, node.middle)
+    left_loss, left_value = _loss(grower), criterion.constrained_value()
+    criterion.describe(rows, node.middle, node.stop)
+    middle_value = left_value / 2 + criterion.constrained_value() / 2
+    node.middle_value = minimum(maximum(middle_value, node.lower), node.upper)
+    decrease = impurity_decrease(loss, left_loss, _loss(grower))
+    node.priority = priority(decrease, limits.root_loss) if decrease > 0 else 0.0
+    return reaches(decrease, limits.min_decrease * limits.root_weight)
+
+
+@inline
+def _write_split(grower: Grower, cut: float) -> None:
+    splitter, output, column = grower.splitter, grower.output, grower.splitter.contest.column
+    blank_branch = 1 - splitter.contest.blanks_left if grower.n_blanks else HEAVIER_CHILD
+    if splitter.categories.has(column):
+        output.make_split(column, nan, blank_branch)
+        output.add_groups(splitter.categories)
+    elif not splitter.places_thresholds:
+        output.make_split(column, cut, blank_branch)
+    else:
+        output.make_split(column, inf, blank_branch)
+        if grower.upper_row >= 0:
+            output.add_neighbours(column, grower.lower_row, grower.upper_row)

@@ -1,0 +1,123 @@
+"""Decides which of a node's candidate splits are allowed, and which of them wins."""
+
+from math import inf
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.hashing import TIE, draw
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import Lanes, maximum
+from hornbeam._engine.tolerance import ROUNDING, TOLERANCE
+
+NO_COLUMN = -1
+_NO_GAIN = -1e300  # Above -inf, which marks a candidate that is not allowed.
+
+
+@record
+class Contest(Record):
+    """The winner is the first in order among the candidates whose gain is at least `floor`.
+
+    Candidates are ordered by the hash of the node's key and the column, then by cut, then with
+    blanks on the right first. The order in which they are offered makes no difference.
+    """
+
+    criterion: Criterion
+    directions: Array
+    """Each column's monotonic constraint, or empty when there is none."""
+    min_rows: int
+    min_weight: float = 0.0
+    key: int = 0
+    lower: float = 0.0
+    upper: float = 0.0
+    """The range in which monotonic constraints keep this node's predictions."""
+    side_weight: float = 0.0
+    """The least fixed-point weight of a side. It covers `min_rows` unless `counts_rows`."""
+    counts_rows: bool = False
+    top: float = 0.0
+    floor: float = 0.0
+    is_unsure: bool = False
+    """Whether the floor rose past the leader but maybe not past a candidate that it had beaten."""
+    gain: float = 0.0
+    order: int = 0
+    column: int = 0
+    cut: float = 0.0
+    blanks_left: bool = False
+
+    @inline
+    def open(self, key: int, lower: float, upper: float) -> None:
+        criterion = self.criterion
+        self.key, self.lower, self.upper = key, lower, upper
+        self.counts_rows = self.min_rows > 1 and len(criterion.row_weight) > 0
+        self.side_weight = maximum(
+            self.min_weight * criterion.weight_scale * (1 - TOLERANCE),
+            1.0 if self.counts_rows else float(self.min_rows),
+        )
+        self.top = self.floor = _NO_GAIN
+        self.restart()
+
+    @inline
+    def restart(self) -> None:
+        """Forget the leader and keep the floor, so that a second search cannot be unsure."""
+        self.column, self.gain, self.order, self.is_unsure = NO_COLUMN, inf, 1 << 62, False
+
+    @inline
+    def order_of(self, column: int) -> int:
+        return draw(self.key, TIE, column)
+
+    @inline
+    def direction(self, column: int) -> int:
+        return int(self.directions[column]) if len(self.directions) else 0
+
+    @inline
+    def allows_weight(self, left_weight: Lanes) -> Lanes:
+        right_weight = self.criterion.total_weight - left_weight
+        return (left_weight >= self.side_weight) & (right_weight >= self.side_weight)
+
+    @inline
+    def allows_rows(self, left_rows: Lanes) -> Lanes:
+        return (left_rows >= self.min_rows) & (left_rows <= self.criterion.size - self.min_rows)
+
+    @inline
+    def allows(self, left_weight: float, left_rows: int) -> bool:
+        return self.allows_weight(left_weight) & self.allows_rows(left_rows)
+
+    @kernel
+    def keeps_direction(self, direction: int, left_weight: float) -> bool:
+        """Whether the rows moved left so far make a split that a monotonic constraint allows."""
+        left, right = self.criterion.side_values(left_weight)
+        if direction < 0:
+            left, right = right, left
+        slack = (abs(left) + abs(right)) * ROUNDING
+        return (
+            (self.lower <= left + slack) & (left <= right + slack) & (right <= self.upper + slack)
+        )
+
+    @inline
+    def raise_floor(self, gain: float) -> None:
+        """Take note of an allowed candidate's gain."""
+        if gain > self.top:
+            self.floor = gain * (1 - TOLERANCE) - self.criterion.gain_scale * ROUNDING
+            if self.gain < self.floor:
+                is_unsure = self.is_unsure | (self.top >= self.floor)
+                self.restart()
+                self.is_unsure = is_unsure
+            self.top = gain
+
+    @kernel
+    def offer(self, gain: float, column: int, cut: float, blanks_left: bool) -> None:
+        """Enter an allowed candidate whose gain is at least `floor`."""
+        self.raise_floor(gain)
+        order = self.order_of(column)
+        is_earlier = (cut < self.cut) | ((cut == self.cut) & (self.blanks_left > blanks_left))
+        if (order < self.order) | ((order == self.order) & is_earlier):
+            self.gain, self.order, self.column = gain, order, column
+            self.cut, self.blanks_left = cut, blanks_left
+
+    @inline
+    def try_moved(
+        self, left_weight: float, direction: int, column: int, cut: float, blanks_left: bool
+    ) -> float:
+        """Offer the split that the criterion's moved rows make, and return its gain."""
+        gain = self.criterion.gain(left_weight)
+        if gain >= self.floor and (direction == 0 or self.keeps_direction(direction, left_weight)):
+            self.offer(gain, column, cut, blanks_left)
+        return gain

@@ -1,0 +1,65 @@
+"""Scores cuts one row at a time."""
+
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.search.contest import Contest
+
+NUMBER_BITS = 32
+NUMBER_MASK = (1 << NUMBER_BITS) - 1
+
+
+@record
+class Scanner(Record):
+    """Scores every cut of a run of sorted words, one row at a time. It serves any criterion."""
+
+    contest: Contest
+    words: Array
+    spare: Array
+    counts: Array
+    column: int = 0
+    blanks_left: bool = False
+    left_weight: float = 0.0
+    left_rows: int = 0
+
+    @inline
+    def begin(self, column: int, blanks_left: bool) -> None:
+        self.contest.criterion.clear_left()
+        self.column, self.blanks_left = column, blanks_left
+        self.left_weight, self.left_rows = 0.0, 0
+
+    @inline
+    def move(self, number: int) -> None:
+        criterion = self.contest.criterion
+        criterion.move_left(criterion.start + number)
+        self.left_weight += criterion.weight[criterion.start + number]
+        self.left_rows += 1
+
+    @kernel
+    def try_cut(self, cut: float, sign: int) -> None:
+        """Offer the moved rows as the left side, or with a sign of -1 as the right side."""
+        contest = self.contest
+        if contest.allows(self.left_weight, self.left_rows):
+            direction = contest.direction(self.column) * sign
+            contest.try_moved(self.left_weight, direction, self.column, cut, self.blanks_left)
+
+    @kernel
+    def scan(self, first: int, stop: int) -> None:
+        """Move a run left, and offer each cut between two of its keys."""
+        contest, criterion, words = self.contest, self.contest.criterion, self.words
+        start, weights, steepness = criterion.start, criterion.weight, criterion.steepness
+        column, direction = self.column, contest.direction(self.column)
+        left_weight, rows_before = self.left_weight, self.left_rows - first
+        hopeless_below = 0.0
+        for at in range(first, stop):
+            position = start + (words[at] & NUMBER_MASK)
+            criterion.move_left(position)
+            left_weight += weights[position]
+            if left_weight < hopeless_below or at + 1 == stop:
+                continue
+            key = words[at] >> NUMBER_BITS
+            is_cut = key != words[at + 1] >> NUMBER_BITS
+            if is_cut & contest.allows(left_weight, rows_before + at + 1):
+                gain = contest.try_moved(
+                    left_weight, direction, column, key + 0.0, self.blanks_left
+                )
+                hopeless_below = left_weight + (contest.floor - gain) / steepness
+        self.left_weight, self.left_rows = left_weight, rows_before + stop

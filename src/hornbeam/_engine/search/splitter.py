@@ -1,0 +1,117 @@
+"""What every way of reading a table shares: drawing the columns to search."""
+
+from typing import ClassVar
+
+from hornbeam._engine.hashing import COLUMN, draw
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import where
+from hornbeam._engine.search.categories import NoCategories
+from hornbeam._engine.search.contest import NO_COLUMN, Contest
+from hornbeam._engine.search.scanner import Scanner
+
+
+@record
+class Splitter(Record):
+    """Finds the best split of one node at a time, among the columns drawn for it."""
+
+    places_thresholds: ClassVar[bool] = True
+    """Whether a threshold belongs midway between the cells on either side of the cut."""
+
+    contest: Contest
+    scanner: Scanner
+    categories: NoCategories
+    rows: Array
+    cells: Array
+    """One column's cell at each position, in the terms of its cuts. A blank is NaN."""
+    drawn: Array
+    drawn_at: Array
+    """For each column, the value of `n_searches` when it was last drawn."""
+    n_searches: int = 0
+
+    def load_cells(self, column: int) -> None:
+        """Fill `cells` for the node that the criterion describes."""
+        raise NotImplementedError
+
+    def search_drawn(self) -> None:
+        raise NotImplementedError
+
+    def search_column(self, column: int) -> None:
+        raise NotImplementedError
+
+    @kernel
+    def varies(self, column: int) -> bool:
+        self.load_cells(column)
+        cells, start = self.cells, self.contest.criterion.start
+        first = cells[start]
+        for at in range(start + 1, start + self.contest.criterion.size):
+            if (cells[at] != first) & ((first == first) | (cells[at] == cells[at])):
+                return True
+        return False
+
+    @inline
+    def first_varying(self, among_all: bool) -> int:
+        """The column that is first in the contest's order among those, or the drawn, that vary."""
+        return self.first_varying_of(self.drawn, among_all, len(self.drawn))
+
+    @kernel
+    def first_varying_of(self, columns: Array, among_all: bool, count: int) -> int:
+        contest = self.contest
+        if among_all:
+            count = len(self.drawn_at)
+        # The very first usually varies, and finding it takes no branch.
+        found, least = NO_COLUMN, 1 << 62
+        for index in range(count):
+            column = index if among_all else int(columns[index])
+            order = contest.order_of(column)
+            found, least = where(order < least, column, found), where(order < least, order, least)
+        if found == NO_COLUMN or self.varies(found):
+            return found
+        found, least = NO_COLUMN, 1 << 62
+        for index in range(count):
+            column = index if among_all else int(columns[index])
+            if contest.order_of(column) < least and self.varies(column):
+                found, least = column, contest.order_of(column)
+        return found
+
+    @inline
+    def draw_columns(self) -> None:
+        """Floyd's sampling: every subset is equally likely, at one draw for each column in it."""
+        drawn, drawn_at, key = self.drawn, self.drawn_at, self.contest.key
+        self.n_searches += 1
+        spare = len(drawn_at) - len(drawn)
+        for index in range(len(drawn) if spare else 0):
+            column = (draw(key, COLUMN, index) >> 31) * (spare + index + 1) >> 31
+            column = where(drawn_at[column] == self.n_searches, spare + index, column)
+            drawn[index], drawn_at[column] = column, self.n_searches
+
+    @inline
+    def search(self) -> None:
+        """Leave the winning split in the contest.
+
+        When no drawn column varies, one is drawn from those that do.
+        """
+        contest = self.contest
+        self.draw_columns()
+        # Every split of two rows is the same, so the tie rule alone picks the column.
+        is_pair = contest.criterion.size == 2 and not len(contest.directions)
+        if not is_pair:
+            self.search_drawn()
+            if contest.is_unsure:
+                contest.restart()
+                self.search_drawn()
+            if contest.column != NO_COLUMN:
+                return
+        column = self.first_varying(False)
+        if column != NO_COLUMN and not is_pair:
+            return
+        if column == NO_COLUMN and len(self.drawn) < len(self.drawn_at):
+            column = self.first_varying(True)
+        while column != NO_COLUMN:
+            self.search_column(column)
+            if not contest.is_unsure:
+                return
+            contest.restart()
+
+    def divide_cells(self) -> float:
+        """Load the winning column, and return the greatest cell that goes left."""
+        raise NotImplementedError

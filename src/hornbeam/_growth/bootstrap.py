@@ -1,0 +1,41 @@
+"""Bootstrap samples, drawn from a tree's seed alone."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.grow.sampling import Sample, draw_sample
+from hornbeam._engine.hashing import SAMPLE, draw
+
+_NO_ROWS = np.empty(0, np.int32)
+
+
+class Bootstrap:
+    """Draws `size` of `n_rows` rows with replacement, in proportion to `odds` if there are any."""
+
+    def __init__(self, n_rows: int, size: int, odds: NDArray[np.float64] | None) -> None:
+        self.n_rows, self.size = n_rows, size
+        self._reach, self._guide = np.empty(0), _NO_ROWS
+        if odds is not None and odds.min() < odds.max():
+            reach = np.cumsum(odds / odds.max())
+            self._reach = reach / reach[-1]
+            # Starting a shade early makes up for the rounding of a draw's place in the guide.
+            parts = np.arange(n_rows) / n_rows * (1 - 1e-15)
+            self._guide = np.searchsorted(self._reach, parts, side="right").astype(np.int32)
+
+    def counts(self, seed: int) -> NDArray[Any]:
+        """How often each row is drawn."""
+        return self._draw(seed, _NO_ROWS).counts
+
+    def rows(self, seed: int) -> NDArray[np.int32]:
+        """The rows, in the order in which they are drawn."""
+        return self._draw(seed, np.empty(self.size, np.int32)).drawn
+
+    def _draw(self, seed: int, drawn: NDArray[np.int32]) -> Sample:
+        counts = np.empty(self.n_rows, np.int32)
+        sample = Sample(
+            reach=self._reach, guide=self._guide, counts=counts, drawn=drawn, size=self.size
+        )
+        draw_sample(sample, draw(seed, SAMPLE, 0), steps=3 * self.size)
+        return sample

@@ -1,0 +1,66 @@
+"""Makes one thread's criterion, with the arrays that it works in."""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.criteria.classes import Entropy, Gini
+from hornbeam._engine.criteria.means import Poisson, SquaredError
+from hornbeam._engine.criteria.medians import MAX_LEVELS, AbsoluteError, Finger
+from hornbeam._engine.criteria.numbers import Numbers
+from hornbeam._engine.jit import Records
+from hornbeam._engine.jit.lanes import LANES
+from hornbeam._engine.search.blocks import BLOCK_SIZE
+from hornbeam._engine.sorting import DIGIT_COUNTS
+from hornbeam._growth.workspace import NO_WEIGHTS, Workspace
+
+
+def make_criterion(space: Workspace) -> Criterion:
+    training = space.training
+    name, target = training.settings.criterion, training.target
+    n_rows, n_outputs, width = training.table.n_rows, target.n_outputs, target.width
+    fields: dict[str, Any] = {
+        "row_weight": NO_WEIGHTS,
+        "weight": space.weight,
+        "values": np.empty(width),
+        "labels": np.empty(width, np.int32),
+        "n_outputs": n_outputs,
+        "n_positions": n_rows,
+    }
+    if target.classes is None:
+        fields["numbers"] = Numbers(
+            targets=training.answers,
+            amount=space.by_output,
+            lowest=np.empty(n_outputs),
+            highest=np.empty(n_outputs),
+        )
+    if name == "absolute_error":
+        pyramids = n_outputs * 2 * (n_rows + n_rows // 7 + MAX_LEVELS)
+        return AbsoluteError(
+            **fields,
+            target_order=training.target_order.reshape(-1),
+            words=np.empty(n_rows, np.int64),
+            spare=np.empty(n_rows, np.int64),
+            counts=np.empty(DIGIT_COUNTS, np.int32),
+            rank=np.empty(n_rows * n_outputs, np.int32),
+            ranked_target=np.empty(n_rows * n_outputs),
+            whole=np.empty(pyramids),
+            left=np.empty(pyramids),
+            level_start=np.empty(MAX_LEVELS, np.int64),
+            fingers=Records(Finger, 2 * n_outputs),
+            moved=np.empty(n_rows, np.int32),
+        )
+    fields["totals"], fields["means"], fields["left"] = np.zeros((3, width + 2 * LANES))
+    fields["first_channel"] = np.zeros(n_outputs + 1, np.int64)
+    if target.classes is None:
+        return (Poisson if name == "poisson" else SquaredError)(**fields)
+    return (Gini if name == "gini" else Entropy)(
+        **fields,
+        targets=training.answers,
+        n_labels=np.array([len(classes) for classes in target.classes], np.int64),
+        label_weight=np.zeros(width + LANES),
+        label_channel=np.empty(width, np.int32),
+        channel=space.by_output,
+        block=np.empty(BLOCK_SIZE, np.int32),
+    )

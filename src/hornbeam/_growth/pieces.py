@@ -1,0 +1,135 @@
+"""Takes runs of nodes out of a grower's buffers, and joins them into a `Tree`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Target
+from hornbeam._engine.grow.finishing import link_nodes, thresholds_between
+from hornbeam._engine.grow.output import Output
+from hornbeam._growth.training import Training
+from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
+
+_MOST_NODES = 1 << 14  # In one piece, so that the buffers stay in the cache.
+
+
+class Piece(NamedTuple):
+    """Nodes in the order in which they were grown. Counts say how much of each list a node owns."""
+
+    start: NDArray[np.int32]
+    rows: NDArray[np.int32]
+    weight: NDArray[np.float64]
+    impurity: NDArray[np.float64]
+    column: NDArray[np.int32]
+    threshold: NDArray[np.float64]
+    blank_branch: NDArray[np.int8]
+    value_count: NDArray[np.int32]
+    group_count: NDArray[np.int32]
+    values: NDArray[np.float64]
+    labels: NDArray[np.int32]
+    group_codes: NDArray[np.int32]
+    group_sides: NDArray[np.int32]
+
+
+_BY_NODE = Piece._fields[: Piece._fields.index("values")]
+
+
+def make_output(training: Training) -> Output:
+    n_nodes = min(2 * training.table.n_rows, _MOST_NODES)
+    n_values = 4 * n_nodes + 2 * training.target.width
+    n_grouped = (
+        (2 * n_nodes + 2 * max(training.n_categories.values())) if training.n_categories else 0
+    )
+    start, rows, column, value_count, group_count, open_nodes = np.empty((6, n_nodes), np.int32)
+    weight, impurity, threshold = np.empty((3, n_nodes))
+    return Output(
+        start=start,
+        rows=rows,
+        weight=weight,
+        impurity=impurity,
+        column=column,
+        threshold=threshold,
+        blank_branch=np.empty(n_nodes, np.int8),
+        value_count=value_count,
+        group_count=group_count,
+        values=np.empty(n_values),
+        labels=np.empty(n_values, np.int32),
+        group_codes=np.empty(n_grouped, np.int32),
+        group_sides=np.empty(n_grouped, np.int32),
+        open_nodes=open_nodes,
+        neighbour_rows=np.empty(2 * n_nodes, np.int64),
+        neighbour_columns=np.empty(2 * n_nodes, np.int64),
+    )
+
+
+def take_piece(output: Output, training: Training) -> Piece:
+    """Empty the buffers, placing the thresholds that lie between two cells."""
+    if n_cells := 2 * output.n_open:
+        cells = training.table.cells(
+            output.neighbour_rows[:n_cells], output.neighbour_columns[:n_cells]
+        )
+        output.threshold[output.open_nodes[: output.n_open]] = thresholds_between(cells)
+    n_nodes, n_labels = output.n_nodes, output.n_values if training.target.classes else 0
+    piece = Piece._make(
+        [getattr(output, name)[:n_nodes].copy() for name in _BY_NODE]
+        + [output.values[: output.n_values].copy(), output.labels[:n_labels].copy()]
+        + [group[: output.n_grouped].copy() for group in (output.group_codes, output.group_sides)]
+    )
+    output.n_nodes = output.n_values = output.n_grouped = output.n_open = 0
+    return piece
+
+
+def join(pieces: list[Piece], target: Target, weight_unit: float, is_best_first: bool) -> Tree:
+    """Make the tree. The list is emptied on the way, to free its memory."""
+    if not is_best_first:
+        pieces.sort(key=lambda piece: (piece.start[0], -piece.rows[0]))
+    by_field = list(zip(*pieces, strict=True))
+    pieces.clear()
+    nodes = Piece._make(_joined(by_field.pop(0)) for _ in Piece._fields)
+    if is_best_first:
+        nodes = _in_preorder(nodes)
+    answers: Any = nodes.values.reshape(-1, target.n_outputs) if target.classes is None else None
+    if answers is None:
+        answers = Shares(_starts(nodes.value_count), nodes.labels, nodes.values, target.width)
+    groups = None
+    if len(nodes.group_codes):
+        groups = Groups(_starts(nodes.group_count), nodes.group_codes, nodes.group_sides)
+    return Tree(
+        end=link_nodes(nodes.column, nodes.weight, nodes.blank_branch),
+        column=nodes.column,
+        threshold=nodes.threshold,
+        blank_branch=nodes.blank_branch,
+        rows=nodes.rows,
+        weight=nodes.weight if weight_unit == 1 else nodes.weight * weight_unit,
+        impurity=nodes.impurity,
+        answers=answers,
+        groups=groups,
+    )
+
+
+def _joined(parts: tuple[NDArray[Any], ...]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _starts(counts: NDArray[np.int32]) -> NDArray[np.int64]:
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def _in_preorder(grown: Piece) -> Piece:
+    """Sort nodes grown best first, and undo the splits whose turn never came."""
+    order = np.lexsort((-grown.rows, grown.start))
+    nodes = grown._replace(**{name: getattr(grown, name)[order] for name in _BY_NODE})
+    is_leaf = np.append(nodes.start[1:] != nodes.start[:-1], True)
+    nodes.column[is_leaf], nodes.threshold[is_leaf] = LEAF, np.nan
+    nodes.blank_branch[is_leaf], nodes.group_count[is_leaf] = NO_BRANCH, 0
+    values = entries_of(_starts(grown.value_count), order)[0]
+    grouped = entries_of(_starts(grown.group_count), order[~is_leaf])[0]
+    return nodes._replace(
+        values=grown.values[values],
+        labels=grown.labels[values] if len(grown.labels) else grown.labels,
+        group_codes=grown.group_codes[grouped],
+        group_sides=grown.group_sides[grouped],
+    )

@@ -1,0 +1,149 @@
+"""Makes one thread's splitter: the fastest that suits the table and the criterion."""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.criteria.sums import Summed
+from hornbeam._engine.jit import Records
+from hornbeam._engine.jit.lanes import LANES
+from hornbeam._engine.search import blocks
+from hornbeam._engine.search.buckets import MAX_BUCKETS, MIN_BUCKETS, Buckets, Histogram
+from hornbeam._engine.search.categories import (
+    MedianCategories,
+    NoCategories,
+    RandomCategories,
+    SummedCategories,
+)
+from hornbeam._engine.search.code_lanes import CodeLanes
+from hornbeam._engine.search.contest import Contest
+from hornbeam._engine.search.dense import Codes, DrawingSplitter, SortingSplitter
+from hornbeam._engine.search.drawn import LaneDrawingSplitter
+from hornbeam._engine.search.ranked import RankedSplitter
+from hornbeam._engine.search.scanner import Scanner
+from hornbeam._engine.search.slots import Slots
+from hornbeam._engine.search.sparse import Entries, SparseDrawingSplitter, SparseSplitter
+from hornbeam._engine.search.splitter import Splitter
+from hornbeam._engine.search.steps import Steps
+from hornbeam._engine.sorting import DIGIT_COUNTS
+from hornbeam._growth.workspace import Workspace
+
+_ARENA = 1 << 18  # Doubles: room for many groups' histograms, within the last-level cache.
+
+
+def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
+    training = space.training
+    settings, n_columns, entries = training.settings, training.table.n_columns, training.entries
+    contest = Contest(
+        criterion=criterion,
+        directions=np.empty(0, np.int8) if settings.directions is None else settings.directions,
+        min_rows=settings.min_leaf_rows,
+    )
+    words, spare = space.words, space.spare
+    if entries is not None:
+        words, spare = np.empty((2, len(entries.row) + 1), np.int64)
+    counts = np.empty(DIGIT_COUNTS, np.int32)
+    scanner = Scanner(contest=contest, words=words, spare=spare, counts=counts)
+    fields: dict[str, Any] = {
+        "contest": contest,
+        "scanner": scanner,
+        "categories": _categories(space, scanner),
+        "rows": space.rows,
+        "cells": space.cells,
+        "drawn": np.arange(min(settings.max_features, n_columns), dtype=np.int32),
+        "drawn_at": np.zeros(n_columns, np.int64),
+    }
+    if entries is not None:
+        return _sparse(space, entries, fields)
+    fields["has_blanks"] = training.has_blanks
+    if training.codes is None:
+        fields["table"] = training.values
+    else:
+        fields["codes"] = training.codes
+    if not isinstance(criterion, Summed):
+        return (DrawingSplitter if training.codes is None else SortingSplitter)(**fields)
+    column, kind, others = np.zeros((3, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
+    slots = Slots(column=column, kind=kind, others=others)
+    if training.codes is None:
+        sums = np.empty(training.target.width * LANES)
+        return LaneDrawingSplitter(
+            **fields, criterion=criterion, slots=slots, cuts=np.zeros(LANES), sums=sums
+        )
+    return _ranked(space, training.codes, slots, fields)
+
+
+def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Splitter:
+    kind = SparseDrawingSplitter if space.training.settings.draws_cuts else SparseSplitter
+    return kind(
+        **fields,
+        entries=entries,
+        number_of=np.zeros(len(space.cells), np.int32),
+        columns=np.empty(len(entries.row) + 1, np.int64),
+    )
+
+
+def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]) -> Splitter:
+    contest, n_slots = fields["contest"], len(slots.column)
+    n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
+    block = np.empty(blocks.BLOCK_SIZE, np.int32)
+    lanes = CodeLanes(codes=codes, slots=slots, rows=space.rows, block=block)
+    steps = Steps(
+        contest=contest,
+        criterion=contest.criterion,
+        slots=slots,
+        cuts=np.empty(n_steps, np.int32),
+        left_weight=np.empty(n_steps),
+        terms=np.empty(n_steps),
+    )
+    spare_bits = 31 - (int(codes.top.max()) + 1).bit_length()
+    smallest_arena = 2 * LANES * (space.training.target.width + 3) * (MIN_BUCKETS + 4)
+    lowest, shift, last = np.empty((3, n_slots), np.int32)
+    return RankedSplitter(
+        **fields,
+        slots=slots,
+        blocks=blocks.Blocks(
+            lanes=lanes, steps=steps, max_rows=min(blocks.MAX_ROWS, 1 << spare_bits)
+        ),
+        buckets=Buckets(
+            splitter=SortingSplitter(**fields),
+            lanes=lanes,
+            steps=steps,
+            lowest=lowest,
+            shift=shift,
+            last=last,
+            best_bound=np.empty(n_slots),
+            arena=np.empty(max(_ARENA, smallest_arena)),
+            waiting=Records(Histogram, n_slots // LANES + 1),
+            is_live=np.empty(MAX_BUCKETS + 3, np.bool_),
+        ),
+    )
+
+
+def _categories(space: Workspace, scanner: Scanner) -> NoCategories:
+    training = space.training
+    n_codes = max(training.n_categories.values(), default=-1) + 1
+    chosen_codes, chosen_sides = np.empty((2, n_codes), np.int32)
+    if not n_codes:
+        return NoCategories(chosen_codes=chosen_codes, chosen_sides=chosen_sides)
+    is_unordered = np.zeros(training.table.n_columns, np.bool_)
+    is_unordered[list(training.n_categories)] = True
+    present, order, spare, side = np.empty((4, n_codes + 1), np.int64)
+    fields: dict[str, Any] = {
+        "chosen_codes": chosen_codes,
+        "chosen_sides": chosen_sides,
+        "scanner": scanner,
+        "is_unordered": is_unordered,
+        "place": np.full(n_codes, -1, np.int32),
+        "present": present,
+        "order": order,
+        "spare": spare,
+        "score": np.empty(n_codes),
+        "side": side,
+    }
+    if training.settings.draws_cuts:
+        return RandomCategories(**fields)
+    if training.settings.criterion == "absolute_error":
+        return MedianCategories(**fields, unseen_weight=np.empty(n_codes))
+    width = training.target.width
+    return SummedCategories(**fields, sums=np.empty(n_codes * (width + 3)), axis=np.empty(width))

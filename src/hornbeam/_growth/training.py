@@ -1,0 +1,96 @@
+"""Training data in the form that the engine reads. Every tree of a forest shares one."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.ranks import rank_table
+from hornbeam._data.schema import Schema, Target
+from hornbeam._data.table import ArrayTable, Table
+from hornbeam._engine.search.dense import Codes
+from hornbeam._engine.search.sparse import Entries
+from hornbeam._growth.settings import Settings
+
+MAX_ROWS = 1 << 30
+"""Rows, and stored cells of a sparse table, are numbered in 30 bits."""
+MAX_TARGET = 1e307
+
+
+class Training:
+    """A table and its targets. Exactly one of `codes`, `values` and `entries` is set."""
+
+    def __init__(
+        self,
+        table: Table,
+        target: Target,
+        answers: NDArray[Any],
+        settings: Settings,
+        n_threads: int,
+    ) -> None:
+        if max(table.n_rows, 0 if table.sparse is None else table.sparse.nnz) > MAX_ROWS:
+            raise ValueError(f"X is too large: the limit is {MAX_ROWS:,} rows or stored values.")
+        self.table, self.target, self.settings = table, target, settings
+        self.answers = answers.reshape(-1)
+        if target.classes is None:
+            _check_numbers(answers, settings.criterion)
+        self.codes: Codes | None = None
+        self.values: NDArray[Any] | None = None
+        self.entries: Entries | None = None
+        blanks = None
+        if table.sparse is not None:
+            self.entries = _entries(table.sparse)
+        elif settings.draws_cuts:
+            self.values = table.matrix().reshape(-1)
+        else:
+            cells, memory, top, blanks = rank_table(table, n_threads, always_reserve_zero=False)
+            self.codes = Codes(
+                bytes=memory,
+                shorts=memory.view(np.uint16),
+                longs=memory.view(np.uint32),
+                top=top.astype(np.int32),
+                width=cells.itemsize,
+            )
+        self.schema: Schema = table.schema(blanks)
+        self.has_blanks = self.schema.blanks > 0
+        self.n_categories = {
+            column: len(kind.categories)
+            for column, kind in table.types.items()
+            if kind.is_unordered
+        }
+        if settings.criterion == "absolute_error":
+            self.target_order = rank_table(ArrayTable(answers, None, {}), 1).cells.astype(np.int32)
+
+
+def _check_numbers(targets: NDArray[np.float64], criterion: str) -> None:
+    least, most = targets.min(), targets.max()
+    if max(-least, most) > MAX_TARGET:
+        raise ValueError(f"y is too large: its values must lie within ±{MAX_TARGET:g}.")
+    if criterion == "poisson" and least < 0:
+        raise ValueError("y has values that are negative, which the Poisson criterion cannot take.")
+    if criterion == "poisson" and most == 0:
+        raise ValueError("y is not positive anywhere, which the Poisson criterion needs it to be.")
+
+
+def _entries(sparse: Any) -> Entries:
+    """Index the cells that are not zero, by column and value, and again by row."""
+    by_column = sparse.tocsc(copy=True)
+    by_column.eliminate_zeros()
+    n_columns = by_column.shape[1]
+    column = np.repeat(np.arange(n_columns, dtype=np.int32), np.diff(by_column.indptr))
+    values = by_column.data.astype(np.float64)
+    if len(values) and values.min() != values.max():
+        codes = rank_table(ArrayTable(values[:, np.newaxis], None, {}), 1).cells[:, 0]
+        blanks_last = (codes.astype(np.int64) - 1) & 0xFFFFFFFF
+        order = np.argsort(column.astype(np.int64) << 32 | blanks_last)
+        values, by_column.indices = values[order], by_column.indices[order]
+    by_column.data = np.arange(len(values), dtype=np.int32)
+    by_row = by_column.tocsr()
+    return Entries(
+        value=values,
+        row=by_column.indices.astype(np.int32, copy=False),
+        column=column,
+        column_start=by_column.indptr.astype(np.int32, copy=False),
+        row_start=by_row.indptr.astype(np.int32, copy=False),
+        by_row=by_row.data,
+    )

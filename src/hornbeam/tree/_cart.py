@@ -1,0 +1,178 @@
+"""CART trees: binary splits, chosen exactly or drawn at random."""
+
+from typing import Any, Self
+
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import UNUSED
+
+from hornbeam._data.reading import read_training_table
+from hornbeam._data.targets import read_target
+from hornbeam._data.weights import row_weights
+from hornbeam._growth.training import Training
+from hornbeam._growth.workers import TreeMaker
+from hornbeam._model.model import Model, model_of
+from hornbeam._model.pruning import pruning_path
+from hornbeam._threads import thread_count
+from hornbeam.tree._base import Classifier, Regressor, TreeEstimator
+from hornbeam.tree._manual import documented
+from hornbeam.tree._parameters import check_parameters, seed_of, settings_of
+
+CELLS_PER_THREAD = 15_000
+"""With fewer cells than this for each, threads cost more than they save."""
+
+
+def keep_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
+    """Store a constructor's arguments, given as its `locals()`, under their own names."""
+    vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})
+
+
+class CartTree(TreeEstimator):
+    """Fitting, for all four kinds of CART tree."""
+
+    __metadata_request__fit = {"check_input": UNUSED}  # noqa: RUF012
+
+    splitter: str
+    random_state: Any
+    categorical_features: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. If anything goes wrong, the estimator stays as it was.
+
+        X is an array, a list of rows, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
+        y has one value for each row, or one column for each output. A row whose `sample_weight`
+        is zero is left out. `check_input` is accepted for scikit-learn's sake: input is always
+        checked.
+        """
+        classify = isinstance(self, Classifier)
+        check_parameters(self, classify)
+        table = read_training_table(X, self.categorical_features)
+        target, answers = read_target(y, table.n_rows, classify)
+        weights = row_weights(sample_weight, getattr(self, "class_weight", None), target, answers)
+        settings = settings_of(self, self.splitter, table, target)
+
+        n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
+        n_threads = n_cells // CELLS_PER_THREAD
+        n_threads = min(thread_count(self.n_jobs), n_threads) if n_threads > 1 else 1
+        is_random = settings.draws_cuts or settings.max_features < table.n_columns
+        seed = seed_of(self.random_state) if is_random or self.random_state is not None else 0
+        training = Training(table, target, answers, settings, n_threads)
+        tree = TreeMaker(training).grow(seed, weights, n_threads=n_threads)
+        self._adopt(Model(training.schema, target, (tree,), settings.criterion))
+        self.max_features_ = settings.max_features
+        return self
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The values of `ccp_alpha` at which pruning changes the tree grown on this data.
+
+        Returns `ccp_alphas`, in rising order, and the leaves' total `impurities` at each.
+        """
+        unpruned = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        alphas, impurities = pruning_path(model_of(unpruned).trees[0])
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+
+@documented
+class DecisionTreeClassifier(Classifier, CartTree):
+    """A decision tree that predicts classes. Every split is the best that there is."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+        min_impurity_split: float | None = None,
+        presort: bool | str = False,
+    ) -> None:
+        keep_parameters(self, locals())
+
+
+@documented
+class DecisionTreeRegressor(Regressor, CartTree):
+    """A decision tree that predicts numbers. Every split is the best that there is."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+        min_impurity_split: float | None = None,
+        presort: bool | str = False,
+    ) -> None:
+        keep_parameters(self, locals())
+
+
+@documented
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """A tree of classes that takes the best of a few random splits. It is meant for ensembles."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "random",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+
+@documented
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A tree of numbers that takes the best of a few random splits. It is meant for ensembles."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "random",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())

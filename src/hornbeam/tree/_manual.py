@@ -1,0 +1,50 @@
+"""The words for each parameter, written once and shown in the `help()` of every class."""
+
+import inspect
+from typing import TypeVar
+
+Estimator = TypeVar("Estimator", bound=type)
+
+_PARAMETERS = {
+    "n_estimators": "How many trees to grow. The first k trees are the forest of k.",
+    "criterion": "What a split lowers. For classes 'gini', or 'entropy' (also 'log_loss'). For\n"
+    "    numbers 'squared_error', 'absolute_error' (leaves predict medians) or 'poisson' (counts).",
+    "splitter": "'best' tries every cut of a column; 'random' draws one.",
+    "max_depth": "The most splits between the root and a leaf. None sets no limit.",
+    "min_samples_split": "A node with fewer rows is a leaf. A float is a share of all rows.",
+    "min_samples_leaf": "The fewest rows in a leaf. A float is a share of all rows.",
+    "min_weight_fraction_leaf": "The least share of the total weight in a leaf.",
+    "max_features": "How many columns each node draws and searches: a count, a share, 'sqrt',\n"
+    "    'log2', or None for all. If none of them varies at the node, one that does is drawn.",
+    "random_state": "An int fixes every draw and tie-break. With None, a single tree that\n"
+    "    searches every cut of every column is still the same on each run.",
+    "max_leaf_nodes": "Make the most useful splits first, and stop at this many leaves.",
+    "min_impurity_decrease": "The least fall in the whole tree's impurity that a split must bring.",
+    "bootstrap": "Whether each tree gets a sample drawn with replacement. Row weights are then\n"
+    "    the odds of being drawn.",
+    "oob_score": "Score each row with the trees that did not draw it, into `oob_score_`. A\n"
+    "    function of the true and the predicted values replaces accuracy or R².",
+    "verbose": "Show a progress bar.",
+    "warm_start": "Keep the fitted trees, and add more up to `n_estimators`.",
+    "class_weight": "A dict of class to weight, a list of one for each output, or 'balanced' to\n"
+    "    give every class the same total. A forest also takes 'balanced_subsample'.",
+    "ccp_alpha": "Prune each branch that lowers impurity by at most this for each leaf it adds.",
+    "max_samples": "How many rows each tree draws: a count, a share of the rows, or None for all.",
+    "monotonic_cst": "For each column, 1 if predictions may only rise with it, -1 if they may\n"
+    "    only fall, else 0; or a dict by column name. For classes it binds the second's share.",
+    "categorical_features": "The columns that split into sets of values. 'from_dtype' takes text\n"
+    "    and category columns; otherwise give names, positions or a mask, or None for none.",
+    "n_jobs": "Threads to use. None means the cores at hand, if the job is large enough to gain.\n"
+    "    The model is the same for any number.",
+    "min_impurity_split": "A node that is no more impure than this is a leaf.",
+    "presort": "Accepted for older tutorials. It changes nothing.",
+}
+
+
+def documented(cls: Estimator) -> Estimator:
+    """Add the constructor's parameters to a class's docstring."""
+    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    for name, parameter in inspect.signature(cls).parameters.items():
+        lines += [f"{name} : default={parameter.default!r}", f"    {_PARAMETERS[name]}"]
+    cls.__doc__ = "\n".join(lines)
+    return cls

@@ -1,0 +1,88 @@
+"""Every split is the one that brute force finds."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csc_array
+from support.brute_force import Checker
+from support.problems import CRITERIA, columns, limits, splits_of, targets, tree_for, weights
+
+from hornbeam._engine.jit import forced_mode
+
+pytestmark = pytest.mark.parametrize("criterion", CRITERIA)
+
+
+@pytest.fixture(autouse=True)
+def compiled():
+    with forced_mode("compiled"):
+        yield
+
+
+@pytest.mark.parametrize("mode", ["compiled", "interpreted"])
+def test_small_nodes(criterion, mode):
+    for seed in range(8):
+        rng = np.random.default_rng([seed, mode == "compiled"])
+        X = columns(rng, rng.integers(2, 45), rng.integers(1, 11))
+        y, w = targets(rng, X, criterion, rng.choice([1, 1, 2])), weights(rng, len(X))
+        with forced_mode(mode):
+            tree = tree_for(criterion, **limits(rng)).fit(X, y, w)
+        Checker(tree, X, y, w).check()
+
+
+@pytest.mark.parametrize("mode", ["compiled", "interpreted"])
+def test_nodes_large_enough_for_buckets(criterion, mode):
+    rng = np.random.default_rng([len(criterion), mode == "compiled"])
+    X = np.column_stack([rng.normal(size=1200), columns(rng, 1200, 2)])
+    y, w = targets(rng, X, criterion), weights(rng, len(X))
+    with forced_mode(mode):
+        tree = tree_for(criterion, max_depth=2, **limits(rng)).fit(X, y, w)
+    Checker(tree, X, y, w).check()
+
+
+def test_every_strategy_grows_the_same_tree(criterion):
+    """Sparse input is scanned row by row, with no lanes, buckets or bounds."""
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = columns(rng, rng.choice([100, 700, 5000]), rng.integers(1, 20))
+        y, w = targets(rng, X, criterion, rng.choice([1, 1, 3])), weights(rng, len(X))
+        drawn = rng.choice([1.0, 1.0, 0.3])
+        tree = tree_for(
+            criterion, max_depth=12, max_features=drawn, random_state=seed, **limits(rng)
+        )
+        assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w)), seed
+
+
+def test_monotonic_constraints(criterion):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = columns(rng, 60, 4)
+        y, w = targets(rng, X, criterion, n_classes=2), weights(rng, len(X))
+        tree = tree_for(
+            criterion, monotonic_cst=[1, -1, 0, int(rng.integers(-1, 2))], **limits(rng)
+        )
+        Checker(tree.fit(X, y, w), X, y, w).check()
+        assert splits_of(tree) == splits_of(tree.fit(csc_array(X), y, w))
+
+
+@pytest.mark.parametrize("mode", ["compiled", "interpreted"])
+def test_subsets_of_categories(criterion, mode):
+    for seed in range(6):
+        rng = np.random.default_rng([seed, mode == "compiled"])
+        X = np.column_stack([rng.integers(0, 6, (70, 2)) * 3, columns(rng, 70, 1)])
+        X[rng.random(70) < 0.1, 0] = np.nan
+        y, w = targets(rng, X, criterion, rng.choice([1, 1, 2])), weights(rng, len(X))
+        with forced_mode(mode):
+            tree = tree_for(criterion, categorical_features=[0, 1], **limits(rng)).fit(X, y, w)
+        Checker(tree, X, y, w).check(is_best=criterion != "absolute_error")
+
+
+def test_random_splits_are_sound_and_the_same_on_sparse_input(criterion):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = columns(rng, 90, rng.integers(1, 20))
+        y, w = targets(rng, X, criterion, rng.choice([1, 2])), weights(rng, len(X))
+        tree = tree_for(criterion, splitter="random", random_state=seed, **limits(rng))
+        tree.set_params(max_features=rng.choice([1.0, 0.3]))
+        with forced_mode("interpreted"):
+            on_sparse = splits_of(tree.fit(csc_array(X), y, w))
+        Checker(tree.fit(X, y, w), X, y, w).check(is_best=False)
+        assert splits_of(tree) == on_sparse
