@@ -1,0 +1,199 @@
+"""Fitting, for all four kinds of forest."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from hornbeam._data.reading import read_training_table
+from hornbeam._data.targets import open_vectors, read_target
+from hornbeam._data.weights import row_weights
+from hornbeam._engine.hashing import TREE, draw
+from hornbeam._growth.bootstrap import Bootstrap
+from hornbeam._growth.forest import Sampling, grow_trees
+from hornbeam._growth.training import MAX_ROWS, Training
+from hornbeam._model.model import Model, model_of
+from hornbeam._threads import thread_count
+from hornbeam.ensemble._base import ForestEstimator, _difference
+from hornbeam.ensemble._out_of_bag import out_of_bag_values
+from hornbeam.ensemble._out_of_bag_scores import out_of_bag_results
+from hornbeam.tree._base import Classifier
+from hornbeam.tree._cart import CELLS_PER_THREAD, CartTree
+from hornbeam.tree._parameters import (
+    RULES,
+    Rule,
+    check_parameters,
+    columns_for,
+    is_flag,
+    is_int,
+    is_number,
+    is_word,
+    seed_of,
+    settings_of,
+)
+
+_FOREST_RULES: dict[str, Rule] = {
+    **RULES,
+    "n_estimators": (lambda v: is_int(v, 1), "an int of at least 1"),
+    "bootstrap": (is_flag, "a boolean"),
+    "oob_score": (lambda v: is_flag(v) or callable(v), "a boolean or a function"),
+    "verbose": (lambda v: is_flag(v) or is_int(v, 0), "a boolean or an int that is not negative"),
+    "warm_start": (is_flag, "a boolean"),
+    "max_samples": (
+        lambda v: v is None or (is_number(v) and v > 0),
+        "None, an int of at least 1 or a float above 0",
+    ),
+}
+_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+
+class CartForest(ForestEstimator):
+    tree_class: ClassVar[type[CartTree]]
+    _splitter: ClassVar[str]
+    _stored = ("_tree_seeds",)
+    _tree_seeds: NDArray[np.int64] | None = None
+
+    n_estimators: int
+    max_features: Any
+    bootstrap: bool
+    max_samples: float | None
+    oob_score: Any
+    warm_start: bool
+    verbose: int
+    random_state: Any
+    categorical_features: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. If anything goes wrong, the estimator stays as it was.
+
+        X and y are as for a single tree. Under `bootstrap`, `sample_weight` and `class_weight` set
+        the odds of drawing a row, and are not applied again.
+        """
+        classify = isinstance(self, Classifier)
+        self._check_parameters(classify)
+        table = read_training_table(X, self.categorical_features)
+        target, answers = read_target(y, table.n_rows, classify)
+        if target.n_outputs == 1 and len(getattr(y, "shape", None) or open_vectors(y)[0]) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        class_weight = getattr(self, "class_weight", None)
+        balances_each = is_word(class_weight, "balanced_subsample") and self.bootstrap
+        if is_word(class_weight, "balanced_subsample"):
+            class_weight = None if balances_each else "balanced"
+        weights = row_weights(sample_weight, class_weight, target, answers)
+        draws = (table.n_rows, self._sample_size(table.n_rows), weights) if self.bootstrap else None
+        sampling = Sampling(weights, draws and Bootstrap(*draws), balances_each)
+        settings = settings_of(self, self._splitter, table, target)
+
+        kept, seeds = self._plan_trees()
+        n_cells = table.n_rows * table.n_columns
+        n_threads = min(thread_count(self.n_jobs), 1 + n_cells * len(seeds) // CELLS_PER_THREAD)
+        training = Training(
+            table, target, answers, settings, min(n_threads, 1 + n_cells // CELLS_PER_THREAD)
+        )
+        model = Model(training.schema, target, (), settings.criterion, is_forest=True)
+        if kept and (difference := _difference(model, self._first_member())):
+            raise ValueError(f"warm_start cannot add to this forest: {difference}.")
+        with self._progress(len(seeds) - len(kept)) as on_tree:
+            grown = grow_trees(training, sampling, seeds[len(kept) :], n_threads, on_tree)
+        model = Model(training.schema, target, (*kept, *grown), settings.criterion, is_forest=True)
+        results = {}
+        if sampling.bootstrap and self.oob_score:
+            results = self._out_of_bag(model, training, sampling.bootstrap, seeds)
+
+        for name in _OUT_OF_BAG:
+            self.__dict__.pop(name, None)
+        self._adopt(model)
+        self._tree_seeds, self._n_rows = np.array(seeds), table.n_rows
+        self._draws = draws and (*draws[:2], None if weights is None else weights.copy())
+        self.__dict__.update(results)
+        return self
+
+    def _check_parameters(self, classify: bool) -> None:
+        check_parameters(self, classify, _FOREST_RULES)
+        if not self.bootstrap and self.max_samples is not None:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if not self.bootstrap and self.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True (oob_score).")
+
+    def _sample_size(self, n_rows: int) -> int:
+        wanted = n_rows if self.max_samples is None else self.max_samples
+        size = int(wanted) if is_int(wanted, 1) else max(1, int(wanted * n_rows))
+        if size > MAX_ROWS:
+            raise ValueError(f"max_samples asks for {size:,} rows; the limit is {MAX_ROWS:,}.")
+        return size
+
+    def _plan_trees(self) -> tuple[Any, list[int]]:
+        """The trees that a warm start keeps, and the seeds of all, old and new."""
+        kept = self._model.trees if self.warm_start and self._model else ()
+        if self.n_estimators < len(kept):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={len(kept)} when warm_start==True."
+            )
+        if self.n_estimators == len(kept):
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=3)
+        if kept and isinstance(getattr(self, "class_weight", None), str):
+            message = (
+                "A warm start balances the classes of the new data alone: pass a dict instead."
+            )
+            warnings.warn(f"class_weight presets are not recommended here. {message}", stacklevel=3)
+        seed = seed_of(self.random_state)
+        new = [draw(seed, TREE, index) >> 31 for index in range(len(kept), self.n_estimators)]
+        return kept, (self._seeds() if kept else []) + new
+
+    def _seeds(self) -> list[Any]:
+        """Each tree's seed, in step with whatever the user has done to `estimators_`."""
+        if "estimators_" in vars(self) or self._tree_seeds is None:
+            return [tree.random_state or 0 for tree in self.estimators_]
+        return self._tree_seeds.tolist()
+
+    def _first_member(self) -> Model:
+        model = model_of(self)
+        return Model(model.schema, model.target, model.trees[:1], model.criterion)
+
+    @contextmanager
+    def _progress(self, n_trees: int) -> Iterator[Any]:
+        if not self.verbose:
+            yield lambda: None
+            return
+        from tqdm.auto import tqdm
+
+        with tqdm(total=n_trees, desc=type(self).__name__, unit="tree") as bar:
+            yield bar.update
+
+    def _out_of_bag(
+        self, model: Model, training: Training, bootstrap: Bootstrap, seeds: list[int]
+    ) -> dict[str, Any]:
+        values = out_of_bag_values(
+            model, training.table, lambda index: bootstrap.counts(seeds[index]), self.n_jobs
+        )
+        return out_of_bag_results(values, training.answers, model.target, self.oob_score)
+
+    def _make_tree(self, index: int) -> CartTree:
+        tree = self.tree_class()
+        shared = vars(tree).keys() & vars(self).keys() - {"class_weight"}
+        tree.__dict__.update({name: vars(self)[name] for name in shared})
+        seeds = self._tree_seeds
+        tree.random_state = int(seeds[index]) if seeds is not None and index < len(seeds) else None
+        tree.max_features_ = columns_for(
+            self.max_features, self.n_features_in_, isinstance(self, Classifier)
+        )
+        return tree
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each tree drew, worked out from its seed. A model file omits them."""
+        model_of(self)
+        if self._draws is None:
+            return [np.arange(self._n_rows, dtype=np.int32) for _ in self._seeds()]
+        bootstrap = Bootstrap(*self._draws)
+        return [bootstrap.rows(seed) for seed in self._seeds()]

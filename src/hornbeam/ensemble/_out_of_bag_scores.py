@@ -1,0 +1,43 @@
+"""A forest's out-of-bag attributes."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import r2_score
+
+from hornbeam._data.schema import Target
+from hornbeam._model.predictor import by_output
+
+
+def out_of_bag_results(
+    values: NDArray[np.float64], answers: NDArray[Any], target: Target, scoring: Any
+) -> dict[str, Any]:
+    """Score the rows that have a vote, by accuracy or R² unless `scoring` is a function."""
+    has_vote = ~np.isnan(values[:, 0])
+    if not has_vote.all():
+        warnings.warn(
+            f"Some inputs do not have OOB scores: every tree drew {np.sum(~has_vote):,} of the "
+            "rows. They are NaN, and left out of oob_score_. More trees would give them a vote.",
+            stacklevel=4,
+        )
+    truth = answers.reshape(len(values), -1)[has_vote]
+    guess: NDArray[Any]
+    if target.classes is None:
+        name, stored, guess, default = "oob_prediction_", values, values[has_vote], r2_score
+    else:
+        parts = by_output(values, target)
+        stored = np.zeros((len(values), max(map(len, target.classes)), target.n_outputs))
+        for output, part in enumerate(parts):
+            stored[:, : part.shape[1], output] = part
+        name, guess, default = "oob_decision_function_", stored[has_vote].argmax(axis=1), _accuracy
+    if target.n_outputs == 1:
+        stored, truth, guess = stored[..., 0], truth[:, 0], guess[:, 0]
+    score = scoring if callable(scoring) else default
+    return {name: stored, "oob_score_": score(truth, guess) if len(truth) else np.nan}
+
+
+def _accuracy(truth: NDArray[Any], guess: NDArray[Any]) -> float:
+    """The share of rows that are right in every output."""
+    return float((truth == guess).reshape(len(truth), -1).all(axis=1).mean())
