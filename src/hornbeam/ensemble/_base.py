@@ -25,7 +25,8 @@ class ForestEstimator(ModelEstimator):
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> None:
-        super()._adopt(replace(model, trees=pack_trees(model)))
+        packed = pack_trees(model)
+        super()._adopt(model if packed is model.trees else replace(model, trees=packed))
         if model.target.classes is not None:
             self.n_classes_ = self.n_classes_.tolist()
 
@@ -97,12 +98,13 @@ def _with_trees(model: Model, estimators: Sequence[Any]) -> Model:
         raise ValueError("estimators_ is empty, and a forest needs at least one tree.")
     members = [model_of(estimator) for estimator in estimators]
     for index, member in enumerate(members):
-        if difference := _difference(model, member):
+        if difference := difference_from(model, member):
             raise ValueError(f"estimators_[{index}] cannot be part of this forest: {difference}.")
     return replace(model, trees=tuple(member.trees[0] for member in members))
 
 
-def _difference(forest: Model, member: Model) -> str | None:
+def difference_from(forest: Model, member: Model) -> str | None:
+    """Why a tree cannot be part of a forest, or None if it can."""
     if member.is_forest or member.algorithm != "cart":
         return "it is not a single CART tree"
     if _columns(member) != _columns(forest):

@@ -18,7 +18,7 @@ from hornbeam._growth.forest import Sampling, grow_trees
 from hornbeam._growth.training import MAX_ROWS, Training
 from hornbeam._model.model import Model, model_of
 from hornbeam._threads import thread_count
-from hornbeam.ensemble._base import ForestEstimator, _difference
+from hornbeam.ensemble._base import ForestEstimator, difference_from
 from hornbeam.ensemble._out_of_bag import out_of_bag_values
 from hornbeam.ensemble._out_of_bag_scores import out_of_bag_results
 from hornbeam.tree._base import Classifier
@@ -96,7 +96,7 @@ class CartForest(ForestEstimator):
             table, target, answers, settings, min(n_threads, 1 + n_cells // CELLS_PER_THREAD)
         )
         model = Model(training.schema, target, (), settings.criterion, is_forest=True)
-        if kept and (difference := _difference(model, self._first_member())):
+        if kept and (difference := difference_from(model, self._first_member())):
             raise ValueError(f"warm_start cannot add to this forest: {difference}.")
         with self._progress(len(seeds) - len(kept)) as on_tree:
             grown = grow_trees(training, sampling, seeds[len(kept) :], n_threads, on_tree)
