@@ -93,7 +93,7 @@ class Means(Summed):
     def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
         amounts, weights, last = self.numbers.amount, self.weight, self.n_outputs - 1
         for output in range(last + 1):
-            run, counted = output * self.n_positions + first, float(output == last)
+            run, counted = output * self.n_positions + first, where(output == last, 1.0, 0.0)
             for row in range(count):
                 amount, weight = amounts[run + row], weights[first + row] * counted
                 for lane in range(n_lanes):
@@ -174,7 +174,7 @@ class Poisson(Means):
             run, mean, whole = output * self.n_positions, self.values[output] * zoom, 0.0
             for at in range(self.start, self.start + self.size):
                 target = amount[run + at] * zoom
-                scaled = maximum(rounded(target * scale * weight[at]), float(target > 0))
+                scaled = maximum(rounded(target * scale * weight[at]), where(target > 0, 1.0, 0.0))
                 amount[run + at] = scaled
                 whole += scaled
                 # The deviance is at most 37 times the mean, as no weight is under 2**-53 of all.

@@ -65,12 +65,9 @@ class RecordType(types.Type):
             for name, ctype in vars(base).get("_fields_", ()):
                 if ctype in _SCALAR_TYPES:
                     self.fields[name] = _SCALAR_TYPES[ctype]
-        super().__init__(f"{record.__module__}.{record.__name__}{list(links)}")
-
-    @property
-    def mangling_args(self) -> tuple[str, tuple[Any, ...]]:
         # Cached code is linked by name, so records that differ in any link must differ in it.
-        return self.record.__name__ + hashlib.sha256(self.name.encode()).hexdigest()[:12], ()
+        digest = hashlib.sha256(f"{record.__module__}{links}".encode()).hexdigest()
+        super().__init__(f"{record.__name__}_{digest[:12]}")
 
 
 @cache
