@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from support.slow_c45 import SlowC45, outline, slow_id3
 
-from hornbeam._engine.multiway import grow, prune, search
+from hornbeam._engine.multiway import grow, pacing, search
 from hornbeam.tree import C45Classifier, ID3Classifier
 
 
@@ -86,19 +86,13 @@ def test_id3(both_modes):
         (search, "_HISTOGRAM_CELLS", 1),
         (search, "_HISTOGRAM_CELLS", 60),
         (grow, "_WORK_FOR_THREADS", 1),
+        (pacing, "STRETCH", 1),
     ],
 )
-def test_the_way_of_searching_changes_nothing(compiled, monkeypatch, module, name, value):
+def test_the_way_of_working_changes_nothing(compiled, monkeypatch, module, name, value):
     monkeypatch.setattr(module, name, value)
     for seed in range(12):
         check_c45(seed)
-
-
-@pytest.mark.parametrize("both_modes", ["interpreted"], indirect=True)
-def test_pausing_changes_nothing(both_modes, monkeypatch):
-    for module in (grow, prune):
-        monkeypatch.setattr(module, "WORK_BETWEEN_PAUSES", 1)
-    assert sum(check_c45(seed) for seed in range(8)) > 0
 
 
 def test_sparse_tables(both_modes):

@@ -130,6 +130,14 @@ def test_class_weights_and_row_order(compiled, kind):
     assert_same_tree(by_class, kind().fit(X, y, np.where(y == 0, 2.5, 1)))
 
 
+@BOTH
+def test_weights_far_apart_give_probabilities(compiled, kind):
+    for seed in range(10):
+        X, y = mixed_table(150, seed)
+        weights = 10 ** np.random.default_rng(seed).uniform(-300, 300, len(y))
+        np.testing.assert_allclose(kind().fit(X, y, weights).predict_proba(X).sum(axis=1), 1)
+
+
 def test_threads_change_no_bit(compiled):
     X, y = mixed_table(40_000)
     one, two = (C45Classifier(n_jobs=n).fit(X, y).set_params(n_jobs=1) for n in (1, 2))

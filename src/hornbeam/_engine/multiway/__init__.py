@@ -7,6 +7,7 @@ Glossary:
   Any other column is *cut* in two.
 - *key*: the number of a branch, from 1: the code at a nominal split, 1 or 2 at a cut.
 - *share*: the part of its weight that a row with a blank carries into one branch.
+- *complete* row: one with no blank in any column that the tree tests.
 - *tally*: the class weights of the rows at one node.
 - *entry*: some weight of one class at one code: a row, or a cell of a histogram.
 - *draft*: the tree while it is grown and pruned. It has no nodes for branches without rows.

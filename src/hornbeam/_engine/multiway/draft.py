@@ -22,15 +22,14 @@ class Node(Record):
     """The least code that went right when the split was chosen."""
     threshold: float = 0.0
     """The value of `cut`. Kernels only carry it along."""
-    start: int = 0
     rows: int = 0
     weight: float = 0.0
     errors: float = 0.0
     """What the node would misclassify as a leaf."""
     cost: float = 0.0
     """The errors of the leaves below: counted while growing, estimated while pruning."""
-    meets_blanks: bool = False
-    """Whether a column that is tested here or below has blanks."""
+    complete_weight: float = 0.0
+    """The part of `weight` that is in complete rows. Only pruning keeps it."""
     first_count: int = 0
     n_counts: int = 0
 
@@ -41,6 +40,8 @@ class Draft(Record):
     count_labels: Array
     count_weights: Array
     """The tallies of all nodes, in the order of their visits."""
+    complete_weights: Array
+    """The part of each count that is in complete rows. Only pruning keeps it."""
     n_nodes: int = 0
     n_counts: int = 0
 
@@ -53,8 +54,7 @@ class Draft(Record):
 
     @kernel
     def keep_tally(self, node: Node, tally: Tally) -> None:
-        node.start, node.rows = tally.start, tally.n_rows
-        node.weight, node.errors = tally.weight(), tally.errors()
+        node.rows, node.weight, node.errors = tally.n_rows, tally.weight(), tally.errors()
         node.first_count, node.n_counts = self.n_counts, tally.n_slots
         for slot in range(tally.n_slots):
             self.count_labels[self.n_counts] = tally.label_in[slot]
@@ -82,6 +82,7 @@ def new_draft() -> Draft:
         nodes=Records(Node, 1024),
         count_labels=np.empty(4096, np.int32),
         count_weights=np.empty(4096),
+        complete_weights=np.empty(4096),
     )
     draft.add_leaf(0, NONE)
     return draft

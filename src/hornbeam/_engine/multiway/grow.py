@@ -3,6 +3,7 @@
 from hornbeam._engine.jit import Record, entry, kernel, record
 from hornbeam._engine.multiway.choice import Rules
 from hornbeam._engine.multiway.draft import NONE, Draft, new_draft
+from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, STEPS_PER_CELL, STRETCH, run
 from hornbeam._engine.multiway.sample import Sample
 from hornbeam._engine.multiway.search import (
     DenseSearch,
@@ -12,12 +13,8 @@ from hornbeam._engine.multiway.search import (
     score_columns,
 )
 from hornbeam._engine.multiway.walk import (
-    DONE,
-    FULL,
     OPEN,
-    PAUSED,
     WAITING,
-    WORK_BETWEEN_PAUSES,
     Visit,
     Walk,
     new_walk,
@@ -72,10 +69,10 @@ class Grower(Record):
 
 
 @entry
-def _advance(grower: Grower) -> int:
+def _advance(grower: Grower, work_allowed: int) -> int:
     walk, search, work = grower.walk, grower.search, 0
     while walk.n_visits > 0:
-        if work > WORK_BETWEEN_PAUSES:
+        if work > work_allowed:
             return PAUSED
         if not walk.has_room():
             return FULL
@@ -104,14 +101,15 @@ def grow(sample: Sample, rules: Rules, n_threads: int) -> Draft:
     searches = [new_search(sample, walk.tally, candidates, rules.min_leaf_weight)]
     large_work = _large_work(searches[0], n_threads)
     grower = Grower(walk=walk, search=searches[0], rules=rules, large_work=large_work)
+
+    def search_large_node() -> None:
+        while len(searches) < min(n_threads, n_columns):
+            searches.append(new_search(sample, walk.tally, candidates, rules.min_leaf_weight))
+        _search_in_threads(searches, walk.visits[walk.n_visits - 1].depth)
+
     depth = min(len(sample.rows).bit_length(), rules.max_depth)
-    advance = _advance.choose(grower, steps=8 * len(sample.codes.items) * depth)
-    while (status := advance(grower)) != DONE:
-        walk.make_room()
-        if status == _LARGE_NODE:
-            while len(searches) < min(n_threads, n_columns):
-                searches.append(new_search(sample, walk.tally, candidates, rules.min_leaf_weight))
-            _search_large_node(searches, walk.visits[walk.n_visits - 1].depth)
+    helps = {FULL: walk.make_room, _LARGE_NODE: search_large_node}
+    run(_advance, grower, len(sample.codes.items) * depth, helps)
     return walk.draft
 
 
@@ -119,19 +117,20 @@ def _large_work(search: Search, n_threads: int) -> int:
     if not isinstance(search, DenseSearch):
         return 2**62  # A sparse search reads whole rows.
     if n_threads == 1:
-        return WORK_BETWEEN_PAUSES
+        return STRETCH
     # A cell takes ten times as long to sort as to count, so smaller nodes pay for the handover.
     sorted_share = (search.sample.n_codes > _CODES_TO_SORT).mean()
     return int(_WORK_FOR_THREADS / (1 + 9 * sorted_share))
 
 
-def _search_large_node(searches: list[Search], depth: int) -> None:
+def _search_in_threads(searches: list[Search], depth: int) -> None:
     n_columns, n_rows = len(searches[0].candidates), searches[0].tally.n_rows
-    width = max(1, min(n_columns // (2 * len(searches)), WORK_BETWEEN_PAUSES // n_rows))
+    width = max(1, min(n_columns // (2 * len(searches)), STRETCH // n_rows))
     firsts = iter(range(0, n_columns, width))
+    score = score_columns.choose(searches[0], 0, 0, 0, steps=STEPS_PER_CELL * n_rows * n_columns)
 
     def score_unclaimed(search: Search) -> None:
         for first in firsts:
-            score_columns(search, first, min(first + width, n_columns), depth, steps=2**30)
+            score(search, first, min(first + width, n_columns), depth)
 
     run_in_threads(score_unclaimed, searches, len(searches))

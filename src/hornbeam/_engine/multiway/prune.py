@@ -2,23 +2,21 @@
 
 The walk tallies each node on its way down and judges it on its way up. To judge raising, a *trial*
 sends the node's rows through its heaviest child, on the same stack and without changing the draft.
+That child's complete rows would end where they are already, so their tallies stand in for them.
 """
 
 import math
 from statistics import NormalDist
 
-from hornbeam._engine.jit import Record, entry, inline, kernel, record
+from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.multiway.draft import NONE, Draft, Node
+from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, run
 from hornbeam._engine.multiway.sample import SLACK, Sample
 from hornbeam._engine.multiway.walk import (
-    DONE,
     ENTERED,
-    FULL,
     OPEN,
-    PAUSED,
     WAITING,
-    WORK_BETWEEN_PAUSES,
     Visit,
     Walk,
     new_walk,
@@ -52,7 +50,7 @@ class Estimator(Record):
         if corrected >= weight:
             return maximum(weight, seen)
         spread = self.quantile * math.sqrt(corrected * (1 - corrected / weight) + square / 4)
-        return weight * (corrected + square / 2 + spread) / (weight + square)
+        return (corrected + square / 2 + spread) / (1 + square / weight)
 
 
 @record
@@ -60,11 +58,10 @@ class Pruner(Record):
     walk: Walk
     estimator: Estimator
     raises: bool
+    is_complete: Array
     trial_floor: int
     """Visits from this height of the stack upward belong to a trial. `NONE` outside one."""
     trial_cost: float = 0.0
-    trial_adds: bool = False
-    """Whether the trial only adds the other children's rows to the tallies that the leaves have."""
     heaviest: int = 0
 
     @kernel
@@ -72,49 +69,70 @@ class Pruner(Record):
         walk, node = self.walk, self.walk.draft.nodes[visit.node]
         walk.tally.count(walk.sample, visit.start, visit.stop)
         walk.draft.keep_tally(node, walk.tally)
+        self._count_complete_rows(node)
         visit.stage = OPEN
         if node.child != NONE:
             walk.branch_out(visit, node)
+
+    @inline
+    def _count_complete_rows(self, node: Node) -> None:
+        tally, rows, counts = (
+            self.walk.tally,
+            self.walk.sample.rows,
+            self.walk.draft.complete_weights,
+        )
+        first, node.complete_weight = node.first_count, 0.0
+        for slot in range(tally.n_slots):
+            counts[first + slot] = 0.0
+        for i in range(tally.n_rows):
+            if self.is_complete[rows[tally.start + i]]:
+                counts[first + int(tally.row_slots[i])] += tally.row_weights[i]
+        for slot in range(tally.n_slots):
+            node.complete_weight += counts[first + slot]
 
     @kernel
     def start_trial(self, visit: Visit) -> None:
         walk, nodes = self.walk, self.walk.draft.nodes
         node = nodes[visit.node]
         visit.stage, self.trial_cost = _TRIED, _NEVER
-        if node.child == NONE:
+        if node.child == NONE or not self.raises:
             return
-        node.meets_blanks = walk.sample.has_blanks[node.column]
         child = self.heaviest = node.child
         while child != NONE:
-            node.meets_blanks |= nodes[child].meets_blanks
             if nodes[child].weight >= nodes[self.heaviest].weight - SLACK:
                 self.heaviest = child
             child = nodes[child].sibling
         heaviest = nodes[self.heaviest]
-        if not self.raises or heaviest.child == NONE:
-            return
-        # Where no row is shared out, the heaviest child's own rows would end where they are now.
-        # Sending only the others keeps a deep tree from costing the square of its depth per row.
-        self.trial_adds = not (walk.sample.has_blanks[node.column] or heaviest.meets_blanks)
-        self.trial_cost, stop = 0.0, visit.stop
-        if self.trial_adds:
-            self.trial_cost, stop = heaviest.cost, visit.stop - heaviest.rows
-            walk.move_to_end(heaviest.start, heaviest.rows, visit.stop)
-        self.trial_floor = walk.n_visits
-        walk.push(self.heaviest, visit.start, stop, visit.depth)
+        if heaviest.child != NONE:
+            stop = self._set_aside_complete_rows(visit, node, heaviest.key)
+            self.trial_cost, self.trial_floor = heaviest.cost, walk.n_visits
+            walk.push(self.heaviest, visit.start, stop, visit.depth)
+
+    @inline
+    def _set_aside_complete_rows(self, visit: Visit, node: Node, key: int) -> int:
+        """Put last the complete rows of one branch. Returns where they begin."""
+        sample, row_keys, is_complete = self.walk.sample, self.walk.row_keys, self.is_complete
+        start, column, cut = visit.start, node.column, node.cut
+        is_nominal = sample.is_nominal[column]
+        for i in range(visit.stop - start):
+            row = sample.rows[start + i]
+            code = sample.code(row, column)
+            own_key = code if is_nominal else 1 + int(code > cut)
+            row_keys[i] = int(is_complete[row] & (own_key == key))
+        return self.walk.put_last(start, visit.stop)
 
     @kernel
     def open_in_trial(self, visit: Visit) -> None:
         walk, draft, tally = self.walk, self.walk.draft, self.walk.tally
         visit.stage = OPEN
         if visit.node != NONE and draft.nodes[visit.node].child != NONE:
-            walk.divide(visit, draft.nodes[visit.node])
+            walk.divide(visit, draft.nodes[visit.node], True)
             return
         tally.count(walk.sample, visit.start, visit.stop)
-        if self.trial_adds and visit.node != NONE:
+        if visit.node != NONE:
             leaf = draft.nodes[visit.node]
             for i in range(leaf.first_count, leaf.first_count + leaf.n_counts):
-                tally.add(draft.count_labels[i], draft.count_weights[i])
+                tally.add(draft.count_labels[i], draft.complete_weights[i])
             self.trial_cost -= leaf.cost
         self.trial_cost += self.estimator.errors(tally.weight(), tally.errors())
 
@@ -127,7 +145,7 @@ class Pruner(Record):
         node.cost = as_leaf if node.child == NONE else draft.cost_below(node)
         if as_leaf <= minimum(node.cost, self.trial_cost) + _PREFER_SIMPLER:
             draft.make_leaf(node)
-            node.cost, node.meets_blanks = as_leaf, False
+            node.cost = as_leaf
         elif self.trial_cost <= node.cost + _PREFER_SIMPLER:
             _take_split(node, draft.nodes[self.heaviest])
             draft.n_counts, visit.stage = node.first_count, ENTERED
@@ -142,10 +160,10 @@ def _take_split(node: Node, source: Node) -> None:
 
 
 @entry
-def _advance(pruner: Pruner) -> int:
+def _advance(pruner: Pruner, work_allowed: int) -> int:
     walk, work = pruner.walk, 0
     while walk.n_visits > 0:
-        if work > WORK_BETWEEN_PAUSES:
+        if work > work_allowed:
             return PAUSED
         if not walk.has_room():
             return FULL
@@ -169,15 +187,19 @@ def _advance(pruner: Pruner) -> int:
     return DONE
 
 
-def prune(draft: Draft, sample: Sample, confidence: float, raises: bool) -> None:
+def prune(
+    draft: Draft, sample: Sample, is_complete: Array, confidence: float, raises: bool
+) -> None:
     """Prune in place. Each cut must already be where its threshold will be."""
     estimator = Estimator(
         log_confidence=math.log(confidence), quantile=-NormalDist().inv_cdf(confidence)
     )
     pruner = Pruner(
-        walk=new_walk(sample, draft), estimator=estimator, raises=raises, trial_floor=NONE
+        walk=new_walk(sample, draft),
+        estimator=estimator,
+        raises=raises,
+        is_complete=is_complete,
+        trial_floor=NONE,
     )
     rows_visited = int(draft.nodes.table["rows"][: draft.n_nodes].sum())
-    advance = _advance.choose(pruner, steps=15 * rows_visited + 200 * draft.n_nodes)
-    while advance(pruner) != DONE:
-        pruner.walk.make_room()
+    run(_advance, pruner, rows_visited + 20 * draft.n_nodes, {FULL: pruner.walk.make_room})

@@ -10,6 +10,7 @@ import numpy as np
 from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import minimum, where
 from hornbeam._engine.multiway.cells import Cells
+from hornbeam._engine.multiway.pacing import DONE, PAUSED
 from hornbeam._engine.tolerance import reaches
 
 BLANK_EXIT, UNSEEN_EXIT = -2, -1
@@ -19,7 +20,6 @@ BLANK_EXIT, UNSEEN_EXIT = -2, -1
 NODES, LABELS, VALUES, PATH_LENGTHS, PATHS = range(5)
 
 _BLOCK = 256
-_WORK_BETWEEN_PAUSES = 10_000_000
 
 
 @record
@@ -85,6 +85,9 @@ class Job(Record):
     floats: Array
     """The class shares by row, starting at zero, or the shares along the paths."""
     path_nodes: Array
+    first: int
+    stop: int
+    """Rows `first` to `stop - 1` are still to do."""
 
     @kernel
     def descend(self, first: int, n_rows: int) -> int:
@@ -196,11 +199,12 @@ class Job(Record):
 
 
 @entry
-def route(job: Job, first: int, stop: int) -> int:
-    """Work on rows `first` to `stop - 1` for a while. Returns the first that is not done."""
+def route(job: Job, work_allowed: int) -> int:
     work = 0
-    while first < stop and work < _WORK_BETWEEN_PAUSES:
-        n_rows = minimum(_BLOCK, stop - first)
+    while job.first < job.stop:
+        if work > work_allowed:
+            return PAUSED
+        first, n_rows = job.first, minimum(_BLOCK, job.stop - job.first)
         if job.wanted >= PATH_LENGTHS:
             for row in range(first, first + n_rows):
                 work += job.spread(row, job.routes.target_of[0])
@@ -208,5 +212,5 @@ def route(job: Job, first: int, stop: int) -> int:
             work += job.descend(first, n_rows)
             for i in range(n_rows):
                 work += job.finish(first + i, ~job.scratch.reached[i])
-        first += n_rows
-    return first
+        job.first += n_rows
+    return DONE

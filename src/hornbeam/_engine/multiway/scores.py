@@ -15,11 +15,11 @@ from hornbeam._engine.multiway.sample import BLANK, SLACK, Tally
 
 CODE_SHIFT = 32
 """A word is an entry's code above this bit, and below it the place of its slot and its weight."""
-_PLACE = (1 << CODE_SHIFT) - 1
+PLACE = (1 << CODE_SHIFT) - 1
 
 _BIT = math.log(2)
 _CHUNK = 256
-_LARGEST_LEAST_SIDE = 25.0
+LARGEST_LEAST_SIDE = 25.0
 
 
 @record
@@ -56,11 +56,11 @@ class Entries(Record):
 
     @inline
     def slot(self, i: int) -> int:
-        return self.slots[self.words[i] & _PLACE]
+        return self.slots[self.words[i] & PLACE]
 
     @inline
     def weight(self, i: int) -> float:
-        return self.weights[self.words[i] & _PLACE]
+        return self.weights[self.words[i] & PLACE]
 
 
 @record
@@ -150,19 +150,23 @@ class Scorer(Record):
         candidate.split_info = self._split_info(branch_terms)
         candidate.is_valid = n_heavy >= 2
 
+    @inline
+    def least_side(self, known_weight: float) -> float:
+        """The weight that a cut must leave on each side."""
+        least = 0.1 * known_weight / self.n_classes
+        if least <= self.min_leaf_weight + SLACK:
+            return self.min_leaf_weight - SLACK
+        return ln.minimum(least, LARGEST_LEAST_SIDE) - SLACK
+
     @kernel
     def _score_cuts(self, entries: Entries, candidate: Candidate) -> None:
-        least_side = 0.1 * self.known_weight / self.n_classes
-        if least_side <= self.min_leaf_weight + SLACK:
-            least_side = self.min_leaf_weight
-        else:
-            least_side = ln.minimum(least_side, _LARGEST_LEAST_SIDE)
+        least_side = self.least_side(self.known_weight)
         self.left_weight, self.class_terms, self.best_gain, n_cuts = 0.0, 0.0, 0.0, 0
         # A cut follows an entry, so the last entry is never moved to the left.
         for first in range(entries.first, entries.stop - 1, _CHUNK):
             n_entries = ln.minimum(_CHUNK, entries.stop - 1 - first)
             self._move_left(entries, first, n_entries)
-            n_found = self._list_cuts(entries, first, n_entries, least_side - SLACK)
+            n_found = self._list_cuts(entries, first, n_entries, least_side)
             self._keep_best_cut(n_found)
             n_cuts += n_found
         if self.best_gain > 0:

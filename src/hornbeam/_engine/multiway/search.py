@@ -7,8 +7,17 @@ import numpy as np
 from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import minimum, prefetch
 from hornbeam._engine.multiway.cells import SparseCells
-from hornbeam._engine.multiway.sample import Sample, Tally, new_tally
-from hornbeam._engine.multiway.scores import CODE_SHIFT, Candidate, Entries, Scorer, new_scorer
+from hornbeam._engine.multiway.pacing import STEPS_PER_CELL
+from hornbeam._engine.multiway.sample import SLACK, Sample, Tally, new_tally
+from hornbeam._engine.multiway.scores import (
+    CODE_SHIFT,
+    LARGEST_LEAST_SIDE,
+    PLACE,
+    Candidate,
+    Entries,
+    Scorer,
+    new_scorer,
+)
 from hornbeam._engine.sorting import DIGIT_COUNTS, sort_words
 from hornbeam._engine.tolerance import reaches
 
@@ -147,13 +156,24 @@ class SparseSearch(Search):
     @kernel
     def score_columns(self, first: int, stop: int, depth: int) -> None:
         self._group_by_column()
-        start = self.column_ends[first - 1] if first else 0
+        start, node_weight = self.column_ends[first - 1] if first else 0, self.tally.weight()
         for column in range(first, stop):
-            if self.column_ends[column] == start:
-                self.candidates[column].clear()
+            end = self.column_ends[column]
+            if self._may_be_cut(start, end, node_weight):
+                self.sort_and_score(self._gather(start, end), column, depth)
             else:
-                self.sort_and_score(self._gather(start, self.column_ends[column]), column, depth)
-                start = self.column_ends[column]
+                self.candidates[column].clear()
+            start = end
+
+    @inline
+    def _may_be_cut(self, start: int, stop: int, node_weight: float) -> bool:
+        """One side of any cut has only stored cells, so most rare columns need no sorting."""
+        weight = 0.0
+        for i in range(start, stop):
+            weight += self.tally.row_weights[self.stored_words[i] & PLACE]
+        # The limit rises with the known weight, but falls to the cap from a greater minimum.
+        least = self.scorer.least_side(node_weight - weight)
+        return start < stop and weight >= minimum(least, LARGEST_LEAST_SIDE - SLACK)
 
     @inline
     def _group_by_column(self) -> None:
@@ -249,5 +269,5 @@ def search_rows(sample: Sample, rows: Array, shares: Array, min_leaf_weight: flo
     sample.weights[rows] *= shares
     candidates = new_candidates(len(sample.n_codes))
     search = new_search(sample, new_tally(sample), candidates, min_leaf_weight)
-    _tally_and_score(search, len(rows), steps=8 * len(rows) * len(candidates))
+    _tally_and_score(search, len(rows), steps=STEPS_PER_CELL * len(rows) * len(candidates))
     return search

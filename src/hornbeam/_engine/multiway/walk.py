@@ -17,12 +17,6 @@ from hornbeam._engine.tolerance import reaches
 # The stages that every visit has. The grower and the pruner each add one.
 WAITING, ENTERED, OPEN = range(3)
 
-# Why an entry point returned.
-DONE, PAUSED, FULL = range(3)
-
-WORK_BETWEEN_PAUSES = 20_000_000
-"""In cells read. Python gets a turn, for Ctrl-C, a few times a second."""
-
 
 @record
 class Visit(Record):
@@ -74,6 +68,7 @@ class Walk(Record):
         if (wanted := draft.n_counts + len(self.tally.label_in)) > len(draft.count_labels):
             draft.count_labels = np.resize(draft.count_labels, 2 * wanted)
             draft.count_weights = np.resize(draft.count_weights, 2 * wanted)
+            draft.complete_weights = np.resize(draft.complete_weights, 2 * wanted)
 
     @kernel
     def push(self, node: int, start: int, stop: int, depth: int) -> Visit:
@@ -100,39 +95,33 @@ class Walk(Record):
         # A leaf has not moved its rows, so its blanks are still in front.
         if visit.is_divided:
             self._part(visit.start, visit.stop, visit.parent_column, BLANK)
-        self.move_to_end(visit.start, visit.n_blanks, visit.stop)
+        for i in range(minimum(visit.n_blanks, visit.stop - visit.start - visit.n_blanks)):
+            front, back = visit.start + i, visit.stop - 1 - i
+            rows[front], rows[back] = rows[back], rows[front]
         for i in range(visit.stop - visit.n_blanks, visit.stop):
             row = rows[i]
             weight, whole = sample.weights[row] / visit.share, sample.given_weights[row]
             sample.weights[row] = whole if reaches(weight, whole) else weight
 
     @kernel
-    def move_to_end(self, start: int, n_rows: int, stop: int) -> None:
-        """Swap the `n_rows` rows at `start` with others, so that they end at `stop`."""
-        rows = self.sample.rows
-        for i in range(minimum(n_rows, stop - start - n_rows)):
-            rows[start + i], rows[stop - 1 - i] = rows[stop - 1 - i], rows[start + i]
-
-    @kernel
-    def divide(self, visit: Visit, node: Node) -> int:
+    def divide(self, visit: Visit, node: Node, adds_rows: bool) -> int:
         """Push a visit for each branch of the node's split that gets rows. Returns their number.
 
         The least key ends up on top. Each visit is for the child with its key, or for `NONE`.
+        With `adds_rows`, the children's complete rows count towards the shares as well.
         """
         keys, ends, nodes, floor = self.keys, self.branch_ends, self.draft.nodes, self.n_visits
         if self.sample.is_nominal[node.column]:
-            n_keys = self._order_by_code(visit, node.column)
+            n_keys = self._order_by_code(visit, node)
         else:
             n_keys = self._order_by_side(visit, node.column, node.cut)
         n_blanks, visit.is_divided = ends[BLANK] - visit.start, True
         for i in range(n_keys - 1, 0, -1):
             start, stop = ends[keys[i - 1]], ends[keys[i]]
             ends[keys[i]] = 0
-            if stop > start:
+            if stop - start + n_blanks > 0:
                 branch = self.push(NONE, start - n_blanks, stop, visit.depth + 1)
                 branch.key, branch.parent_column, branch.n_blanks = keys[i], node.column, n_blanks
-        if n_blanks:
-            self._work_out_shares(floor)
         child = node.child
         for i in range(self.n_visits - 1, floor - 1, -1):
             branch = self.visits[i]
@@ -140,14 +129,16 @@ class Walk(Record):
                 child = nodes[child].sibling
             if child != NONE and nodes[child].key == branch.key:
                 branch.node = child
+        if n_blanks:
+            self._work_out_shares(floor, adds_rows)
         return self.n_visits - floor
 
     @inline
-    def _order_by_code(self, visit: Visit, column: int) -> int:
+    def _order_by_code(self, visit: Visit, node: Node) -> int:
         """A counting sort that takes no time for the codes that do not occur."""
         rows, codes, keys, ends = self.sample.rows, self.sample.codes, self.keys, self.branch_ends
         row_keys, spare_rows, start = self.row_keys, self.spare_rows, visit.start
-        n_rows, n_keys = visit.stop - start, 1
+        n_rows, n_keys, column, child = visit.stop - start, 1, node.column, node.child
         for i in range(n_rows):
             spare_rows[i] = rows[start + i]
             row_keys[i] = codes.at(rows[start + i], column)
@@ -158,6 +149,11 @@ class Walk(Record):
                 keys[n_keys] = key
                 n_keys += 1
             ends[key] += 1
+        while child != NONE and ends[BLANK] > start:
+            key, child = self.draft.nodes[child].key, self.draft.nodes[child].sibling
+            if ends[key] == 0:  # The child has blanks to take, though no other row.
+                keys[n_keys] = key
+                n_keys += 1
         sort_words(keys, 1, n_keys, 0, self.spare_keys, self.digit_counts)
         start, ends[BLANK] = ends[BLANK], start
         for i in range(1, n_keys):
@@ -180,11 +176,16 @@ class Walk(Record):
     @kernel
     def _part(self, start: int, stop: int, column: int, cut: int) -> int:
         """Put first the rows whose code is at most `cut`. Returns where the others begin."""
-        rows, codes, others, n_others = self.sample.rows, self.sample.codes, self.spare_rows, 0
+        rows, codes, row_keys = self.sample.rows, self.sample.codes, self.row_keys
         # Reading the codes in a loop of their own lets the processor overlap their cache misses.
-        row_keys = self.row_keys
         for i in range(start, stop):
             row_keys[i - start] = int(codes.at(rows[i], column) > cut)
+        return self.put_last(start, stop)
+
+    @kernel
+    def put_last(self, start: int, stop: int) -> int:
+        """Move to the end the rows that have a 1 in `row_keys`. Returns where they begin."""
+        rows, row_keys, others, n_others = self.sample.rows, self.row_keys, self.spare_rows, 0
         for i in range(start, stop):
             rows[i - n_others] = others[n_others] = rows[i]
             n_others += int(row_keys[i - start])
@@ -193,10 +194,12 @@ class Walk(Record):
         return stop - n_others
 
     @inline
-    def _work_out_shares(self, floor: int) -> None:
+    def _work_out_shares(self, floor: int, adds_rows: bool) -> None:
         rows, weights, known_weight = self.sample.rows, self.sample.weights, 0.0
         for i in range(floor, self.n_visits):
             branch, weight = self.visits[i], 0.0
+            if adds_rows and branch.node != NONE:
+                weight = self.draft.nodes[branch.node].complete_weight
             for j in range(branch.start + branch.n_blanks, branch.stop):
                 weight += weights[rows[j]]
             branch.share = weight
@@ -207,7 +210,7 @@ class Walk(Record):
     @kernel
     def branch_out(self, visit: Visit, node: Node) -> None:
         """Divide the rows, and add a leaf for each branch that has rows for the first time."""
-        n_keys = self.divide(visit, node)
+        n_keys = self.divide(visit, node, False)
         sibling = NONE
         for i in range(self.n_visits - n_keys, self.n_visits):
             branch = self.visits[i]

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 
 _LARGEST = np.finfo(np.float64).max
 _MIDPOINT_ULPS = 2
+_NEGLIGIBLE = 1e-100  # Fractions of a row that much lighter than another could underflow.
 
 
 class Encoding(ABC):
@@ -27,7 +28,7 @@ class Encoding(ABC):
     def __init__(self, table: Table, labels: Integers, weights: Floats | None) -> None:
         self.table = table
         weights = np.ones(table.n_rows) if weights is None else weights
-        self.kept = np.flatnonzero(weights)
+        self.kept = np.flatnonzero(weights > weights.max() * _NEGLIGIBLE)
         self.branch_codes: dict[int, Integers] = {}
         """For each nominal column, the code in `Ranks` that each of its branches stands for."""
         self._labels, self._weights = labels[self.kept], weights[self.kept]
@@ -50,6 +51,10 @@ class Encoding(ABC):
     @abstractmethod
     def known_values(self, column: int) -> tuple[Integers, Floats]:
         """The codes that occur in a column, in rising order, and their values."""
+
+    @abstractmethod
+    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
+        """Whether each kept row has no blank in these columns."""
 
     def place_thresholds(
         self, column: int, low: Integers, high: Integers
@@ -93,6 +98,9 @@ class DenseEncoding(Encoding):
         codes = np.flatnonzero(example[1:] >= 0) + 1
         return codes, self.table.block(column, column + 1)[example[codes], 0].astype(np.float64)
 
+    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
+        return np.asarray((self._codes != BLANK)[:, columns].all(axis=1))
+
 
 def _number_branches(codes: Integers, blank_has_branch: bool) -> Integers:
     """Renumber a column in place from 1, without gaps. Returns the old code of each number."""
@@ -132,6 +140,10 @@ class SparseEncoding(Encoding):
             stored = np.append(stored, 0)
         values = np.unique(stored[~np.isnan(stored)]).astype(np.float64)
         return self._codes_of(values), values
+
+    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
+        cells = self._columns[:, columns]
+        return np.bincount(cells.indices[np.isnan(cells.data)], minlength=len(self.kept)) == 0
 
 
 def encode(

@@ -33,7 +33,10 @@ def fit_tree(encoding: Encoding, settings: Settings, n_classes: int, n_threads: 
     draft = grow(encoding.sample, settings.rules_for(encoding), n_threads)
     _place_thresholds(draft, encoding)
     if settings.confidence is not None:
-        prune(draft, encoding.sample, settings.confidence, settings.raises_subtrees)
+        nodes = draft.nodes.table[: draft.n_nodes]
+        tested = np.unique(nodes["column"][nodes["child"] != NONE])
+        is_complete = encoding.are_complete(tested[encoding.blanks[tested] > 0])
+        prune(draft, encoding.sample, is_complete, settings.confidence, settings.raises_subtrees)
     return assemble(draft, encoding, n_classes)
 
 

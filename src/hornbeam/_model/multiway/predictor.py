@@ -11,6 +11,7 @@ from hornbeam._data.table import Table
 from hornbeam._engine.jit import Array, Records
 from hornbeam._engine.multiway import route as routing
 from hornbeam._engine.multiway.cells import Cells, dense_cells, sparse_cells
+from hornbeam._engine.multiway.pacing import run
 from hornbeam._engine.multiway.route import Fork, Job, Routes, Scratch, new_scratch, route
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import Predictor
@@ -18,6 +19,7 @@ from hornbeam._model.tree import LEAF, NO_BRANCH, Shares, Tree, entries_of, shar
 from hornbeam._threads import run_in_threads, thread_count
 
 _ROWS_PER_THREAD = 8192
+_USUAL_DEPTH = 5
 _NO_INTEGERS, _NO_FLOATS = np.empty(0, np.intp), np.empty(0)
 
 
@@ -65,7 +67,6 @@ class MultiwayPredictor(Predictor):
         cells, n_rows = _cells_of(table), table.n_rows
 
         def run_part(part: tuple[int, int]) -> None:
-            first, stop = part
             try:
                 scratch = self._idle_scratch.pop()
             except IndexError:
@@ -78,10 +79,10 @@ class MultiwayPredictor(Predictor):
                 integers=integers,
                 floats=floats,
                 path_nodes=path_nodes,
+                first=part[0],
+                stop=part[1],
             )
-            advance = route.choose(job, first, stop, steps=40 * n_rows)
-            while first < stop:
-                first = int(advance(job, first, stop))
+            run(route, job, _USUAL_DEPTH * n_rows)
             self._idle_scratch.append(scratch)
 
         if n_rows < 2 * _ROWS_PER_THREAD:
