@@ -128,6 +128,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_usable_cores.cache_clear)
 
 
+def row_ranges(n_rows: int, n_ranges: int) -> list[tuple[int, int]]:
+    """The first row and the stop of up to `n_ranges` even parts, none of them empty."""
+    count = min(n_rows, n_ranges)
+    return [(n_rows * part // count, n_rows * (part + 1) // count) for part in range(count)]
+
+
 def run_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> list[Result]:

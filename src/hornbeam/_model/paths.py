@@ -1,7 +1,6 @@
 """From the leaves that rows reach to the sparse matrix of the nodes that they pass."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from scipy.sparse import csr_array, get_index_dtype
 
 from hornbeam._engine.predict.paths import Ancestry, Paths, find_parents, trace_paths
 from hornbeam._model.batches import Batch, roots_of
-from hornbeam._threads import run_in_threads, thread_count
+from hornbeam._threads import row_ranges, run_in_threads, thread_count
 
 _TASK_ENTRIES = 2**17
 
@@ -45,7 +44,6 @@ class Tracer:
             trace_paths(self._ancestry, paths, steps=n_entries)
             ones[own] = 1
 
-        n_tasks = min(n_rows, 1 + n_entries // _TASK_ENTRIES)
-        edges = [n_rows * task // n_tasks for task in range(n_tasks + 1)]
-        run_in_threads(trace, pairwise(edges), thread_count(n_jobs) if n_tasks > 1 else 1)
+        tasks = row_ranges(n_rows, 1 + n_entries // _TASK_ENTRIES)
+        run_in_threads(trace, tasks, thread_count(n_jobs) if len(tasks) > 1 else 1)
         return csr_array((ones, passed, start.astype(passed.dtype)), shape=(n_rows, n_nodes))

@@ -27,9 +27,9 @@ class Job(Record):
     """For `LOOKUP`: what to write for each node."""
     voters: Array
     """Empty, or for each tree a bit for each of `n_rows` rows, set if the tree has a say in it."""
-    goal: int
-    n_rows: int
-    block_rows: int
+    goal: int = 0
+    n_rows: int = 0
+    block_rows: int = 0
     first: int = 0
     stop: int = 0
 

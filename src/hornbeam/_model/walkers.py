@@ -1,0 +1,142 @@
+"""Jobs of `_engine.predict` that are kept between calls: making one takes longer than a few
+thousand steps do."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.predict.chains import Chains
+from hornbeam._engine.predict.jobs import LABELS, LOOKUP, MEANS, Job, run_job
+from hornbeam._engine.predict.nodes import Nodes
+from hornbeam._engine.predict.rows import Rows, SkippingRows, SparseRows, Spines
+
+CHAINS = 1024
+"""How many rows go down a tree together. Their chains fit the first-level cache."""
+
+_INTERPRETED_COST = 4
+_CELLS_READ_PER_STEP = 4
+
+_NO_FLOATS = np.empty(0)
+_NO_INTEGERS = np.empty(0, np.intp)
+NO_NAMES = np.empty(0, np.int32)
+ALL_VOTE = np.empty(0, np.uint8)
+
+
+class Order(NamedTuple):
+    """What one call wants. Most fields are those of `Job`."""
+
+    source: Any
+    """A contiguous matrix or a CSR array."""
+    goal: int
+    out: NDArray[Any]
+    names: NDArray[np.int32]
+    voters: NDArray[np.uint8]
+    block_rows: int
+
+
+class Walker:
+    """One thread's means to do part of an order. It holds the order's arrays only while it works."""
+
+    def __init__(self, nodes: Nodes, rows: Rows, n_chains: int = CHAINS) -> None:
+        places, offsets, slots, reached = np.empty((4, n_chains), np.int64)
+        self.job = Job(
+            nodes=nodes,
+            rows=rows,
+            chains=Chains(places=places, offsets=offsets, slots=slots, reached=reached),
+            floats=_NO_FLOATS,
+            integers=_NO_INTEGERS,
+            names=NO_NAMES,
+            voters=ALL_VOTE,
+        )
+        self.compiled: Any = None
+
+    def function_for(self, steps: int) -> Any:
+        """`run_job` for a call of this many steps in all: compiled, if it is or should now be."""
+        run = run_job.choose(self.job, steps=steps * _INTERPRETED_COST)
+        self.compiled = run if run_job.is_compiled(run) else None
+        return run
+
+    def work(self, run: Any, order: Order, first: int, stop: int) -> None:
+        job = self.job
+        source, goal, out, names, voters, block_rows = order
+        job.goal, job.n_rows, job.block_rows = goal, source.shape[0], block_rows
+        job.first, job.stop = first, stop
+        if goal == LOOKUP:
+            job.integers, job.names = out, names
+        elif goal == LABELS:
+            job.integers, job.floats = out, np.empty(block_rows * job.nodes.width)
+        else:
+            job.floats = out
+        if voters is not job.voters:
+            job.voters = voters
+        run(job)
+        if goal != LOOKUP:
+            job.floats = _NO_FLOATS
+        if job.integers is out:
+            job.integers = _NO_INTEGERS
+        if voters is not ALL_VOTE:
+            job.voters = ALL_VOTE
+
+
+class DenseWalker(Walker):
+    def __init__(self, nodes: Nodes, matrix: NDArray[Any], steps_per_row: int) -> None:
+        self.no_cells = np.empty(0, matrix.dtype)
+        super().__init__(nodes, _dense_rows(self.no_cells, matrix.shape[1], steps_per_row))
+
+    def work(self, run: Any, order: Order, first: int, stop: int) -> None:
+        rows, matrix = self.job.rows, order.source
+        n_rows, n_columns = matrix.shape
+        by_row = matrix.flags.c_contiguous
+        rows.row_stride, rows.column_stride = (n_columns, 1) if by_row else (1, n_rows)
+        rows.cells = matrix.ravel("K")
+        super().work(run, order, first, stop)
+        rows.cells = self.no_cells
+
+
+class FewRowsWalker(Walker):
+    """Copies a few rows in and their results out, which is quicker than pointing a job at them."""
+
+    def __init__(self, nodes: Nodes, room: NDArray[Any], steps_per_row: int) -> None:
+        n_rows, n_columns = room.shape
+        rows = _dense_rows(room.reshape(-1), n_columns, steps_per_row)
+        super().__init__(nodes, rows, min(CHAINS, n_rows * len(nodes.roots)))
+        self.room, self.steps_per_row = room, steps_per_row
+        self.means, self.labels = np.empty((n_rows, nodes.width)), np.empty((n_rows, 1), np.intp)
+        self.job.floats, self.job.integers = self.means.reshape(-1), self.labels.reshape(-1)
+        self.job.block_rows = n_rows
+
+    def predict(self, matrix: NDArray[Any], goal: int) -> NDArray[Any]:
+        job, n_rows = self.job, len(matrix)
+        self.room[:n_rows] = matrix
+        job.goal, job.stop = goal, n_rows
+        (self.compiled or self.function_for(n_rows * self.steps_per_row))(job)
+        return (self.means if goal == MEANS else self.labels)[:n_rows].copy()
+
+
+def _dense_rows(cells: NDArray[Any], n_columns: int, steps_per_row: int) -> Rows:
+    return Rows(
+        cells=cells,
+        row_stride=n_columns,
+        column_stride=1,
+        n_columns=n_columns,
+        seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * steps_per_row,
+    )
+
+
+def sparse_walker(nodes: Nodes, order: Order, spines: Spines | None) -> Walker:
+    """A walker for this order alone."""
+    matrix, n_columns = order.source, order.source.shape[1]
+    fields = {
+        "cells": np.zeros(order.block_rows * n_columns, matrix.dtype),
+        "row_stride": n_columns,
+        "column_stride": 1,
+        "n_columns": n_columns,
+        "values": matrix.data,
+        "columns": matrix.indices,
+        "starts": matrix.indptr,
+    }
+    if spines is None:
+        return Walker(nodes, SparseRows(**fields))
+    departures = np.empty(order.block_rows * len(nodes.roots), np.int64)
+    return Walker(nodes, SkippingRows(**fields, spines=spines, departures=departures))
