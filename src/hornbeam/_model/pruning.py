@@ -1,9 +1,15 @@
 """Smaller trees from a grown one, without the data."""
 
+from itertools import accumulate, pairwise
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._engine.prune.links import Links, measured_links
+from hornbeam._data.schema import Target
+from hornbeam._engine.jit import Records
+from hornbeam._engine.prune.limits import Limits, Setting, read_stops, settings_from
+from hornbeam._engine.prune.links import Links, measured_links, unmeasured_links
 from hornbeam._engine.tolerance import reaches
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
 
@@ -82,3 +88,43 @@ def _with_ties_equal(alphas: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rising alphas, each raised to the last of those that it ties with."""
     ties_with_next = np.append(reaches(alphas[:-1], alphas[1:]), False)  # type: ignore[arg-type]
     return np.minimum.accumulate(np.where(ties_with_next, np.inf, alphas)[::-1])[::-1].copy()
+
+
+def stops_within(
+    tree: Tree, settings: Records[Setting], leaves: NDArray[np.intp]
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """For each setting, where the rows that reached `leaves` stop, and how many leaves are left."""
+    links = unmeasured_links(tree.end, tree.weight * tree.impurity, float(tree.weight[0]))
+    return read_stops(links, tree.rows, settings, leaves)
+
+
+def within_limits(tree: Tree, limits: Limits) -> Tree:
+    """The tree that growing with these limits would have given."""
+    old_leaves = np.flatnonzero(tree.column == LEAF)
+    stops, _ = stops_within(tree, settings_from([limits]), old_leaves)
+    new_leaves = np.zeros(tree.n_nodes, bool)
+    new_leaves[stops[0]] = True
+    return cut(tree, new_leaves)
+
+
+def predictions_of(tree: Tree, target: Target) -> NDArray[Any]:
+    """Each node's value, or the position of its likeliest class, with a column per output."""
+    if not isinstance(tree.answers, Shares):
+        return tree.answers
+    assert target.classes is not None
+    start, label, share, width = tree.answers
+    first, lengths = start[:-1].astype(np.intp), np.diff(start)
+    label = label.astype(np.int32)
+    outputs = []
+    for low, high in pairwise(accumulate(map(len, target.classes), initial=0)):
+        own = np.where((low <= label) & (label < high), share, 0)
+        is_greatest = own == np.maximum.reduceat(own, first).repeat(lengths)
+        outputs.append(np.minimum.reduceat(np.where(is_greatest, label, width), first) - low)
+    return np.stack(outputs, axis=1)
+
+
+def merge_alike(tree: Tree, target: Target) -> Tree:
+    """The tree without the splits under which every node predicts the same classes."""
+    labels = predictions_of(tree, target)
+    changes = np.append(0, (labels[1:] != labels[:-1]).any(axis=1).cumsum())
+    return cut(tree, changes[tree.end - 1] == changes)

@@ -1,0 +1,85 @@
+"""Scores along one parameter."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import model_selection
+
+from hornbeam.model_selection._evaluation import Plan, evaluate
+from hornbeam.model_selection._folds import divide
+from hornbeam.model_selection._results import report_failed_fits
+from hornbeam.model_selection._scoring import read_scoring
+from hornbeam.model_selection._search import can_read_off
+
+Floats = NDArray[np.float64]
+
+
+def validation_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    param_name: str,
+    param_range: Any,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    pre_dispatch: int | str = "all",
+    verbose: int = 0,
+    error_score: float | str = np.nan,
+    params: Mapping[str, Any] | None = None,
+) -> tuple[Floats, Floats]:
+    """Training and held-out scores, each with a row per value of a parameter and a column per fold.
+
+    The arguments and scores are those of `sklearn.model_selection.validation_curve`. The
+    parameters that `GridSearchCV` reads off a grown tree or forest take one fit per fold.
+    """
+    train, test, _ = scores_and_leaves(**locals())
+    return train, test
+
+
+def scores_and_leaves(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    param_name: str,
+    param_range: Any,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    params: Mapping[str, Any] | None = None,
+    error_score: float | str = np.nan,
+    **running: Any,
+) -> tuple[Floats, Floats, Floats | None]:
+    """`validation_curve`'s scores, and the mean size of a tree for each value where it is known."""
+    is_plain = (
+        not isinstance(scoring, list | tuple | set | dict)
+        and (isinstance(error_score, Real) or error_score == "raise")
+        and not isinstance(param_range, str)
+        and len(param_range) > 0
+    )
+    if not is_plain or not can_read_off(estimator, [], y, params or groups is not None):
+        train, test = model_selection.validation_curve(
+            estimator,
+            X,
+            y,
+            param_name=param_name,
+            param_range=param_range,
+            groups=groups,
+            cv=cv,
+            scoring=scoring,
+            params=params,
+            error_score=error_score,
+            **running,
+        )
+        return train, test, None
+    rows, splits = divide(estimator, X, y, groups, cv, params or {})
+    plan = Plan(read_scoring(estimator, scoring, is_weighted=False), True, error_score, **running)
+    result = evaluate(estimator, [{param_name: value} for value in param_range], rows, splits, plan)
+    report_failed_fits(result, error_score, all_may_fail=True)
+    return result.scores["train", None], result.scores["test", None], result.n_leaves.mean(axis=1)
