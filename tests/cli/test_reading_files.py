@@ -203,6 +203,15 @@ def test_ambiguous_cells_are_not_guessed(load, cells, remedy, expected):
     assert column(load, cells, **remedy) == expected
 
 
+def test_a_merged_cell_stands_for_each_of_its_rows(load):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "region", "y"], [None, "north", 1], [None, None, 2], [None, None, 3]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(content := io.BytesIO())
+    assert load(content.getvalue()).X.to_pydict() == {"region": ["north", "north", None]}
+
+
 def test_one_column_settles_another(load):
     data = load("a;b;y\n1.234;0,5;u\n2.000;1,5;v\n")
     assert data.X.to_pydict() == {"a": [1234, 2000], "b": [0.5, 1.5]}

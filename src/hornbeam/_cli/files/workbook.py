@@ -1,6 +1,7 @@
 """One sheet of a workbook, with each cell as the text that a CSV file would hold."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -46,8 +47,8 @@ def _choose_sheet(book: CalamineWorkbook, name: str | None, wanted: Sequence[str
             raise UserError(
                 f"There is no sheet {quoted(name)}, only {listed(book.sheet_names, 30)}."
             )
-        return book.get_sheet_by_name(found)
-    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        return book.get_sheet_by_name(found, load_merged_cells=True)
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
     sheets = [sheet for sheet in sheets if sheet.start is not None]
     if not sheets:
         raise UserError("The workbook is empty.")
@@ -70,10 +71,22 @@ def _has_header(sheet: Any, wanted: Sequence[str]) -> bool:
 
 
 def _records(sheet: Any) -> Iterator[Record]:
-    for number, cells in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+    if sheet.start is None:
+        return
+    # A cell that is merged downward stands for each of its rows, but only the first holds it.
+    merged_from = defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if sheet.start[1] <= left <= sheet.end[1]:
+            merged_from[top].append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[str, int]] = {}
+    for row, cells in enumerate(sheet.iter_rows()):
         texts = list(map(_as_text, cells))
+        carried |= {column: (texts[column], bottom) for column, bottom in merged_from.get(row, ())}
         if "".join(texts).strip():
-            yield number, texts
+            for column, (text, bottom) in carried.items():
+                if row <= bottom:
+                    texts[column] = text
+            yield row + 1, texts
 
 
 def _as_text(cell: Any) -> str:

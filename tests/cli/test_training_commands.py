@@ -1,0 +1,140 @@
+"""`hornbeam fit` and `hornbeam tune`."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.shared import shared_file
+
+import hornbeam
+
+FIT = "fit penguins.csv --target species"
+TUNE = "tune penguins.csv --target species"
+QUICK = "--param ccp_alpha=0.01"
+
+
+def test_fit_prints_the_tree_the_score_and_the_columns(cli):
+    result = cli(f"{FIT} -o model.hbm --report report.html")
+    model = hornbeam.load("model.hbm")
+    assert hornbeam.export_text(model).strip() in result.stdout
+    assert "pruned by cross-validation" in result.stdout
+    assert "44.2%" in result.stdout  # 152 of 344 are Adelie
+    assert "Columns that matter" in result.stdout
+    assert "Task: classification" in result.stderr
+    assert "flipper_length_mm" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_the_model_is_the_one_that_the_library_fits(cli):
+    cli(f"{FIT} {QUICK} --drop sex,island --weight body_mass_g --skip-row 5 --skip-row 273 -o m")
+    frame = pd.read_csv("penguins.csv").dropna(subset="body_mass_g")
+    X = frame.drop(columns=["sex", "island", "body_mass_g", "species"])
+    expected = hornbeam.DecisionTreeClassifier(ccp_alpha=0.01, random_state=0)
+    expected.fit(X, frame["species"], frame["body_mass_g"])
+    texts = [hornbeam.export_text(m, show_weights=True) for m in (hornbeam.load("m"), expected)]
+    assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ("--model c45", "C45Classifier"),
+        ("--model id3 --drop bill_length_mm,bill_depth_mm,body_mass_g", "ID3Classifier"),
+        ("--model forest --param n_estimators=3", "RandomForestClassifier"),
+        ("--model extra-trees --param n_estimators=3", "ExtraTreesClassifier"),
+    ],
+)
+def test_every_model(cli, options, name):
+    summary = json.loads(cli(f"{FIT} {options} --json").stdout)
+    assert summary["model"] == name
+    assert summary["score"]["accuracy"] > summary["baseline"]["accuracy"] + 0.25
+
+
+def test_regression_from_standard_input(cli):
+    data = Path("penguins.csv").read_bytes()
+    result = cli("fit - -t body_mass_g --param max_depth=2 --param ccp_alpha=0 --json", stdin=data)
+    summary = json.loads(result.stdout)
+    assert (summary["task"], summary["rows"], summary["rows_without_target"]) == (
+        "regression",
+        342,
+        2,
+    )
+    assert summary["score"]["r2"] > 0.7
+    assert summary["baseline"]["r2"] < 0
+    assert [node["parent"] for node in summary["nodes"]] == [None, 0, 1, 1, 0, 4, 4]
+
+
+@pytest.mark.parametrize("n_rows", [200, 2_500])
+def test_the_score_is_honest_on_noise(cli, n_rows):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame({"x": rng.random(n_rows), "y": rng.integers(2, size=n_rows)})
+    noise.to_csv("noise.csv", index=False)
+    summary = json.loads(cli("fit noise.csv -t y --param ccp_alpha=0 --json").stdout)
+    assert summary["leaves"] > n_rows / 4
+    assert 0.38 < summary["score"]["accuracy"] < 0.62
+
+
+def test_a_column_that_gives_the_target_away(cli):
+    frame = pd.read_csv("penguins.csv")
+    assert "away" not in cli(f"{FIT} {QUICK}").stderr
+    frame.assign(code=frame["species"].str[0]).to_csv("penguins.csv", index=False)
+    assert "'code' alone gives 'species' away (100.0% accuracy)" in cli(f"{FIT} {QUICK}").stderr
+
+
+def test_titanic(cli):
+    summary = json.loads(cli(f"fit {shared_file('data/titanic.csv')} -t survived --json").stdout)
+    assert list(summary["left_out"]) == ["name", "ticket", "cabin", "home.dest"]
+    assert list(summary["giveaways"]) == ["boat"]
+
+
+def test_tune(cli):
+    line = f"{TUNE} --param max_depth=1..3,None --param criterion=entropy"
+    summary = json.loads(cli(f"{line} --json --plot curve.svg -o best.hbm").stdout)
+    assert [row["parameters"]["max_depth"] for row in summary["results"]] == [1, 2, 3, None]
+    assert summary["best"]["score"] == max(row["score"] for row in summary["results"])
+    depth = summary["best"]["parameters"]["max_depth"]
+    best = hornbeam.load("best.hbm")
+    assert (best.max_depth, best.criterion) == (depth, "entropy")
+    assert "<svg" in Path("curve.svg").read_text(encoding="utf-8")
+    assert cli(line).stdout.endswith(f"--param max_depth={depth}\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv -t y", "does not exist"),
+        ("fit penguins.csv -t speces", "Did you mean 'species'?"),
+        (f"{FIT} --drop iland", "Did you mean 'island'?"),
+        (f"{FIT} --drop species", "cannot be dropped"),
+        (f"{FIT} --param max_dept=3", "Did you mean 'max_depth'?"),
+        (f"{FIT} --param max_depth=deep", "max_depth"),
+        (f"{FIT} --param max_depth", "NAME=VALUE"),
+        (f"{FIT} --task regression", "'species' has to be numbers"),
+        (f"{FIT} --weight body_mass_g", "blank in row 5"),
+        (f"{FIT} --model id3", "--model c45"),
+        (f"{FIT} --encoding klingon", "not an encoding"),
+        (f"{FIT} -o absent/model.hbm", "no folder"),
+        (f"{FIT} -o out.csv", "saves the model"),
+        (f"{FIT} -o a.html --report a.html", "two outputs"),
+        ("fit penguins.csv -t bill_depth_mm --model c45", "only classifies"),
+        (f"{TUNE} --param max_depth=3", "values to compare"),
+        (f"{TUNE} --param max_depth=5..1", "range"),
+        (f"{TUNE} --param max_depth=0,1", "max_depth"),
+        (f"{TUNE} --param max_depth=1,2 --scoring best", "scoring"),
+    ],
+)
+def test_mistakes_are_explained(cli, line, message):
+    result = cli(line, fails=True)
+    assert message in result.stderr
+    assert not result.stdout
+    assert os.listdir() == ["penguins.csv"]
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_the_input_is_never_overwritten(cli, link):
+    before = Path("penguins.csv").read_bytes()
+    link("penguins.csv", "other")
+    assert "is an input" in cli(f"{FIT} -o other", fails=True).stderr
+    assert Path("penguins.csv").read_bytes() == before
