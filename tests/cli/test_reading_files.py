@@ -149,13 +149,14 @@ def test_an_option_settles_it(load, content, message, remedy):
         ("x,x,y\n1,2,a\n", "More than one column is named 'x'"),
         ("x,y\n1,a\n2,b,c\n", "Row 3 has 3 cell"),
         ('x,y\n1,"a\n2,b\n3,a\n', "Row 2 opens a quotation mark"),
+        ("x,y\n" + "1,a\n" * 99 + '1,"a\n2,b\n3,"a"\n', "Row 101 opens a quotation mark"),
         ("x,y\n1,\n2,\n", "blank in every row"),
         ("x,y\n1,a\n2,a\n", "'a' in every row"),
         ("x,yy\n1,a\n", "Did you mean 'yy'"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
         (workbook(data=ROWS)[:200], "not a workbook"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_files(load, content, message):
     with pytest.raises(UserError, match=message):

@@ -15,6 +15,7 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
     [
         (None, ValueError, "Expected 2D"),
         ("table.csv", ValueError, "Expected 2D"),
+        ([{"a": 1}], TypeError, "DataFrame"),
         ([], ValueError, "Expected 2D"),
         ([[]], ValueError, r"0 feature\(s\)"),
         (np.empty((0, 3)), ValueError, r"0 sample\(s\)"),

@@ -127,6 +127,19 @@ def test_any_dtype_and_layout(dtype, layout):
         assert_array_equal(table.block(1, 3), expected[:, 1:])
 
 
+@pytest.mark.parametrize("dtype", [None, object])
+def test_a_time_zone_with_no_name_is_shown_as_utc(dtype):
+    zone = dt.timezone(dt.timedelta(hours=9))
+    X = pd.DataFrame({"at": [pd.Timestamp("1970-01-01 09:00:01", tz=zone)]}, dtype=dtype)
+    table = read_training_table(X, "from_dtype")
+    assert (table.types[0].time_zone, table.matrix().item()) == ("UTC", 1e6)
+
+
+def test_polars_integers_of_128_bits():
+    X = pl.DataFrame({"n": pl.Series([2**70, None], dtype=pl.Int128)})
+    assert_array_equal(read_training_table(X, None).matrix(), [[2.0**70], [NAN]])
+
+
 def test_unaligned_floats_are_copied():
     X = np.frombuffer(b"\0" + np.arange(6.0).tobytes(), offset=1).reshape(3, 2)
     table = read_training_table(X, None)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from hornbeam._cli.files.opening import open_table
 from hornbeam._cli.files.rows import Rows, is_text, require_column, unnamed
 from hornbeam._cli.options import FileOptions, TrainingOptions
 from hornbeam._cli.roles import choose_task, is_number, reason_to_leave_out
+from hornbeam._threads import run_in_threads, thread_count
 
 _TOTAL = re.compile(
     r"(grand )?totals?|sum|gesamt|summe|合计|总计|合計|總計|합계|총계", re.IGNORECASE
@@ -126,28 +128,22 @@ def _typed_columns(
     rows: Rows, names: list[str], roles: _Roles, conventions: Conventions
 ) -> tuple[dict[str, pa.Array], dict[str, str]]:
     """Each column as numbers, dates, booleans or a dictionary, and the units taken off numbers."""
-    columns: dict[str, Any] = {}
+    columns: dict[str, Any] = {
+        name: None if is_text(rows.table[name].type) else rows.table[name].combine_chunks()
+        for name in names
+    }
     readings: list[Reading] = []
     words: list[TextColumn] = []
-    for name in names:
-        raw = rows.table[name]
-        if not is_text(raw.type):
-            columns[name] = raw.combine_chunks()
-            continue
-        column = TextColumn(name, raw, rows.numbers, conventions.options.missing)
-        if name in roles.categorical:
-            reading = conventions.plain_numbers(column)
-            is_integers = reading and "" in reading.results and not first_code(reading)
-            reading = reading if is_integers else None
-        else:
-            reading = guess_type(column, conventions, name in roles.numeric)
+    texts = [name for name in names if columns[name] is None]
+    guess = partial(_guess, rows, roles, conventions)
+    for column, reading in run_in_threads(guess, texts, thread_count(None)):
+        name = column.name
         # Labels stay as they were typed.
         if reading is None or (name == roles.target and reading.kind == "booleans"):
             words.append(column)
             columns[name] = column.encoded
         else:
             readings.append(reading)
-            columns[name] = None
     conventions.learn_from(readings)
     columns |= {reading.column.name: conventions.settle(reading) for reading in readings}
     for name in roles.categorical.intersection(columns):
@@ -161,6 +157,19 @@ def _typed_columns(
     ]
     describe_categories(kept, roles.categorical)
     return columns, {reading.column.name: reading.unit for reading in readings if reading.unit}
+
+
+def _guess(
+    rows: Rows, roles: _Roles, conventions: Conventions, name: str
+) -> tuple[TextColumn, Reading | None]:
+    column = TextColumn(name, rows.table[name], rows.numbers, conventions.options.missing)
+    if name not in roles.categorical:
+        return column, guess_type(column, conventions, name in roles.numeric)
+    # Categories that are plain integers stay integers, so that they sort and export as such.
+    reading = conventions.plain_numbers(column)
+    return column, reading if reading and "" in reading.results and not first_code(
+        reading
+    ) else None
 
 
 def _count_without_target(rows: Rows, has_target: NDArray[np.bool_], target: str) -> int:

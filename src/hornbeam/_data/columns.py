@@ -1,7 +1,7 @@
 """The two forms in which a column leaves its container, before it is given a type."""
 
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,13 @@ BOOLEAN = ColumnType("boolean")
 DATE = ColumnType("date")
 DATETIME = ColumnType("datetime")
 DURATION = ColumnType("duration")
+
+
+def zoned(zone: tzinfo) -> ColumnType:
+    """Date-times in a time zone. One with no name in the IANA database is shown as UTC."""
+    return ColumnType(
+        "datetime", time_zone=getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
+    )
 
 
 class Measures(NamedTuple):

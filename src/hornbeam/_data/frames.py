@@ -14,6 +14,7 @@ from hornbeam._data.columns import (
     coded_column,
     object_column,
     text_column,
+    zoned,
 )
 from hornbeam._data.schema import ColumnType
 
@@ -40,7 +41,9 @@ def pandas_column(series: Any) -> Column:
         return series_column(
             nw.from_native(arrow.chunked_array(arrow.array(series.array)), series_only=True)
         )
-    if dtype.kind in "biufM":
+    if is_from("pandas", "DatetimeTZDtype", dtype):
+        return Measures(series.array.tz_convert(None).to_numpy(), zoned(dtype.tz))
+    if dtype.kind in "biuf":
         return series_column(nw.from_native(series, series_only=True))
     if len(series) <= _FEW_ROWS:
         return text_column(series.array.tolist())
@@ -50,6 +53,8 @@ def pandas_column(series: Any) -> Column:
 
 def series_column(series: nw.Series[Any]) -> Column:
     dtype = series.dtype
+    if dtype in (nw.Int128, nw.UInt128):  # which NumPy lacks
+        return object_column(series.to_list())
     if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean:
         if not series.null_count():
             return array_column(series.to_numpy())

@@ -1,13 +1,13 @@
 """The type that each training column gets, and its cells as numbers."""
 
 import math
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.columns import BOOLEAN, DATE, DATETIME, DURATION, Coded, Column, Measures
+from hornbeam._data.columns import BOOLEAN, DATE, DATETIME, DURATION, Coded, Column, Measures, zoned
 from hornbeam._data.schema import NUMBER, ColumnType
 from hornbeam._data.values import Plain, as_category, microseconds, parse_number
 
@@ -107,13 +107,11 @@ def _measure_type(known: list[Any]) -> ColumnType | None:
         return None
     if not any(isinstance(value, datetime) for value in known):
         return DATE
-    zones = {getattr(value, "tzinfo", None) for value in known}
-    if zones == {None}:
-        return DATETIME
-    if None in zones:
+    zones = [getattr(value, "tzinfo", None) for value in known]
+    kinds = {DATETIME if zone is None else zoned(zone) for zone in zones}
+    if len(kinds) > 1 and DATETIME in kinds:
         raise ValueError("It mixes date-times that have a time zone with some that have none.")
-    name = getattr(zones.pop(), "key", "UTC") if len(zones) == 1 else "UTC"
-    return ColumnType("datetime", time_zone=name)
+    return kinds.pop() if len(kinds) == 1 else zoned(UTC)
 
 
 def _measure(value: Any) -> Any:

@@ -113,6 +113,9 @@ def open_source(table: Any) -> Source:
     """Wrap anything dense. The result may have any number of dimensions."""
     if is_from("pandas", "DataFrame", table):
         return PandasSource(table)
+    is_records = isinstance(table, list | tuple) and table and isinstance(table[0], dict)
+    if is_records or isinstance(table, dict):
+        raise TypeError("A dict or a list of dicts is not a table yet: pass pandas.DataFrame(X).")
     if isinstance(table, list | tuple):
         return ArraySource(_array_of_rows(table))
     if not isinstance(table, np.ndarray):

@@ -35,7 +35,7 @@ def plain_numbers(column: TextColumn) -> Reading | None:
     opening = column.cells[:_PROBE]
     try:
         opening.cast(pa.float64())
-        numbers = column.cells.cast(pa.float64())
+        numbers = column.cells.cast(pa.float64()).combine_chunks()
     except pa.ArrowInvalid:
         return None
     if not any(pc.any(pc.match_substring(text, ".")).as_py() for text in (opening, column.cells)):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hornbeam._cli.console import quoted
-from hornbeam._cli.files.rows import tidy
+from hornbeam._cli.files.rows import is_text, tidy
 
 Mask = NDArray[np.bool_]
 
@@ -48,17 +48,18 @@ class TextColumn:
     ) -> None:
         self.name = name
         self.rows = rows
-        cells = pc.utf8_trim_whitespace(raw.cast(pa.large_string())).combine_chunks()
-        blank = (
-            pc.is_in(cells, pa.array(["", *missing], cells.type))
-            if missing
-            else pc.equal(cells, "")
-        )
-        self.cells = blanked(cells, blank) if pc.any(blank).as_py() else cells
+        text = raw if is_text(raw.type) else raw.cast(pa.string())
+        cells = pc.utf8_trim_whitespace(text)
+        blank = pc.equal(cells, "")
+        if missing:
+            blank = pc.or_(blank, pc.is_in(cells, pa.array(missing, cells.type)))
+        if pc.any(blank).as_py():
+            cells = blanked(cells, blank)
+        self.cells: pa.ChunkedArray = text if cells.equals(text) else cells  # spares a copy
 
     @cached_property
     def encoded(self) -> pa.DictionaryArray:
-        typed = self.cells.dictionary_encode()
+        typed = self.cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
         tidied = mapped(pc.utf8_trim(typed.dictionary, "\0"), tidy)
         if tidied.equals(typed.dictionary):
             return typed

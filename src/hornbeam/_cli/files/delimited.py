@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from clevercsv import Detector
 
@@ -119,7 +120,7 @@ class _Reader:
         """Read a block in which every line is one full row; None for any other."""
         if self.skipped and max(self.skipped) > self.lines_read:
             return None
-        if '"' in block or not self.delimiter.isascii():
+        if not self.delimiter.isascii() or ('"' in block and not self._is_well_quoted(block)):
             return None
         try:
             table = pyarrow.csv.read_csv(
@@ -135,3 +136,10 @@ class _Reader:
         numbers = self.lines_read + 1 + np.arange(len(table))
         self.lines_read += len(table)
         return Rows(table, numbers)
+
+    def _is_well_quoted(self, block: str) -> bool:
+        """Arrow passes over a stray quotation mark, and can lose the rows that follow it."""
+        ends = rf"\x{ord(self.delimiter):02x}\n"
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
+        pattern = rf"\A(?:{cell}[{ends}])*{cell}\z"
+        return pc.match_substring_regex(pa.scalar(block), pattern).as_py()
