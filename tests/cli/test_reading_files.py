@@ -250,6 +250,15 @@ def test_surprising_choices_are_noted(load, capsys, cells, note):
     assert note in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("name", "step", "is_id"),
+    [("customer", 1, True), ("order no", 7, True), ("year", 1, False), ("paid", 7, False)],
+)
+def test_whole_numbers_that_all_differ(load, name, step, is_id):
+    lines = [f"{1950 + step * n},1,{n % 2}\n" for n in range(40)]
+    assert (name in load(f"{name},other,y\n" + "".join(lines)).left_out) == is_id
+
+
 def test_what_is_left_out_is_said_and_can_be_kept(load, capsys):
     lines = [f"{n},{n},Person {n},,{n * 7},{n % 2 if n else ''}\n" for n in range(40)]
     content = ",PassengerId,name,empty,price,y\n" + "".join(lines)

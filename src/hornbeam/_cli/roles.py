@@ -14,11 +14,14 @@ MOST_NUMERIC_CLASSES = 20
 ONLY_CLASSIFY = ("id3", "c45")
 
 _LEAST_ROWS_JUDGED = 8
-_MANY_TEXTS = 30
+_MANY_VALUES = 30
 _ROWS_A_CATEGORY = 3
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key)$|^id[\W_]|^(index|no\.?|nr\.?|#|row|row.?(no|number)|unnamed: 0)$)"
-    r"|[a-z]I[dD]$|^__index_level|编号|序号|学号|번호|순번|학번"
+    r"(?i:(^|[\W_])(id|uuid|key|no|nr|number)\.?$|^id[\W_]|^(index|#|row|unnamed: 0)$)"
+    r"|[a-z](Id|ID|No|Number)$|^__index_level|编号|序号|学号|번호|순번|학번"
+)
+_AXIS_NAME = re.compile(
+    r"year|month|week|day|hour|time|age$|^[tx]\d*$|[年月天년월일]", re.IGNORECASE
 )
 
 
@@ -35,23 +38,28 @@ def reason_to_leave_out(name: str, column: pa.Array, is_unnamed: bool = False) -
     if n_known < _LEAST_ROWS_JUDGED:
         return None
     if is_number(column.type):
-        return _reason_for_numbers(column, is_unnamed or bool(_ID_NAME.search(name)))
+        return "it numbers the rows, like an id" if _is_id(name, column, is_unnamed) else None
     if pa.types.is_dictionary(column.type) and not column.type.ordered:
         n_values = pc.count_distinct(column.indices).as_py()
         if n_values == n_known:
             return "it differs in every row, like an id or a name"
-        if n_values >= _MANY_TEXTS and n_values * _ROWS_A_CATEGORY > n_known:
+        if n_values >= _MANY_VALUES and n_values * _ROWS_A_CATEGORY > n_known:
             return f"it looks like ids or free text, with {n_values:,} values in {n_known:,} rows"
     return None
 
 
-def _reason_for_numbers(column: pa.Array, has_id_name: bool) -> str | None:
-    """Whole numbers that all differ may be prices, so the name has to say id too."""
-    if not has_id_name:
-        return None
+def _is_id(name: str, column: pa.Array, is_unnamed: bool) -> bool:
+    """Whole numbers that all differ may be prices, so they must also be named so or count up."""
     numbers = column.drop_null().cast(pa.float64(), safe=False).to_numpy()
-    is_id = (numbers == np.floor(numbers)).all() and len(np.unique(numbers)) >= 0.9 * len(numbers)
-    return "it numbers the rows, like an id" if is_id else None
+    if not (numbers == np.floor(numbers)).all():
+        return False
+    if is_unnamed or _ID_NAME.search(name):
+        return len(np.unique(numbers)) >= 0.9 * len(numbers)
+    if len(numbers) < _MANY_VALUES or _AXIS_NAME.search(name):
+        return False
+    return bool(
+        (numbers[1:] > numbers[:-1]).all() and numbers[-1] - numbers[0] < 1.1 * len(numbers)
+    )
 
 
 def choose_task(
@@ -100,7 +108,7 @@ def choose_task(
             f"--model {options.model} only classifies, and {quoted(name)} {reason}. "
             "Use --model cart, or --task classification for one class per number."
         )
-    if task == "classification" and 2 * n_values > len(y) >= _MANY_TEXTS:
+    if task == "classification" and 2 * n_values > len(y) >= _MANY_VALUES:
         problem = f"The target {quoted(name)} has {n_values:,} classes in {len(y):,} rows"
         if options.task is None:
             raise UserError(
