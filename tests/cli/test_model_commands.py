@@ -46,7 +46,7 @@ def predict(cli, text, options=""):
         ("out.csv", pd.read_csv),
         ("out.csv.gz", pd.read_csv),
         ("out.tsv", pd.read_table),
-        ("out.xlsx", pd.read_excel),
+        ("out.xlsx", lambda name: pd.read_excel(name, engine="openpyxl")),
         ("out.parquet", pd.read_parquet),
         ("out.json", pd.read_json),
     ],
