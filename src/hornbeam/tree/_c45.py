@@ -1,13 +1,17 @@
 """Quinlan's C4.5, release 8, as Weka's J48 runs it."""
 
-import math
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from hornbeam._model.multiway.fitting import Settings
+from hornbeam._growth.multiway.fitting import Settings
 from hornbeam.tree._multiway import MultiwayClassifier
+from hornbeam.tree._parameters import RULES, Rule, check_parameters, is_flag, is_number
+
+_RULES: dict[str, Rule] = RULES | {
+    "confidence": (lambda v: is_number(v, 0, 0.5) and v > 0, "a number in (0, 0.5]"),
+    "min_leaf_weight": (lambda v: is_number(v) and v > 0, "a finite number above 0"),
+    "prune": (is_flag, "a boolean"),
+    "subtree_raising": (is_flag, "a boolean"),
+}
 
 
 class C45Classifier(MultiwayClassifier):
@@ -84,17 +88,11 @@ default="from_dtype"
         self.n_jobs = n_jobs
 
     def _settings(self) -> Settings:
-        confidence, least = self.confidence, self.min_leaf_weight
-        is_valid = isinstance(confidence, Real) and 0 < confidence <= 0.5
-        self._require("confidence", is_valid, "a number above 0 and at most 0.5")
-        is_valid = isinstance(least, Real) and 0 < least < math.inf
-        self._require("min_leaf_weight", is_valid, "a number above 0")
-        for name in ("prune", "subtree_raising"):
-            self._require(name, isinstance(getattr(self, name), bool | np.bool_), "True or False")
+        check_parameters(self, classify=True, rules=_RULES)
         return Settings(
             is_c45=True,
-            max_depth=self._checked_max_depth(),
-            min_leaf_weight=float(least),
-            confidence=float(confidence) if self.prune else None,
+            max_depth=self.max_depth,
+            min_leaf_weight=float(self.min_leaf_weight),
+            confidence=float(self.confidence) if self.prune else None,
             raises_subtrees=bool(self.subtree_raising),
         )

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from hornbeam._model.multiway.fitting import Settings
+from hornbeam._growth.multiway.fitting import Settings
 from hornbeam.tree._multiway import MultiwayClassifier
+from hornbeam.tree._parameters import check_parameters
 
 
 class ID3Classifier(MultiwayClassifier):
@@ -62,4 +63,5 @@ class ID3Classifier(MultiwayClassifier):
         self.n_jobs = n_jobs
 
     def _settings(self) -> Settings:
-        return Settings(is_c45=False, max_depth=self._checked_max_depth())
+        check_parameters(self, classify=True)
+        return Settings(is_c45=False, max_depth=self.max_depth)

@@ -1,7 +1,6 @@
 """What ID3 and C4.5 estimators share."""
 
 import warnings
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +12,10 @@ from hornbeam._data.reading import read_training_table
 from hornbeam._data.schema import Target
 from hornbeam._data.targets import open_vectors, read_target
 from hornbeam._data.weights import row_weights
+from hornbeam._growth.multiway.candidates import CandidateSplit, list_candidates
+from hornbeam._growth.multiway.encoding import encode
+from hornbeam._growth.multiway.fitting import Settings, fit_tree
 from hornbeam._model.model import Model, model_of
-from hornbeam._model.multiway.candidates import CandidateSplit, list_candidates
-from hornbeam._model.multiway.encoding import encode
-from hornbeam._model.multiway.fitting import Settings, fit_tree
 from hornbeam._model.nodes import nodes_of
 from hornbeam._threads import thread_count
 from hornbeam.tree._base import Classifier, TreeEstimator
@@ -86,7 +85,9 @@ class MultiwayClassifier(Classifier, TreeEstimator):
         predictor, table = self._prepare(X)
         _, labels, weights = self._read_classes(y, sample_weight, table.n_rows)
         encoding = encode(table, labels, weights, settings.is_c45, thread_count(self.n_jobs))
-        shares = predictor.paths(table, self.n_jobs)[:, [node]].toarray()[encoding.kept, 0]
+        shares = np.ones(len(encoding.kept))
+        if node:
+            shares = predictor.paths(table, self.n_jobs)[:, [node]].toarray()[encoding.kept, 0]
         if not shares.any():
             raise ValueError(f"No row of X reaches node {node}, so it has no candidate splits.")
         return list_candidates(encoding, settings, shares, nodes)
@@ -107,19 +108,6 @@ class MultiwayClassifier(Classifier, TreeEstimator):
                 stacklevel=3,
             )
         return target, labels[:, 0], row_weights(sample_weight, self.class_weight, target, labels)
-
-    def _checked_max_depth(self) -> int | None:
-        depth = self.max_depth
-        is_valid = depth is None or (isinstance(depth, Integral) and depth >= 1)
-        self._require("max_depth", is_valid, "None or an integer of at least 1")
-        return None if depth is None else int(depth)
-
-    def _require(self, name: str, is_valid: Any, wanted: str) -> None:
-        if not is_valid:
-            raise ValueError(
-                f"The {name!r} parameter of {type(self).__name__} must be {wanted}. "
-                f"Got {getattr(self, name)!r} instead."
-            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

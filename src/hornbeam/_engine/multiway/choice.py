@@ -58,6 +58,6 @@ def new_rules(sample: Sample, is_c45: bool, min_leaf_weight: float, max_depth: i
     return Rules(
         is_c45=is_c45,
         min_leaf_weight=min_leaf_weight,
-        max_depth=n_rows if max_depth is None else min(max_depth, n_rows),
+        max_depth=n_rows if max_depth is None else min(int(max_depth), n_rows),
         is_averaged=~has_many_values | has_many_values.all(),
     )

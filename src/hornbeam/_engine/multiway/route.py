@@ -38,6 +38,8 @@ class Routes(Record):
     spreads: bool
     target_of: Array
     end: Array
+    parent: Array
+    depth: Array
     share: Array
     """Each node's part of its parent's weight."""
     label: Array
@@ -116,10 +118,14 @@ class Job(Record):
     def finish(self, row: int, node: int) -> int:
         """Write the answer of a row that came to `node` whole. Returns the work done."""
         routes = self.routes
+        if self.wanted >= PATH_LENGTHS:
+            self._pass_ancestors(row, node)
         if routes.spreads and routes.target_of[node] >= 0:
             return self.spread(row, routes.target_of[node])
         if self.wanted == VALUES:
             self._mix(self.floats, row * len(self.scratch.mixture), node, 1.0)
+        elif self.wanted >= PATH_LENGTHS:
+            self._pass(row, node, 1.0)
         else:
             self.integers[row] = node if self.wanted == NODES else routes.label[node]
         return 1
@@ -144,7 +150,7 @@ class Job(Record):
             if target < 0 and routes.target_of[~target] < 0:
                 self._pass(row, ~target, share)
                 self._arrive(row, ~target, share)
-            elif routes.spreads:
+            else:
                 n_pending = self._push_children(~target, share, n_pending)
         if self.wanted == LABELS:
             self.integers[row] = self._take_likeliest()
@@ -171,6 +177,20 @@ class Job(Record):
             self.path_nodes[self.integers[row]], self.floats[self.integers[row]] = node, share
         if self.wanted >= PATH_LENGTHS:
             self.integers[row] += 1
+
+    @inline
+    def _pass_ancestors(self, row: int, node: int) -> None:
+        first, parent, nodes, shares = (
+            self.integers[row],
+            self.routes.parent,
+            self.path_nodes,
+            self.floats,
+        )
+        self.integers[row] += self.routes.depth[node]
+        if self.wanted == PATHS:
+            for place in range(self.integers[row] - 1, first - 1, -1):
+                nodes[place] = node = parent[node]
+                shares[place] = 1.0
 
     @inline
     def _arrive(self, row: int, leaf: int, share: float) -> None:
@@ -205,12 +225,8 @@ def route(job: Job, work_allowed: int) -> int:
         if work > work_allowed:
             return PAUSED
         first, n_rows = job.first, minimum(_BLOCK, job.stop - job.first)
-        if job.wanted >= PATH_LENGTHS:
-            for row in range(first, first + n_rows):
-                work += job.spread(row, job.routes.target_of[0])
-        else:
-            work += job.descend(first, n_rows)
-            for i in range(n_rows):
-                work += job.finish(first + i, ~job.scratch.reached[i])
+        work += job.descend(first, n_rows)
+        for i in range(n_rows):
+            work += job.finish(first + i, ~job.scratch.reached[i])
         job.first += n_rows
     return DONE

@@ -8,8 +8,8 @@ from hornbeam._engine.multiway.choice import Rules, new_rules
 from hornbeam._engine.multiway.draft import NONE, Draft
 from hornbeam._engine.multiway.grow import grow
 from hornbeam._engine.multiway.prune import prune
-from hornbeam._model.multiway.assembly import assemble
-from hornbeam._model.multiway.encoding import Encoding
+from hornbeam._growth.multiway.assembly import assemble
+from hornbeam._growth.multiway.encoding import Encoding
 from hornbeam._model.tree import Tree
 
 _BETWEEN_FALSE_AND_TRUE = 0.5

@@ -133,6 +133,8 @@ def _routes_of(model: Model) -> Routes:
         spreads=model.algorithm == "c45",
         target_of=target_of,
         end=np.ascontiguousarray(tree.end, np.int32),
+        parent=parents.astype(np.int32),
+        depth=tree.depths().astype(np.int32),
         share=np.divide(tree.weight, above, out=np.zeros(tree.n_nodes), where=above > 0),
         label=_likeliest_labels(values),
         value_start=np.ascontiguousarray(values.start, np.int64),

@@ -6,8 +6,8 @@ import numpy as np
 
 from hornbeam._engine.multiway.draft import NONE
 from hornbeam._engine.multiway.search import search_rows
-from hornbeam._model.multiway.encoding import Encoding, Floats
-from hornbeam._model.multiway.fitting import Settings
+from hornbeam._growth.multiway.encoding import Encoding, Floats
+from hornbeam._growth.multiway.fitting import Settings
 from hornbeam._model.nodes import Nodes
 
 

@@ -12,7 +12,7 @@ from hornbeam._engine.jit import Array
 from hornbeam._engine.multiway.draft import NONE, Draft, lay_out
 from hornbeam._engine.multiway.sample import BLANK
 from hornbeam._engine.tolerance import TOLERANCE
-from hornbeam._model.multiway.encoding import Encoding, Integers
+from hornbeam._growth.multiway.encoding import Encoding, Integers
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
 
 MOST_EMPTY_LEAVES = 10_000_000
