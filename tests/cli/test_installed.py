@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
-TABLE = "도시,size,y\n" + "서울,1,a\n北京,2,b\n" * 5
+TABLE = "도시,size,y\n" + "서울,1,a\n北京,1,b\n" * 5
 
 
 def run(*command, cwd, check=True, **options):

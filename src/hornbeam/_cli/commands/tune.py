@@ -73,7 +73,7 @@ def run(
             )
         )
     else:
-        print(_table(results, search.best_index_, scoring, len(folds)), flush=True)
+        print(_table(results, int(search.best_index_), scoring, len(folds)), flush=True)
         note("The best of many scores is a little optimistic: it took part in the choice.")
 
 
