@@ -59,6 +59,10 @@ class Branching:
     def size(self, way: Way) -> int:
         return 1 if way.is_final else self._end[way.node] - way.node
 
+    def _rank(self, way: Way) -> tuple[int, bool]:
+        # Among equals, the test that mentions blanks is the one better left unsaid.
+        return self.size(way), way.condition is not None and way.condition.blank
+
     def ways_out(self, node: int) -> list[Way]:
         """The ways out of a CART or ID3 split. Every row meets exactly one."""
         ways = [self.way_to(child, condition) for condition, child in self.nodes.branches(node)]
@@ -70,7 +74,7 @@ class Branching:
         """The list that `way` opens. A row takes the first entry that it meets."""
         while not way.is_final:
             ways = self.ways_out(way.node)
-            largest = max(reversed(ways), key=self.size)
+            largest = max(reversed(ways), key=self._rank)
             yield from (other for other in ways if other is not largest)
             way = largest
         yield Way(None, way.node, True)

@@ -79,7 +79,9 @@ def _single_additions(
     A runtime adds up trees in any order. For classes that is safe only if each leaf adds 1: other
     sums round, and a tie could then fall another way than in `predict`.
     """
-    if model.target.n_outputs > 1:
+    # ONNX Runtime merges neighbouring tests of membership whose leaves add the same amounts, even
+    # to different totals. With a lookup, no two leaves have the same amount.
+    if model.target.n_outputs > 1 or any(splits.members for splits in trees):
         return None
     targets, amounts = [], []
     for tree, splits in zip(model.trees, trees, strict=True):

@@ -24,7 +24,7 @@ from hornbeam._export.branching import (
     used_columns,
 )
 from hornbeam._export.sql_cases import INDENT, LONGEST_CHAIN, Cells, blended_terms, case
-from hornbeam._export.sql_dialects import DIALECTS, Dialect, Postgres, SQLite
+from hornbeam._export.sql_dialects import DIALECTS, Dialect
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.tree import Shares
@@ -78,11 +78,8 @@ def export_sql(
     source = ".".join(map(speech.name, parts)) + " AS source"
     cells = Cells(speech, _column_names(fitted, feature_names, speech))
     outputs = (_blended_outputs if mixes_answers(fitted) else _leaf_outputs)(fitted, cells, proba)
-    if isinstance(speech, SQLite):
-        query = _with_subqueries(source, cells, outputs)
-    else:
-        assemble = _with_laterals if isinstance(speech, Postgres) else _with_exclusions
-        query = assemble(source, _steps(cells, outputs), _results(outputs, speech))
+    _check_width(cells, outputs)
+    query = _ASSEMBLERS[dialect](source, cells, outputs)
     if (size := len(query.encode())) > MOST_BYTES:
         raise _too_large(f"needs a query of {size:,} bytes, and the limit is {MOST_BYTES:,}")
     return query
@@ -205,63 +202,66 @@ def _likeliest(labels: list[Any], shares: list[str], dialect: Dialect) -> str:
 
 
 def _steps(cells: Cells, outputs: list[_Output]) -> list[Step]:
+    """The steps that these outputs need."""
     totals = {id(total): total for output in outputs for total in output.sums}.values()
     sums = zip_longest(*(total.items() for total in totals))
     steps = [cells.expressions, *(dict(filter(None, entries)) for entries in sums)]
+    return [step for step in steps if step]
+
+
+def _check_width(cells: Cells, outputs: list[_Output]) -> None:
     dialect = cells.dialect
-    if (count := max(sum(map(len, steps)), len(outputs))) > dialect.most_columns:
+    count = max(sum(map(len, _steps(cells, outputs))), len(cells.names) + len(outputs))
+    if count > dialect.most_columns:
         raise ValueError(
             f"This model needs {count:,} columns for its inputs and classes, and {dialect.title} "
             f"allows {dialect.most_columns:,}. DuckDB has no such limit."
         )
-    return [step for step in steps if step]
 
 
-def _listing(entries: Iterable[tuple[str, str]], indent: str) -> str:
-    return ",".join(f"\n{indent}{expression} AS {name}" for name, expression in entries)
+def _listing(entries: Iterable[tuple[str, str]], depth: int) -> str:
+    return ",".join(f"\n{INDENT * depth}{expression} AS {name}" for name, expression in entries)
 
 
 def _results(outputs: list[_Output], dialect: Dialect) -> str:
-    return _listing([(dialect.name(each.name), each.expression) for each in outputs], INDENT)
+    return _listing([(dialect.name(each.name), each.expression) for each in outputs], 1)
 
 
-def _with_laterals(source: str, steps: list[Step], results: str) -> str:
-    # OFFSET 0 stops the planner from copying each expression to every place that names it.
-    joins = [
-        f"\nCROSS JOIN LATERAL (\n{INDENT}SELECT{_listing(step.items(), INDENT * 2)}"
-        f"\n{INDENT}OFFSET 0\n) AS step_{number}"
-        for number, step in enumerate(steps, 1)
-    ]
-    return f"SELECT\n{INDENT}source.*,{results}\nFROM {source}{''.join(joins)}\n"
-
-
-def _with_exclusions(source: str, steps: list[Step], results: str) -> str:
-    if not steps:
-        return f"SELECT\n{INDENT}*,{results}\nFROM {source}\n"
-    definitions = []
+def _chain(steps: list[Step], start: str = "", ending: str = "") -> tuple[str, str]:
+    """A WITH clause in which each step adds to the one before, and a FROM clause for the last."""
+    definitions, earlier = [], start and f"\nFROM {start}"
     for number, step in enumerate(steps, 1):
-        select = f"SELECT\n{INDENT * 2}*,{_listing(step.items(), INDENT * 2)}"
-        definitions.append(f'"#step {number}" AS (\n{INDENT}{select}\n{INDENT}FROM {source}\n)')
-        source = f'"#step {number}"'
-    hidden = ", ".join(name for step in steps for name in step)
-    select = f"SELECT\n{INDENT}* EXCLUDE ({hidden}),{results}"
-    return f"WITH {', '.join(definitions)}\n{select}\nFROM {source}\n"
+        select = f"SELECT{' *,' if earlier else ''}{_listing(step.items(), 2)}"
+        definitions.append(f'"#step {number}" AS ({select}{earlier}{ending})')
+        earlier = f'\nFROM "#step {number}"'
+    return f"WITH {', '.join(definitions)}\n" if steps else "", earlier
 
 
-def _with_subqueries(source: str, cells: Cells, outputs: list[_Output]) -> str:
+# This stops a planner from copying each expression to every place that names it.
+_FENCE = "\nLIMIT 1 OFFSET 0"
+
+
+def _for_postgres(source: str, cells: Cells, outputs: list[_Output]) -> str:
+    steps, last = _chain(_steps(cells, outputs), ending=_FENCE)
+    result = f"{steps}SELECT{_results(outputs, cells.dialect)}{last}"
+    return f"SELECT source.*, result.*\nFROM {source}, LATERAL (\n{result}\n) AS result\n"
+
+
+def _for_duckdb(source: str, cells: Cells, outputs: list[_Output]) -> str:
+    needed = _steps(cells, outputs)
+    steps, last = _chain(needed, start=source)
+    hidden = ", ".join(name for step in needed for name in step)
+    own = f"* EXCLUDE ({hidden})" if hidden else "*"
+    return f"{steps}SELECT {own},{_results(outputs, cells.dialect)}{last}\n"
+
+
+def _for_sqlite(source: str, cells: Cells, outputs: list[_Output]) -> str:
     """SQLite has neither LATERAL nor EXCLUDE, so each result works out its own steps."""
-    _steps(cells, outputs)
     results = []
     for output in outputs:
-        definitions, earlier = [], ""
-        for number, step in enumerate(_steps(cells, [output]), 1):
-            select = f"SELECT{' *,' if earlier else ''}{_listing(step.items(), INDENT * 2)}"
-            # The OFFSET stops the planner from folding the steps into one expression.
-            unfolded = f"{earlier} LIMIT 1 OFFSET 0" if earlier else ""
-            definitions.append(f"step_{number} AS ({select}{unfolded}\n{INDENT})")
-            earlier = f"\n{INDENT}FROM step_{number}"
-        expression = output.expression
-        if definitions:
-            expression = f"(WITH {', '.join(definitions)}\n{INDENT}SELECT {expression}{earlier})"
-        results.append(_Output(output.name, expression))
-    return f"SELECT\n{INDENT}source.*,{_results(results, cells.dialect)}\nFROM {source}\n"
+        steps, last = _chain(_steps(cells, [output]), ending=_FENCE)
+        results.append(_Output(output.name, f"({steps}SELECT\n{INDENT}{output.expression}{last})"))
+    return f"SELECT source.*,{_results(results, cells.dialect)}\nFROM {source}\n"
+
+
+_ASSEMBLERS = {"postgres": _for_postgres, "duckdb": _for_duckdb, "sqlite": _for_sqlite}

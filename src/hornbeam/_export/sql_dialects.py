@@ -12,9 +12,10 @@ EXACT_INTEGERS = 2**53
 
 # The text that the model keeps for a duration, or a time with a zone or a fraction of a second.
 _FINE_TIME = re.compile(
-    r"(-?\d+ days?, )?\d:\d\d:\d\d(\.\d{6})?|-?\d+ days?, \d\d:\d\d:\d\d(\.\d{6})?"
+    r"(-?\d+ days?, )?[12]?\d:\d\d:\d\d(\.\d{6})?"
     r"|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6}|(\.\d{6})?\+00:00)"
 )
+_CLOCK = re.compile(r"\d\d:\d\d:\d\d")
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( (?!00:00:00)\d\d:\d\d:\d\d)?")
 
 
@@ -90,7 +91,7 @@ class Dialect:
             raise ValueError("its categories mix text with numbers, as no SQL column does")
         if types == {bool}:
             return self.boolean_cell(column)
-        if has_long_integers(kind):
+        if _has_long_integers(kind):
             if float in types or not all(-(2**63) <= code < 2**63 for code in kind.categories):
                 raise ValueError("its categories are numbers that no one SQL type holds exactly")
             return f"CAST(NULLIF(CAST({column} AS TEXT), '') AS BIGINT)"
@@ -101,7 +102,7 @@ class Dialect:
         if all(_PLAIN_TIME.fullmatch(category) for category in categories):
             # The column may hold text, dates or timestamps. The model spells midnight as the date.
             text = f"REPLACE(REPLACE({text}, '.000000', ''), ' 00:00:00', '')"
-        elif all(_FINE_TIME.fullmatch(each) or _PLAIN_TIME.fullmatch(each) for each in categories):
+        elif _are_fine_times(categories):
             raise ValueError(
                 "its categories are durations, or times with zones or fractions of a second, "
                 "which each database spells in its own way"
@@ -124,7 +125,14 @@ class Dialect:
         return f"CAST({column} AS {types[kind.kind]})"
 
 
-def has_long_integers(kind: ColumnType) -> bool:
+def _are_fine_times(categories: tuple[str, ...]) -> bool:
+    # Such as 12:00:00 could be a duration too, but every database spells that as the model does.
+    return not all(map(_CLOCK.fullmatch, categories)) and all(
+        _FINE_TIME.fullmatch(each) or _PLAIN_TIME.fullmatch(each) for each in categories
+    )
+
+
+def _has_long_integers(kind: ColumnType) -> bool:
     return any(isinstance(code, int) and abs(code) > EXACT_INTEGERS for code in kind.categories)
 
 

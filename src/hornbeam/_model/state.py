@@ -191,8 +191,12 @@ def _read_target(state: State) -> Target:
         for labels in classes:
             is_list = isinstance(labels, np.ndarray) and labels.ndim == 1 and len(labels)
             require(is_list and _are_distinct(labels.tolist()), "its classes are not distinct")
-        classes = tuple(np.array(labels, labels.dtype.newbyteorder("=")) for labels in classes)
+        classes = tuple(map(_native_copy, classes))
     return Target(n_outputs, classes, _read_names(state, n_outputs))
+
+
+def _native_copy(array: Any) -> Any:
+    return np.array(array, None if array.dtype.isnative else array.dtype.newbyteorder("="))
 
 
 def _read_names(state: State, count: int) -> tuple[str, ...] | None:

@@ -57,8 +57,10 @@ def to_sklearn(model: Any) -> Any:
         )
         estimator.n_estimators = len(fitted.trees)
         estimator.estimator_ = sample.estimator_
-        settings = {name: getattr(estimator, name) for name in sample.estimator_params}
-        member = copy.copy(sample.estimator_).set_params(**settings | {"random_state": None})
+        cls = type(sample.estimator_)
+        member = cls(**_shared_settings(blank, cls) | {"random_state": None})
+        if classes:
+            member.class_weight = None
         estimator.estimators_ = [
             _their_tree(sample.estimators_[0], member, replace(inner, trees=(tree,)))
             for tree in fitted.trees
@@ -87,7 +89,7 @@ def _counterpart(estimator: Any, model: Model) -> Any:
     is_classifier = model.target.classes is not None
     lineage = [cls.__name__ for cls in type(estimator).__mro__]
     lineage.append("DecisionTreeClassifier" if is_classifier else "DecisionTreeRegressor")
-    theirs = next(cls for cls in _CLASSES if cls.__name__ in lineage)
+    theirs = next(cls for name in lineage for cls in _CLASSES if cls.__name__ == name)
     settings = _shared_settings(estimator, theirs) | {"criterion": model.criterion}
     if settings.get("max_features") == "auto":
         settings["max_features"] = "sqrt" if is_classifier else 1.0

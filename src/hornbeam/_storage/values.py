@@ -45,7 +45,8 @@ def encode(value: Any, buffers: list[NDArray[np.uint8]]) -> Any:
         case tuple() | range():
             return tagged("tuple", list(value))
         case np.ndarray() if value.dtype.kind in "OT":
-            return tagged("objects", value.ravel().tolist()) | {"shape": list(value.shape)}
+            kind = "objects" if value.dtype == object else "texts"
+            return tagged(kind, value.ravel().tolist()) | {"shape": list(value.shape)}
         case np.ndarray():
             return _encode_array(value, buffers)
         case np.generic():
@@ -80,6 +81,9 @@ def decode(form: dict[str, Any], read_member: Callable[[int], bytes]) -> Any:
             return _decode_array(form, read_member(part(form, "member", int)))
         case "objects":
             return np.fromiter(part(form, "value", list), object).reshape(part(form, "shape", list))
+        case "texts":
+            texts = np.array(part(form, "value", list), np.dtypes.StringDType())
+            return texts.reshape(part(form, "shape", list))
         case "dict":
             return dict(part(form, "value", list))
         case "tuple":
