@@ -8,7 +8,7 @@ from hornbeam._engine.jit.entries import Entry
 # Why a kernel returned. It may have reasons of its own, numbered from `FULL + 1`.
 DONE, PAUSED, FULL = range(3)
 
-STRETCH = 20_000_000
+STRETCH = 5_000_000
 """The work between pauses, in cells read: a fraction of a second."""
 
 STEPS_PER_CELL = 8

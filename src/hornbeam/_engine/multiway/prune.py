@@ -13,14 +13,7 @@ from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.multiway.draft import NONE, Draft, Node
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, run
 from hornbeam._engine.multiway.sample import SLACK, Sample
-from hornbeam._engine.multiway.walk import (
-    ENTERED,
-    OPEN,
-    WAITING,
-    Visit,
-    Walk,
-    new_walk,
-)
+from hornbeam._engine.multiway.walk import ENTERED, OPEN, WAITING, Visit, Walk, new_walk
 
 _TRIED = OPEN + 1
 _PREFER_SIMPLER = 0.1 + SLACK
@@ -76,11 +69,8 @@ class Pruner(Record):
 
     @inline
     def _count_complete_rows(self, node: Node) -> None:
-        tally, rows, counts = (
-            self.walk.tally,
-            self.walk.sample.rows,
-            self.walk.draft.complete_weights,
-        )
+        tally, rows = self.walk.tally, self.walk.sample.rows
+        counts = self.walk.draft.complete_weights
         first, node.complete_weight = node.first_count, 0.0
         for slot in range(tally.n_slots):
             counts[first + slot] = 0.0
