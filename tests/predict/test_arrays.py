@@ -71,6 +71,8 @@ def test_nothing_can_be_written(pair):
             getattr(arrays, name)[0] = 0
         with pytest.raises(AttributeError, match="read-only"):
             setattr(arrays, name, None)
+    with pytest.raises(AttributeError, match="tree_"):
+        pair[0].tree_ = pair[1].tree_
 
 
 @pytest.mark.parametrize("features", [[3], [1, 0]])

@@ -250,6 +250,16 @@ def test_a_tree_that_does_not_suit_the_forest_is_named(forest, stranger, reason)
     assert (model.predict(X) == forest.predict(X)).all()
 
 
+def test_an_unfitted_forest_takes_a_list_of_trees():
+    trees = [hb.DecisionTreeClassifier(max_depth=depth).fit(*WINE) for depth in (1, 2)]
+    model = hb.RandomForestClassifier()
+    model.estimators_ = trees
+    expected = (trees[0].predict_proba(WINE[0]) + trees[1].predict_proba(WINE[0])) / 2
+    np.testing.assert_array_equal(model.predict_proba(WINE[0]), expected)
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert model.estimators_ is trees
+
+
 def test_a_forest_without_trees_is_refused_until_refitted(forest):
     model = copy.deepcopy(forest)
     model.estimators_ = []

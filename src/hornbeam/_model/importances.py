@@ -28,8 +28,6 @@ def impurity_decreases(model: Model, equal_say: bool = False) -> NDArray[np.floa
         if equal_say:
             for own in np.split(gains, first_splits[1:]):
                 own /= own.sum() or 1
-        else:
-            gains /= batch["weight"][0]
         summed = np.bincount(batch["column"].astype(np.intp), gains)
         decreases[: len(summed)] += summed
     return decreases
@@ -38,7 +36,9 @@ def impurity_decreases(model: Model, equal_say: bool = False) -> NDArray[np.floa
 def _gains(model: Model, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """What each split gains, and the position among them of each tree's first."""
     size = batch["size"]
-    loss = np.multiply(batch["weight"], batch["impurity"], dtype=np.float64)
+    # Weights may be of any size, so they are scaled before they can overflow a product.
+    loss = np.divide(batch["weight"], batch["weight"][0], dtype=np.float64)
+    loss *= batch["impurity"]
     splits = (size > 1).nonzero()[0]
     if model.algorithm == "cart":
         left = splits + 1

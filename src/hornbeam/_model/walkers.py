@@ -14,7 +14,8 @@ from hornbeam._engine.predict.rows import Rows, SkippingRows, SparseRows, Spines
 CHAINS = 1024
 """How many rows go down a tree together. Their chains fit the first-level cache."""
 
-_INTERPRETED_COST = 4
+# What the interpreter takes, in microseconds.
+_CALL_COST, _STEP_COST = 25, 2
 _CELLS_READ_PER_STEP = 4
 
 _NO_FLOATS = np.empty(0)
@@ -53,7 +54,7 @@ class Walker:
 
     def function_for(self, steps: int) -> Any:
         """`run_job` for a call of this many steps in all: compiled, if it is or should now be."""
-        run = run_job.choose(self.job, steps=steps * _INTERPRETED_COST)
+        run = run_job.choose(self.job, steps=_CALL_COST + steps * _STEP_COST)
         self.compiled = run if run_job.is_compiled(run) else None
         return run
 

@@ -35,10 +35,13 @@ class ForestEstimator(ModelEstimator):
         """The model, in step with whatever the user has done to `estimators_`."""
         known = self.__dict__
         if "estimators_" in known:
-            members = [getattr(tree, "_model", None) for tree in known["estimators_"]]
-            if members != known.get("_members") and known.get("_model"):
-                known["_model"] = _with_trees(known["_model"], known["estimators_"])
-                self._members = members
+            trees = known["estimators_"]
+            members = [getattr(tree, "_model", None) for tree in trees]
+            if members != known.get("_members"):
+                model = _with_trees(known.get("_model"), trees)
+                if known.get("_model") is None:
+                    self._adopt(model)
+                known.update(_model=model, estimators_=trees, _members=members)
         return known.get("_model")
 
     @_model.setter
@@ -69,6 +72,9 @@ class ForestEstimator(ModelEstimator):
         model_of(self)
         return self._make_tree(0).set_params(random_state=None)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.__dict__.get("_model") is not None or "estimators_" in self.__dict__
+
     def __len__(self) -> int:
         return len(model_of(self).trees)
 
@@ -93,10 +99,11 @@ class ForestEstimator(ModelEstimator):
         return as_configured(predictor.paths(table, self.n_jobs)), predictor.tracer.roots.copy()
 
 
-def _with_trees(model: Model, estimators: Sequence[Any]) -> Model:
+def _with_trees(model: Model | None, estimators: Sequence[Any]) -> Model:
     if not len(estimators):
         raise ValueError("estimators_ is empty, and a forest needs at least one tree.")
     members = [model_of(estimator) for estimator in estimators]
+    model = model or replace(members[0], is_forest=True)
     for index, member in enumerate(members):
         if difference := difference_from(model, member):
             raise ValueError(f"estimators_[{index}] cannot be part of this forest: {difference}.")

@@ -77,11 +77,15 @@ class ModelEstimator(Stateful, BaseEstimator):
 class TreeEstimator(ModelEstimator):
     """An estimator whose model is a single tree."""
 
-    _derived = (*ModelEstimator._derived, "tree_", "nodes_", "_depth")
+    _derived = (*ModelEstimator._derived, "_arrays", "nodes_", "_depth")
 
-    @cached_property
+    @property
     def tree_(self) -> TreeArrays:
         """The tree as scikit-learn's arrays, read-only."""
+        return self._arrays
+
+    @cached_property
+    def _arrays(self) -> TreeArrays:
         model = model_of(self)
         if model.algorithm != "cart":
             raise AttributeError(
