@@ -3,6 +3,7 @@
 import pickle
 import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -156,11 +157,11 @@ def test_made_scorers_groups_threads_and_a_callable_refit():
     scoring = {
         "known": metrics.make_scorer(metrics.accuracy_score),
         "count": metrics.make_scorer(metrics.accuracy_score, normalize=False),
-        "unweighted": lambda tree, X, y: tree.score(X, y),
+        "unweighted": metrics.make_scorer(lambda true, predicted: np.mean(true == predicted)),
     }
     fit = {"groups": np.arange(150) % 7, "sample_weight": list(np.arange(150) % 3)}
     options = {"cv": theirs.GroupKFold(3), "refit": lambda _: 1, "n_jobs": 2}
-    with sklearn.utils.parallel.joblib.parallel_config("threading"):
+    with joblib.parallel_config("threading"):
         compare(hb.DecisionTreeClassifier(), DEPTHS, *IRIS, fit, scoring=scoring, **options)
 
 
@@ -181,7 +182,9 @@ def test_a_grid_may_swap_the_last_step():
         {"last__C": [0.1, 1]},
         {"last": [hb.DecisionTreeClassifier(), hb.C45Classifier()], "last__max_depth": [1, 3]},
     ]
-    assert np.isnan(compare(pipeline, grid, *IRIS).n_leaves_).tolist() == [1, 1, 0, 0, 1, 1]
+    with forced_mode(None):
+        search = compare(pipeline, grid, *IRIS)
+    assert np.isnan(search.n_leaves_).tolist() == [1, 1, 0, 0, 1, 1]
 
 
 def test_other_estimators_and_subclasses_get_scikit_learns_search():

@@ -61,3 +61,12 @@ def messy_data(rng, estimator, n_rows=120):
     else:
         y = signal.to_numpy().round(pick(rng, 0, 6))
     return X, y, pick(rng, None, rng.integers(0, 4, n_rows), rng.uniform(0.1, 2, n_rows))
+
+
+def assert_same_trees(trees, others):
+    for tree, other in zip(trees, others, strict=True):
+        for name in ("end", "column", "threshold", "blank_branch", "rows", "weight", "impurity"):
+            np.testing.assert_array_equal(getattr(tree, name), getattr(other, name), name)
+        np.testing.assert_array_equal(tree.values(), other.values())
+        groups = [[part.tolist() for part in t.groups or ()] for t in (tree, other)]
+        assert groups[0] == groups[1]

@@ -81,7 +81,7 @@ def draw_curve(curve: Curve, ax: Any) -> None:
     title = f"{curve.name} = {_label(curve.values[curve.chosen])}: {curve.score_name} {score:.4g}"
     if curve.n_leaves is not None and np.isfinite(size := curve.n_leaves[curve.chosen]):
         title += f", {size:,.0f} {'leaf' if round(size) == 1 else 'leaves'}"
-    ax.set_title(title, loc="left", pad=26)
+    ax.set_title(title, loc="left", pad=26, wrap=True)
     ax.set(xlabel=curve.name, ylabel=f"{curve.score_name} ± {curve.spread_name}")
     ax.grid(alpha=0.25)
     _keep_text_as_typed(ax, has_named_ticks=[not is_numeric, False])
@@ -91,7 +91,7 @@ def _draw_sizes(ax: Any, x: Floats, n_leaves: NDArray[Any], is_joined: bool) -> 
     from matplotlib.ticker import MaxNLocator, NullFormatter
 
     sizes = ax.twinx()
-    style = {"linestyle": "--"} if is_joined else {"linestyle": "none", "marker": "s", "ms": 4}
+    style = {"linestyle": "--"} if is_joined else {"ls": "none", "marker": "s", "mfc": "none"}
     lines = sizes.plot(x, n_leaves, color=GREY, linewidth=1, label="leaves", **style)
     if np.nanmax(n_leaves) >= 100 * np.nanmin(n_leaves):
         sizes.set_yscale("log")
@@ -129,7 +129,9 @@ def draw_surface(surface: Surface, ax: Any) -> None:
     pairs = zip(surface.names, surface.values, strict=True)
     choice = ", ".join(f"{name} = {_label(values[surface.chosen])}" for name, values in pairs)
     score = surface.scores[surface.chosen]
-    ax.set_title(f"{choice}: {surface.score_name} {score:.4g}", loc="left", fontsize="medium")
+    ax.set_title(
+        f"{choice}: {surface.score_name} {score:.4g}", loc="left", fontsize="medium", wrap=True
+    )
     ax.set(xlabel=surface.names[0], ylabel=surface.names[1])
     _keep_text_as_typed(ax, as_steps)
     _keep_text_as_typed(bar.ax, [False, False])
@@ -139,7 +141,7 @@ def _number_cells(ax: Any, x: Floats, y: Floats, scores: Floats, darkness: Any) 
     for *place, score in zip(x, y, scores, strict=True):
         if np.isfinite(score):
             colour = "white" if darkness(score) < 0.6 else INK
-            text = f"{score:.3f}" if 0.01 <= abs(score) < 10 else f"{score:.3g}"
+            text = f"{score:.3f}" if 0.01 <= abs(score) < 10 else f"{score:.4g}"
             ax.text(*place, text, color=colour, ha="center", va="center", fontsize=8)
 
 

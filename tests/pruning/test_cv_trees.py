@@ -1,0 +1,143 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import model_selection as theirs
+from sklearn.datasets import load_iris
+from sklearn.metrics import accuracy_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support.tuning import assert_same_trees, messy_data
+
+import hornbeam as hb
+
+IRIS = load_iris(return_X_y=True)
+KINDS = {
+    "classes": (hb.DecisionTreeClassifierCV, hb.DecisionTreeClassifier),
+    "numbers": (hb.DecisionTreeRegressorCV, hb.DecisionTreeRegressor),
+}
+
+
+def assert_table_is_refits(model, plain, X, y, weights=None, scoring=None):
+    table = model.cv_results_
+    rows = np.unique(np.linspace(0, len(table["ccp_alpha"]) - 1, 10).astype(int))
+    grid = {"ccp_alpha": table["ccp_alpha"][rows]}
+    search = theirs.GridSearchCV(plain, grid, cv=model.cv, scoring=scoring, return_train_score=True)
+    results = search.fit(X, y, sample_weight=weights).cv_results_
+    for side in ("test", "train"):
+        folds = np.array([results[f"split{fold}_{side}_score"] for fold in range(3)])
+        np.testing.assert_allclose(table[f"mean_{side}_score"][rows], folds.mean(0), atol=1e-12)
+        sem = folds.std(0, ddof=1) / np.sqrt(3)
+        np.testing.assert_allclose(table[f"sem_{side}_score"][rows], sem, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("seed", "kind", "scoring"),
+    [
+        (0, "classes", None),
+        (1, "classes", None),
+        (2, "classes", "f1_macro"),
+        (3, "numbers", None),
+        (4, "numbers", "neg_mean_squared_error"),
+        (5, "numbers", "neg_root_mean_squared_error"),
+        (6, "numbers", "neg_mean_absolute_error"),
+        (7, "numbers", "neg_median_absolute_error"),
+    ],
+)
+def test_the_table_and_the_tree_are_those_of_refits(seed, kind, scoring):
+    searching, plain = KINDS[kind]
+    X, y, weights = messy_data(np.random.default_rng(seed), plain())
+    model = searching(cv=theirs.KFold(3), scoring=scoring).fit(X, y, weights)
+    assert_table_is_refits(model, plain(), X, y, weights, scoring)
+    refit = plain(ccp_alpha=model.ccp_alpha_).fit(X, y, weights)
+    assert_same_trees(model._model.trees, refit._model.trees)
+
+    grown = plain().fit(X, y, weights)
+    path = [0, *plain().cost_complexity_pruning_path(X, y, weights).ccp_alphas[1:] + 1e-13]
+    sizes = {hb.prune(grown, ccp_alpha=alpha).get_n_leaves() for alpha in path}
+    assert model.cv_results_["n_leaves"].tolist() == sorted(sizes, reverse=True)
+
+
+@pytest.mark.filterwarnings("ignore:The tree is a single leaf")
+def test_the_default_score_weighs_classes_as_the_fit_does():
+    def weighted(tree, X, y, sample_weight=None):
+        return accuracy_score(y, tree.predict(X), sample_weight=np.where(y == "low", 5, 1))
+
+    plain = hb.DecisionTreeClassifier(class_weight={"low": 5})
+    X, y, _ = messy_data(np.random.default_rng(0), plain)
+    model = hb.DecisionTreeClassifierCV(cv=theirs.KFold(3), class_weight={"low": 5}).fit(X, y)
+    assert_table_is_refits(model, plain, X, y, scoring=weighted)
+
+
+def test_the_two_rules():
+    X, y, _ = messy_data(np.random.default_rng(1), hb.DecisionTreeRegressor())
+    simple, best = (hb.DecisionTreeRegressorCV(selection=s).fit(X, y) for s in ("one_se", "best"))
+    means, errors = best.cv_results_["mean_test_score"], best.cv_results_["sem_test_score"]
+    assert means[best.best_index_] == means.max() > means[best.best_index_ + 1 :].max()
+    floor = means.max() - errors[best.best_index_]
+    assert means[simple.best_index_] >= floor > means[simple.best_index_ + 1 :].max()
+    assert simple.get_n_leaves() < best.get_n_leaves()
+
+
+def test_steps_are_recovered_from_sorted_noisy_rows():
+    X = np.arange(300.0)[:, None]
+    y = 3 * (X[:, 0] // 100) + np.random.default_rng(0).normal(size=300) / 2
+    arrays = hb.DecisionTreeRegressorCV().fit(X, y).tree_
+    assert sorted(arrays.threshold[arrays.feature == 0]) == [99.5, 199.5]
+
+
+def test_noise_gives_one_leaf_and_a_warning_once_copies_are_grouped():
+    rng = np.random.default_rng(0)
+    groups = np.arange(60).repeat(4)
+    X, y = rng.normal(size=(60, 2))[groups], rng.normal(size=60)[groups]
+    assert hb.DecisionTreeRegressorCV().fit(X, y).get_n_leaves() > 10
+    with pytest.warns(UserWarning, match="single leaf.*held-out"):
+        assert hb.DecisionTreeRegressorCV().fit(X, y, groups=groups).get_n_leaves() == 1
+    with pytest.warns(UserWarning, match="single leaf.*no split"):
+        hb.DecisionTreeClassifierCV().fit(X, np.ones(240))
+
+
+def test_one_row_folds_and_text_that_only_one_row_shows_to_be_text():
+    X = pd.DataFrame({"children": ["0", "1"] * 6 + ["2+"]})
+    model = hb.DecisionTreeRegressorCV(cv=theirs.LeaveOneOut()).fit(X, [0, 5] * 6 + [5])
+    assert (model.scoring_, model.get_n_leaves()) == ("neg_mean_squared_error", 2)
+
+
+def test_a_long_path_is_thinned_for_a_score_that_is_not_a_sum(monkeypatch):
+    monkeypatch.setattr("hornbeam.model_selection._alpha_table.MOST_ALPHAS", 8)
+    X, y = IRIS[0][:, :2], IRIS[0][:, 2:]
+    sizes = hb.DecisionTreeRegressorCV(cv=2).fit(X, y).cv_results_["n_leaves"]
+    assert 6 <= len(sizes) <= 8
+    assert (sizes[0], sizes[-1]) == (hb.DecisionTreeRegressor().fit(X, y).get_n_leaves(), 1)
+
+
+def test_it_is_a_tree_to_views_files_and_prune(tmp_path):
+    model = hb.DecisionTreeClassifierCV(cv=theirs.KFold(3, shuffle=True, random_state=0)).fit(*IRIS)
+    plain = hb.DecisionTreeClassifier(ccp_alpha=model.ccp_alpha_).fit(*IRIS)
+    hb.save(model, tmp_path / "model")
+    for twin in (hb.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert hb.export_text(twin) == hb.export_text(plain)
+        np.testing.assert_equal(twin.cv_results_, model.cv_results_)
+    assert repr(hb.prune(model, max_depth=1)) == repr(plain.set_params(max_depth=1))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 1}, "'cv' parameter"),
+        ({"selection": "1se"}, "'one_se', 'best'"),
+        ({"scoring": ["accuracy"]}, "'scoring' parameter"),
+        ({"scoring": lambda *_: {"a": 1}}, "one number"),
+        ({"scoring": lambda *_: np.nan}, "undefined"),
+        ({"max_depth": 0}, "'max_depth' parameter of DecisionTreeClassifierCV"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        hb.DecisionTreeClassifierCV(**options).fit(*IRIS)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([hb.DecisionTreeClassifierCV(cv=3), hb.DecisionTreeRegressorCV(cv=3)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
