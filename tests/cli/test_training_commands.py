@@ -83,6 +83,21 @@ def test_a_column_that_gives_the_target_away(cli):
     assert "'code' alone gives 'species' away (100.0% accuracy)" in cli(f"{FIT} {QUICK}").stderr
 
 
+def test_rows_of_weight_zero_are_left_out(cli):
+    table = "x,w,y\n" + "1,0,b\n" * 20 + "1,1,a\n2,1,b\n" * 3 + "3,,\n"
+    result = cli("fit - -t y --weight w --json", stdin=table)
+    assert "Left out 20 rows of weight 0" in result.stderr
+    assert json.loads(result.stdout)["score"]["accuracy"] == 1
+
+
+def test_a_large_tree_is_printed_in_part(cli):
+    table = "x,y\n" + "".join(f"c{n},{n % 2}\n" for n in range(200)) * 4
+    result = cli("fit - -t y --model id3 -o m", stdin=table)
+    assert len(result.stdout.splitlines()) < 100
+    assert "--depth 1 shows all" in result.stderr
+    assert cli("show m --depth 1").stdout.count("x = c") == 200
+
+
 def test_titanic(cli):
     summary = json.loads(cli(f"fit {shared_file('data/titanic.csv')} -t survived --json").stdout)
     assert list(summary["left_out"]) == ["name", "ticket", "cabin", "home.dest"]

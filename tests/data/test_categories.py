@@ -189,9 +189,10 @@ def test_all_categories():
     assert_array_equal(read_table(X, table.schema(), "Tree").matrix(), table.matrix())
 
 
-def test_all_categories_refuses_measurements_unless_asked_for():
-    X = pd.DataFrame({"length": np.linspace(0.1, 0.9, 30)})
+@pytest.mark.parametrize("lengths", [np.linspace(0.1, 0.9, 30), np.arange(200)])
+def test_all_categories_refuses_measurements_unless_asked_for(lengths):
+    X = pd.DataFrame({"length": lengths})
     with pytest.raises(ValueError, match=r"'length'.*C45Classifier"):
         categories(X, all_categories=True)
-    assert len(categories(X, ["length"], all_categories=True)[0]) == 30
-    assert len(categories(X.astype("category"), all_categories=True)[0]) == 30
+    assert len(categories(X, ["length"], all_categories=True)[0]) == len(X)
+    assert len(categories(X.astype("category"), all_categories=True)[0]) == len(X)

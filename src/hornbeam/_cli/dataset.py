@@ -66,13 +66,15 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
     y = columns.pop(roles.target)
     has_target = ~as_mask(pc.is_null(y, nan_is_null=True))
     n_without_target = _count_without_target(rows, has_target, roles.target)
-    if not has_target.all():
-        y, columns = y.filter(has_target), {n: c.filter(has_target) for n, c in columns.items()}
-    numbers = rows.numbers[has_target]
-
-    weights = None
+    kept, weights = has_target, None
     if roles.weight is not None:
-        weights = _weights(columns.pop(roles.weight), roles.weight, numbers)
+        weights = _weights(columns.pop(roles.weight), roles.weight, rows.numbers, has_target)
+        kept = has_target & (weights > 0)
+        weights = weights[kept]
+    if not kept.all():
+        y, columns = y.filter(kept), {name: cells.filter(kept) for name, cells in columns.items()}
+    numbers = rows.numbers[kept]
+
     task, y = choose_task(y, roles.target, options, roles.target in roles.categorical, numbers)
     left_out = _leave_out(columns, roles, file.names)
     return Dataset(
@@ -193,10 +195,13 @@ def _count_without_target(rows: Rows, has_target: NDArray[np.bool_], target: str
     return count
 
 
-def _weights(column: pa.Array, name: str, numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+def _weights(
+    column: pa.Array, name: str, numbers: NDArray[np.int64], has_target: NDArray[np.bool_]
+) -> NDArray[np.float64]:
     if not is_number(column.type):
         raise UserError(f"--weight: column {quoted(name)} holds {column.type}, not numbers.")
     weights = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    weights = np.where(has_target, weights, 0)
     is_usable = np.isfinite(weights) & (weights >= 0)
     if not is_usable.all():
         row = is_usable.argmin()
@@ -207,6 +212,8 @@ def _weights(column: pa.Array, name: str, numbers: NDArray[np.int64]) -> NDArray
         )
     if not weights.any():
         raise UserError(f"--weight: {quoted(name)} is zero in every row.")
+    if n_zero := np.count_nonzero(has_target & (weights == 0)):
+        note(f"Left out {counted(int(n_zero), 'row')} of weight 0.")
     return weights
 
 

@@ -44,17 +44,27 @@ def model_text(estimator: Any, depth: int | None, heading: str) -> str:
     model = model_of(estimator)
     if model.is_forest:
         return f"{heading}: {type(estimator).__name__} of {counted(len(model.trees), 'tree')}"
-    n_leaves, deepest = estimator.get_n_leaves(), estimator.get_depth()
+    n_leaves = estimator.get_n_leaves()
     leaves = f"{n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'}"
     pruned = ", pruned by cross-validation" * hasattr(estimator, "ccp_alpha_")
-    if depth is None:
-        # Each node below the root has a line, and so has each end of a branch.
-        nodes_down_to = np.bincount(model.trees[0].depths()).cumsum()
-        depth = max(1, int(np.count_nonzero(1.5 * nodes_down_to <= _MOST_LINES)) - 1)
-        if depth < deepest:
-            note(f"Showing {depth} of the tree's {deepest} levels (--depth {deepest} shows all).")
-    tree = hornbeam.export_text(estimator, max_depth=depth - 1).rstrip()
+    tree = _first_levels(estimator) if depth is None else _levels(estimator, depth)
     return f"{heading}: {_ALGORITHMS[model.algorithm]} with {leaves}{pruned}\n\n{tree}"
+
+
+def _levels(estimator: Any, depth: int) -> str:
+    return hornbeam.export_text(estimator, max_depth=depth - 1).rstrip()
+
+
+def _first_levels(estimator: Any) -> str:
+    # Each node below the root has a line, and so has each end of a branch.
+    nodes_down_to = np.bincount(model_of(estimator).trees[0].depths()).cumsum()
+    depth = max(1, int(np.count_nonzero(1.5 * nodes_down_to <= _MOST_LINES)) - 1)
+    lines = _levels(estimator, depth).split("\n")
+    if len(lines) > 2 * _MOST_LINES:  # a multiway split can be too wide even for one level
+        lines[_MOST_LINES:] = ["..."]
+    if depth < (deepest := estimator.get_depth()) or lines[-1] == "...":
+        note(f"Showing the top of the tree. --depth {deepest} shows all of it.")
+    return "\n".join(lines)
 
 
 def describe_model(estimator: Any) -> dict[str, Any]:

@@ -18,6 +18,8 @@ _ADVICE = {
     "name it in categorical_features": "name it with --categorical",
     "name the column in categorical_features": "name the column with --categorical",
     "Use C45Classifier": "Use --model c45",
+    "Try selection='best'": "Try --param selection=best, or --param ccp_alpha=0 for no pruning",
+    "try class_weight='balanced'": "try --param class_weight=balanced",
     " of X ": " ",
 }
 
@@ -40,6 +42,7 @@ class _Commands(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: warn(_in_terms_of_options(message))
+                warnings.filterwarnings("ignore", "The least populated class")  # noted by name
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # as in `hornbeam predict ... | head`, which click ends quietly

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hornbeam._cli.console import UserError, counted, note, quoted, warn
+from hornbeam._cli.console import UserError, counted, listed, note, quoted, warn
 from hornbeam._cli.options import TrainingOptions
 
 MOST_NUMERIC_CLASSES = 20
@@ -16,6 +16,7 @@ ONLY_CLASSIFY = ("id3", "c45")
 _LEAST_ROWS_JUDGED = 8
 _MANY_VALUES = 30
 _ROWS_A_CATEGORY = 3
+_RARE_CLASS = 5
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|no|nr|number)\.?$|^id[\W_]|^(index|#|row|unnamed: 0)$)"
     r"|[a-z](Id|ID|No|Number)$|^__index_level|编号|序号|学号|번호|순번|학번"
@@ -68,6 +69,8 @@ def choose_task(
     """The task, which is noted, and the target in the form that it needs."""
     if pa.types.is_dictionary(y.type) and is_number(y.type.value_type):
         y, is_categorical = y.dictionary_decode(), True
+    if pa.types.is_nested(y.type):
+        raise UserError(f"The target {quoted(name)} holds lists or records, not single values.")
     task = options.task
     if options.model in ONLY_CLASSIFY and task == "regression":
         raise UserError(
@@ -117,4 +120,8 @@ def choose_task(
         warn(f"{problem}.")
     if options.task is None:
         note(f"Task: {task}, because {quoted(name)} {reason} (--task overrides).")
+    if task == "classification":
+        counts = y.value_counts().to_pylist()
+        if rare := [entry["values"] for entry in counts if entry["counts"] < _RARE_CLASS]:
+            note(f"Too few rows to learn well: under {_RARE_CLASS} have the class {listed(rare)}.")
     return task, y

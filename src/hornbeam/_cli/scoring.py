@@ -131,7 +131,7 @@ def giveaways(data: Dataset, importances: dict[str, float], seed: int) -> dict[s
         scores = held_out_scores(tree, replace(data, X=data.X.select([name])), folds)
         if data.is_classification:
             score = scores.model["accuracy"]
-            is_suspect = 1 - score <= min(0.03, 0.1 * (1 - scores.baseline["accuracy"]))
+            is_suspect = 1 - score <= min(0.035, 0.1 * (1 - scores.baseline["accuracy"]))
         else:
             score = scores.model["r2"]
             is_suspect = score >= 0.97

@@ -158,12 +158,13 @@ def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
 
 
 def _refuse_measurements(column: Coded, known: list[Any]) -> None:
-    """Refuse a column of many fractions where every value would get a branch of its own."""
+    """Refuse a column of measurements where every value would get a branch of its own."""
     numbers = map(_measure, known)
     n_fractions = sum(isinstance(number, float) and number % 1 > 0 for number in numbers)
-    if n_fractions > MANY_VALUES or n_fractions > max(MANY_VALUES, len(column.codes)) / 2:
+    half = max(MANY_VALUES, len(column.codes)) / 2
+    if n_fractions > min(MANY_VALUES, half) or len(known) > max(VERY_MANY_VALUES, half):
         raise ValueError(
-            f"It holds measurements ({len(known):,} distinct numbers), and ID3 would give each "
+            f"It holds measurements ({len(known):,} distinct values), and ID3 would give each "
             "value a branch. Use C45Classifier, which finds thresholds; put the values into bins; "
             f"or {_NAME_IT}."
         )

@@ -1,5 +1,6 @@
 """`hornbeam fit`: a pruned tree or a forest, with an honest score."""
 
+import math
 from typing import Any
 
 import hornbeam
@@ -27,12 +28,13 @@ from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs
 from hornbeam._cli.scoring import FOLDS, Scores, giveaways, held_out_scores, scoring_folds
 
 _LEAST_ROWS = 4
+_HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "r2"}
 _MEASURES = {
     "accuracy": ("accuracy", ".1%"),
     "balanced_accuracy": ("balanced accuracy", ".1%"),
     "r2": ("R²", "z.3f"),
-    "rmse": ("root mean squared error", ",.6g"),
-    "mae": ("mean absolute error", ",.6g"),
+    "rmse": ("root mean squared error", None),
+    "mae": ("mean absolute error", None),
 }
 
 
@@ -75,6 +77,10 @@ def run(
         heading = f"Predicting {quoted(data.target)} from {counted(len(data.y), 'row')}"
         parts = [model_text(model, depth, heading), _score_text(data, scores)]
         print("\n\n".join(filter(None, [*parts, columns_that_matter(importances)])), flush=True)
+    if all(
+        scores.model[key] <= scores.baseline[key] for key in _HIGHER_IS_BETTER & scores.model.keys()
+    ):
+        warn("On unseen rows, the model does no better than the baseline.")
     for name, score in suspects.items():
         alone = f"{score:.1%} accuracy" if data.is_classification else f"R² {score:.3f}"
         warn(
@@ -110,8 +116,14 @@ def _score_text(data: Dataset, scores: Scores) -> str:
     rows = [["", "model", f"baseline ({baseline})"]]
     for key, score in scores.model.items():
         title, style = _MEASURES[key]
+        style = style or _style_for(scores.baseline["rmse"])
         rows.append([title, format(score, style), format(scores.baseline[key], style)])
     return f"Score on unseen rows ({how})\n{aligned(rows, '  ')}"
+
+
+def _style_for(size: float) -> str:
+    """A format that gives errors of about this size four digits."""
+    return f",.{max(0, 3 - math.floor(math.log10(size)))}f" if 1e-4 < size < 1e15 else ".4g"
 
 
 def _summary(
