@@ -8,7 +8,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Annotation
 
 from hornbeam._draw.fonts import font_families
-from hornbeam._draw.measure import text_width, wrap
+from hornbeam._draw.measure import text_width, wrap_list
 from hornbeam._draw.tidy import tidy_centres
 from hornbeam._export.boxes import Box, Boxes
 
@@ -80,7 +80,7 @@ def annotate(
 
 
 def _wrapped(answer: str | None) -> str:
-    return "\n".join(wrap(answer, _ANSWER_ROOM, 1, most_lines=8)) if answer else ""
+    return "\n".join(wrap_list(answer, _ANSWER_ROOM, 1)) if answer else ""
 
 
 def _extent(text: str) -> tuple[float, float]:

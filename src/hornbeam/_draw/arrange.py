@@ -71,9 +71,11 @@ def _left_to_right(children: list[list[int]], blocks: list[Block], links: dict[i
     middles = _middles_in_bands(children, blocks, links)
     lefts = [0.0] * len(blocks)
     for node, family in enumerate(children):
+        # Splits line up with their sibling splits; a leaf needs only the room for its own label.
+        room = max((links[child].label.width for child in family if children[child]), default=0)
         for child in family:
-            label_left = lefts[node] + blocks[node].width + _BEND
-            lefts[child] = label_left + links[child].label.width + _STEM
+            label_room = room if children[child] else links[child].label.width
+            lefts[child] = lefts[node] + blocks[node].width + _BEND + label_room + _STEM
     table_left = max(lefts)
     lefts = [left if family else table_left for left, family in zip(lefts, children, strict=True)]
 

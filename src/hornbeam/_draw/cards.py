@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hornbeam._draw.folding import Shown
 from hornbeam._draw.gauges import MOST_OUTPUTS, gauge_for
-from hornbeam._draw.measure import text_width, wrap
+from hornbeam._draw.measure import text_width, wrap, wrap_list
 from hornbeam._draw.palette import mix
 from hornbeam._draw.shapes import (
     INK,
@@ -29,10 +29,11 @@ from hornbeam._model.spelling import counted, percent, printable
 from hornbeam._model.wording import Wording, had_blanks, needs_mark, rounded_thresholds
 
 _PAD = 8
-_NAME_ROOM, _ANSWER_ROOM, _OUTCOME_ROOM = 170, 150, 240
+_NAME_ROOM, _ANSWER_ROOM, _OUTCOME_ROOM = 170, 170, 240
 _ROW_BAR = 72
 _MARK = 10
-_THINNEST, _THICKEST = 1.2, 18
+_THINNEST, _THICKEST = 1.5, 18
+_EDGE_TINT = "#dde2e7"
 
 
 class Link(NamedTuple):
@@ -66,7 +67,7 @@ class Cards:
         if self._is_lit(place):
             colour = mix(colour, INK, 0.2)
         else:
-            colour = mix(TRACK, INK, 0.06) if self.route else mix(colour, PAPER, 0.5)
+            colour = mix(TRACK, INK, 0.06) if self.route else mix(colour, _EDGE_TINT, 0.45)
         thickness = max(_THICKEST * self.sizes[place] / (self.sizes[0] or 1), _THINNEST)
         return Link(self._label(place), colour, max(thickness, 3 * self._is_lit(place)))
 
@@ -74,9 +75,10 @@ class Cards:
         step, model = self.shown[place].step, self.nodes.model
         condition, is_lit = step.answer, self._is_lit(place)
         text = self.wording.answer(condition, had_blanks(model, condition))
-        if is_lit and self.route[step.node] < self.route[step.parent]:
-            text += f" ({percent(self.route[step.node])} of the row)"
-        lines = wrap(text, _ANSWER_ROOM, SMALL, is_lit, most_lines=8)
+        lines = wrap_list(text, _ANSWER_ROOM, SMALL, is_lit)
+        part = sum(self.route.get(node, 0) for node in self.shown[place].bundled or [step.node])
+        if is_lit and part < self.route[step.parent]:
+            lines.append(f"{percent(part)} of the row")
         mark = _MARK * needs_mark(model, condition)
         room = max(text_width(line, SMALL, is_lit) for line in lines) + 8
         height = LINE * len(lines) + 2

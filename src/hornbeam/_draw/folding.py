@@ -1,13 +1,17 @@
 """Which part of a large tree to show."""
 
 import heapq
+import math
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._model.nodes import Nodes, Step
 from hornbeam._model.tree import LEAF
+
+_DISCOUNT = 0.2
 
 
 class Limits(NamedTuple):
@@ -17,6 +21,8 @@ class Limits(NamedTuple):
     """How many levels there may be below the top node."""
     branches: int
     """How many branches of one split are shown singly."""
+    free_depth: float = math.inf
+    """Each level beyond these widens the picture, so it must gain several times as much."""
 
 
 class Shown(NamedTuple):
@@ -41,11 +47,12 @@ def fold(nodes: Nodes, root: int, limits: Limits, path: Collection[int] = ()) ->
     leaves_before = np.concatenate([[0], is_leaf.cumsum()])
     loss_before = np.concatenate([[0], (losses * is_leaf).cumsum()])
 
-    def within(totals: np.ndarray, node: int) -> float:
+    def within(totals: NDArray[Any], node: int) -> float:
         return totals.item(tree.end.item(node) - root) - totals.item(node - root)
 
     def urgency(step: Step) -> tuple[bool, float, int, Step]:
         gain = losses.item(step.node - root) - within(loss_before, step.node)
+        gain *= _DISCOUNT ** max(step.depth - top.depth + 1 - limits.free_depth, 0)
         return step.node not in path, -gain, step.node, step
 
     top = nodes.path_to(root)[-1]

@@ -10,6 +10,7 @@ from matplotlib import font_manager
 
 # Tried first, in this order; any other installed font that has the characters will also do.
 _FAVOURITES = (
+    "Noto Sans CJK SC",
     "Noto Sans CJK",
     "Source Han Sans",
     "PingFang",

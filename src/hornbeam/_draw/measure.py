@@ -58,3 +58,14 @@ def wrap(text: str, room: float, size: float, bold: bool = False, most_lines: in
             lines[-1] += piece
             used += text_width(piece, size, bold)
     return [line.rstrip() for line in lines]
+
+
+def wrap_list(text: str, room: float, size: float, bold: bool = False) -> list[str]:
+    """Wrap an edge's answer. An item of a list is broken only if it is too long for a line."""
+    lines: list[str] = []
+    for item in re.split("(?<=,) ", text):
+        if lines and text_width(f"{lines[-1]} {item}", size, bold) <= room:
+            lines[-1] += f" {item}"
+        else:
+            lines += wrap(item, room, size, bold)
+    return lines

@@ -23,7 +23,7 @@ from hornbeam._model.nodes import Node
 from hornbeam._model.predictor import predictor_of
 from hornbeam._model.tree import LEAF
 
-_ONE_PAGE = Limits(ends=32, depth=6, branches=12)
+_ONE_PAGE = Limits(ends=32, depth=8, branches=12, free_depth=6)
 _SMALL_TREE = Limits(ends=32, depth=10, branches=32)
 _MOST_ENDS = 1024
 _NOTEBOOK_WIDTH = 900
@@ -108,6 +108,6 @@ def draw(
     remark = None
     if row is not None:
         [answers] = cards.figures.answers_for(predictor_of(nodes.model).values(row))
-        remark = "The marked path is one row's" if root in route else "The row does not come here"
-        remark += f". Its prediction is {', '.join(answers)}."
+        which = "marked row" if root in route else "row, which does not pass through this part"
+        remark = f"Prediction for the {which}: {', '.join(answers)}"
     return Picture(compose(cards, remark), f"{kind_of(nodes.model)} · {title_of(nodes.model)}")

@@ -21,6 +21,7 @@ from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unm
 
 _LEAST_DECIMALS = 3
 _LISTED_CATEGORIES = 8
+_SETS = ("category", "boolean")
 # scikit-learn breaks a list where NumPy would, with each number quoted as bytes.
 _LINE_WIDTH, _QUOTING = 74, 3
 
@@ -96,23 +97,22 @@ class Boxes:
     def _tests_and_answers(self) -> tuple[dict[int, str], dict[int, str]]:
         """The first line of each split, and the text of the edges that need some."""
         wording = self._wording()
-        tests: dict[int, str] = {}
-        answers: dict[int, str] = {}
-        worded: set[int] = set()
-        for step in self.steps[1:]:
-            test, parent = step.answer, step.parent
-            say_blank = says_blank(self.model, test)
-            if step.node == parent + 1:
-                if test.at_most is None or test.type.kind in ("category", "boolean"):
-                    worded.add(parent)
-                    tests[parent] = printable(test.name)
-                else:
-                    tests[parent] = wording.sentence(test, say_blank)
-            elif say_blank and test.blank and parent not in worded:
+        edges = [(step.parent, step.node, step.answer) for step in self.steps[1:]]
+        firsts = {parent: test for parent, child, test in edges if child == parent + 1}
+        if any(test.at_most is None or test.type.kind in _SETS for test in firsts.values()):
+            # Not every split is true or false, so each edge gives its own answer.
+            return {parent: printable(test.name) for parent, test in firsts.items()}, {
+                child: wording.answer(test, says_blank(self.model, test))
+                for _, child, test in edges
+            }
+        tests = {
+            parent: wording.sentence(test, says_blank(self.model, test))
+            for parent, test in firsts.items()
+        }
+        for parent, child, test in edges:
+            if test.blank and child > parent + 1 and says_blank(self.model, test):
                 tests[parent] += " and not missing"
-            if parent in worded:
-                answers[step.node] = wording.answer(test, say_blank)
-        return tests, answers
+        return tests, {}
 
     def _wording(self) -> Wording:
         precision = self.options.precision

@@ -102,7 +102,8 @@ def export_graphviz(
 def _quoted(text: str) -> str:
     if "&" in text:
         text = _ENTITY.sub("&amp;", text)
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    # Graphviz would also take a backslash before a quote, but pydotplus cannot parse that.
+    return '"' + text.replace("\\", "\\\\").replace('"', "&quot;").replace("\n", "\\n") + '"'
 
 
 def _marked_up(text: str, symbols: str) -> str:

@@ -70,7 +70,7 @@ def explain(model: Any, row: Any) -> Explanation:
         because = _because(step, table, share if is_part else None)
         text = f"{because}: {summary.outcome} · node {step.node}"
         reasons.append(Reason(step.node, step.condition, share, prediction, text))
-        lines.append(indents[step.node] + text)
+        lines.append(indents[step.parent] + "- " * is_part + text)
     if ways_on := nodes.branches(steps[-1].node):
         lines.append(f"{_fact(ways_on[0].condition, table)}, which no branch takes.")
 

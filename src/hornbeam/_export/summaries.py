@@ -172,7 +172,7 @@ class Summaries:
 
 
 def _class_answers(titles: list[str], shares: NDArray[np.float64]) -> list[str]:
-    # A colon keeps a label that ends in a digit apart from its share.
-    titles = [title + ":" * (title[-1:].isdigit() or " = " in title) for title in titles]
+    # A dot keeps a label that ends in a digit apart from its share.
+    titles = [title + " ·" * (title[-1:].isdigit() or " = " in title) for title in titles]
     best = zip(shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist(), strict=True)
     return [f"{titles[winner]} {percent(share)}" for winner, share in best]

@@ -31,7 +31,7 @@ def printable(value: Any) -> str:
 
 def exact_number(number: float) -> str:
     """The shortest text that reads back as the same number."""
-    return repr(number + 0.0).removesuffix(".0")
+    return repr(float(number) + 0.0).removesuffix(".0")
 
 
 def rounded_threshold(threshold: float, gap: float = math.inf) -> str:

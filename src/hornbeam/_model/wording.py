@@ -15,7 +15,7 @@ Speller = Callable[[int, float], str]
 """Spells a threshold, given its column."""
 
 # A category that could be taken for two, for none or for a blank is put in quotes.
-_AMBIGUOUS = re.compile(r'^$|^[\s"]|\s$|[,{}]| (or|and) |^(missing|blank|other)$| \+\d+$|\*$')
+_AMBIGUOUS = re.compile(r'^$|^[\s"]|\s$|[,{}]| (or|and) |^(missing|blank)$| \+\d+$|\*$')
 
 
 def exact_thresholds(column: int, threshold: float) -> str:
@@ -153,8 +153,7 @@ def needs_mark(model: Model, condition: Condition) -> bool:
 
 def unmatched_note(model: Model) -> str | None:
     """What becomes of a row that no branch takes; None in CART, where there is no such row."""
-    fate = {
-        "id3": "stops at that split and takes its answer",
-        "c45": "goes down every branch, in proportion to the training rows",
+    return {
+        "id3": "A value that has no branch, such as a new category, gets the answer of that split.",
+        "c45": "A blank or a new category goes down every branch, in proportion to its rows.",
     }.get(model.algorithm)
-    return fate and f"A blank or a new category that no branch takes {fate}."
