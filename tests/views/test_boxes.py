@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_diabetes, load_iris
 from support.views import AWKWARD, awkward_tree, mixed_table, noisy_tree, penguins, stump, svg_texts
 
-pytestmark = pytest.mark.filterwarnings("ignore:::pydotplus")
-
 import hornbeam as hb
+
+pytestmark = pytest.mark.filterwarnings("ignore:::pydotplus")
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,9 @@ class Cards:
         steps = [item.step for item in shown]
         self.figures = Summaries(nodes, [step.node for step in steps])
         self.gauge = gauge_for(self.figures)
-        self.wording = Wording(rounded_thresholds(steps), at_most="≤", blank="blank")
+        splits = [step.node for step in nodes.path_to(steps[0].node)]
+        splits += [item.step.node for item in shown if item.children]
+        self.wording = Wording(rounded_thresholds(nodes, splits), at_most="≤", blank="blank")
         self.sizes = [
             nodes.sizes[list(item.bundled or [item.step.node])].sum().item() for item in shown
         ]

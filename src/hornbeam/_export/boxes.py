@@ -16,7 +16,7 @@ from hornbeam._extras import import_extra
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import nodes_of
 from hornbeam._model.predictor import by_output
-from hornbeam._model.spelling import decimals_for, printable, rounded_numbers, with_decimals
+from hornbeam._model.spelling import decimals_for, printable, rounded_numbers
 from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
 
 _LEAST_DECIMALS = 3
@@ -116,11 +116,11 @@ class Boxes:
 
     def _wording(self) -> Wording:
         precision = self.options.precision
-        rounded = rounded_thresholds(self.steps)
+        rounded = rounded_thresholds(self.nodes, self.ids, least_decimals=1)
 
         def spell(column: int, threshold: float) -> str:
             if precision is None:
-                return with_decimals(rounded(column, threshold), 1)
+                return rounded(column, threshold)
             return repr(round(threshold, precision))
 
         return Wording(spell, self.options.at_most, listed=_LISTED_CATEGORIES)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from hornbeam._export.arguments import as_names, check_count, class_labels, tree_model_of
 from hornbeam._model.model import Model
-from hornbeam._model.nodes import Nodes, Step, nodes_of
+from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.predictor import by_output
-from hornbeam._model.spelling import decimals_for, rounded_numbers, with_decimals
+from hornbeam._model.spelling import decimals_for, printable, rounded_numbers, with_decimals
+from hornbeam._model.tree import LEAF
 from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
 
 _LEAST_DECIMALS = 2
@@ -51,24 +52,26 @@ def export_text(
     nodes = nodes_of(model, names=_column_names(model, feature_names))
     labels = class_labels(model, class_names)
 
+    tree, depths = nodes.tree, nodes.tree.depths()
     last_depth = len(nodes) if max_depth is None else max_depth
-    steps = list(nodes.walk(opens=lambda step: step.depth <= last_depth))
-    leaves = np.array([step.node for step in steps if nodes.is_leaf(step.node)], np.intp)
-    leaf_lines = iter(_leaf_lines(nodes, leaves, labels, decimals, show_weights))
-    wording = _wording(steps, decimals)
-    depths = nodes.tree.depths() if len(steps) < len(nodes) else None
+    ids = np.flatnonzero(depths <= last_depth + 1)
+    is_leaf, is_deep = tree.column[ids] == LEAF, depths[ids] > last_depth
+    leaves, splits, is_cut = ids[is_leaf], ids[~is_leaf & ~is_deep], ~is_leaf & is_deep
+    tests = _tests(nodes, splits, last_depth, _wording(nodes, splits, decimals))
+    leaf_lines = _leaf_lines(nodes, leaves, labels, decimals, show_weights)
+    endings = dict(zip(leaves.tolist(), leaf_lines, strict=True))
+    # What lies between a cut node and the next one shown is its subtree.
+    levels = np.maximum.reduceat(depths, ids)[is_cut] - last_depth
+    for node, count in zip(ids[is_cut].tolist(), levels.tolist(), strict=True):
+        endings[node] = f"truncated branch of depth {count}"
 
     bar, arm = "|" + " " * spacing, "|" + "-" * spacing
     lines = []
-    for step in steps:
-        if step.condition is not None:
-            test = wording.sentence(step.answer, says_blank(model, step.condition))
-            lines.append(f"{bar * (step.depth - 1)}{arm} {test}")
-        if nodes.is_leaf(step.node):
-            lines.append(f"{bar * step.depth}{arm} {next(leaf_lines)}")
-        elif step.depth > last_depth and depths is not None:
-            levels = depths[step.node : nodes.tree.end[step.node]].max() - step.depth + 1
-            lines.append(f"{bar * step.depth}{arm} truncated branch of depth {levels}")
+    for node, depth in zip(ids.tolist(), depths[ids].tolist(), strict=True):
+        if node:
+            lines.append(f"{bar * (depth - 1)}{arm} {tests[node]}")
+        if node in endings:
+            lines.append(f"{bar * depth}{arm} {endings[node]}")
     if (note := unmatched_note(model)) and model.schema.blanks.any():
         lines.append(note)
     return "\n".join(lines) + "\n"
@@ -84,15 +87,34 @@ def _column_names(model: Model, given: Iterable[str] | None) -> Sequence[str]:
     return names
 
 
-def _wording(steps: list[Step], decimals: int | None) -> Wording:
+def _wording(nodes: Nodes, splits: NDArray[np.intp], decimals: int | None) -> Wording:
     # The space after ">" lines a threshold up with its twin's after "<=".
-    if decimals is not None:
-        return Wording(lambda _, threshold: f"{threshold:.{decimals}f}", above="> ")
-    rounded = rounded_thresholds(steps)
-    return Wording(
-        lambda column, threshold: with_decimals(rounded(column, threshold), _LEAST_DECIMALS),
-        above="> ",
-    )
+    if decimals is None:
+        return Wording(rounded_thresholds(nodes, splits, _LEAST_DECIMALS), above="> ")
+    return Wording(lambda _, threshold: f"{threshold:.{decimals}f}", above="> ")
+
+
+def _tests(
+    nodes: Nodes, splits: NDArray[np.intp], last_depth: int, wording: Wording
+) -> dict[int, str]:
+    """The test on the branch into each child of `splits`."""
+    model, tree = nodes.model, nodes.tree
+    columns = tree.column[splits].tolist()
+    used = set(columns)
+    if model.schema.blanks[list(used)].any() or not used.isdisjoint(model.schema.types):
+        _, *steps = nodes.walk(opens=lambda step: step.depth <= last_depth)
+        answers = ((step.node, step.answer) for step in steps)
+        return {node: wording.sentence(test, says_blank(model, test)) for node, test in answers}
+
+    # For numbers without blanks the words do not depend on the path, so it need not be walked.
+    names = {column: printable(nodes.name_of(column)) for column in used}
+    thresholds, seconds = tree.threshold[splits].tolist(), tree.end[splits + 1].tolist()
+    tests = {}
+    for node, column, threshold, second in zip(
+        splits.tolist(), columns, thresholds, seconds, strict=True
+    ):
+        tests[node + 1], tests[second] = wording.both_sides(names[column], column, threshold)
+    return tests
 
 
 def _leaf_lines(

@@ -54,7 +54,7 @@ def rounded_threshold(threshold: float, gap: float = math.inf) -> str:
 
 def with_decimals(number: str, least: int) -> str:
     """Pad a number with zeros until it has `least` decimals."""
-    if "e" in number or "n" in number:
+    if not least or "e" in number or "n" in number:
         return number
     whole, _, decimals = number.partition(".")
     return f"{whole}.{decimals:0<{least}}"

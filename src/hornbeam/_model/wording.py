@@ -2,14 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
-from hornbeam._model.nodes import Step
-from hornbeam._model.spelling import exact_number, printable, rounded_threshold, time_limit
+from hornbeam._model.nodes import Nodes
+from hornbeam._model.spelling import (
+    exact_number,
+    printable,
+    rounded_threshold,
+    time_limit,
+    with_decimals,
+)
 
 Speller = Callable[[int, float], str]
 """Spells a threshold, given its column."""
@@ -22,18 +32,20 @@ def exact_thresholds(column: int, threshold: float) -> str:
     return exact_number(threshold)
 
 
-def rounded_thresholds(steps: Iterable[Step]) -> Speller:
-    """A speller that shortens long thresholds, yet keeps apart any two on a path of `steps`."""
-    gaps: dict[tuple[int, float], float] = {}
-    for step in steps:
-        if step.condition is None:
-            continue
-        column, _, _, _, above, at_most, _, _ = step.rule[step.condition.column]
-        if above is not None and at_most is not None and 0 < (gap := at_most - above) < 1:
-            for end in (column, above), (column, at_most):
-                if gap < gaps.get(end, 1):
-                    gaps[end] = gap
-    return lambda column, limit: rounded_threshold(limit, gaps.get((column, limit), math.inf))
+def rounded_thresholds(
+    nodes: Nodes, ids: Sequence[int] | NDArray[np.intp], least_decimals: int = 0
+) -> Speller:
+    """Spells the thresholds of some nodes. Long ones are shortened, yet no two read alike."""
+    columns, thresholds = nodes.tree.column[ids].tolist(), nodes.tree.threshold[ids].tolist()
+    limits = sorted(
+        {pair for pair in zip(columns, thresholds, strict=True) if not math.isnan(pair[1])}
+    )
+    gaps = [high - low if a == b else math.inf for (a, low), (b, high) in pairwise(limits)]
+    texts = {
+        limit: with_decimals(rounded_threshold(limit[1], min(around)), least_decimals)
+        for limit, around in zip(limits, pairwise([math.inf, *gaps, math.inf]), strict=False)
+    }
+    return lambda column, threshold: texts[column, threshold]
 
 
 def category_text(category: Any) -> str:
@@ -65,6 +77,11 @@ class Wording:
         if test is None:
             return f"{name} {_about_blanks(condition)}"
         return f"{test} or {self.blank}" if condition.blank and say_blank else test
+
+    def both_sides(self, name: str, column: int, threshold: float) -> tuple[str, str]:
+        """The sentences of a split on plain numbers, without the cost of making its conditions."""
+        limit = self.speller(column, threshold)
+        return f"{name} {self.at_most} {limit}", f"{name} {self.above} {limit}"
 
     def rule(self, conditions: Collection[Condition]) -> str:
         """Several conditions on one line, such as `sex = male and (age > 6 or missing)`."""

@@ -38,7 +38,7 @@ def export_html(
     Parameters
     ----------
     model : a fitted tree or forest
-    out_file : path or text file, optional
+    out_file : path or UTF-8 text file, optional
         Where to write. Without it the page's text is returned.
     X, y : optional
         Rows and their true answers, best held out from training. They add the score beside a

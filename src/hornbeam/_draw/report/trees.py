@@ -24,7 +24,7 @@ def tree_data(nodes: Nodes, most_ends: int) -> dict[str, Any]:
     steps = [item.step for item in shown]
     figures = Summaries(nodes, [step.node for step in steps])
     gauge = gauge_for(figures)
-    wording = Wording(rounded_thresholds(steps), at_most="≤", blank="blank")
+    wording = Wording(rounded_thresholds(nodes, figures.ids), at_most="≤", blank="blank")
     records = [_record(gauge, place, item, wording) for place, item in enumerate(shown)]
 
     notes = rule_notes(figures, any(needs_mark(nodes.model, step.answer) for step in steps[1:]))
