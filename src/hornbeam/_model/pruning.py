@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Target
-from hornbeam._engine.jit import Records
-from hornbeam._engine.prune.limits import Limits, Setting, read_stops, settings_from
-from hornbeam._engine.prune.links import Links, measured_links, unmeasured_links
+from hornbeam._engine.prune.limits import Limits, StopFinder
+from hornbeam._engine.prune.links import Links, measured_links
 from hornbeam._engine.tolerance import reaches
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
 
@@ -61,7 +60,7 @@ def _groups_of(
 
 def links_of(tree: Tree) -> Links:
     """When cost-complexity pruning removes each split."""
-    return measured_links(tree.end, tree.weight * tree.impurity, float(tree.weight[0]))
+    return measured_links(tree.end, tree.weight, tree.impurity)
 
 
 def prune_by_alpha(tree: Tree, alpha: float) -> Tree:
@@ -91,17 +90,15 @@ def _with_ties_equal(alphas: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def stops_within(
-    tree: Tree, settings: Records[Setting], leaves: NDArray[np.intp]
+    finder: StopFinder, tree: Tree, leaves: NDArray[np.intp]
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """For each setting, where the rows that reached `leaves` stop, and how many leaves are left."""
-    links = unmeasured_links(tree.end, tree.weight * tree.impurity, float(tree.weight[0]))
-    return read_stops(links, tree.rows, settings, leaves)
+    return finder.find(tree.end, tree.rows, tree.weight, tree.impurity, leaves)
 
 
 def within_limits(tree: Tree, limits: Limits) -> Tree:
     """The tree that growing with these limits would have given."""
     old_leaves = np.flatnonzero(tree.column == LEAF)
-    stops, _ = stops_within(tree, settings_from([limits]), old_leaves)
+    stops, _ = stops_within(StopFinder([limits], len(old_leaves)), tree, old_leaves)
     new_leaves = np.zeros(tree.n_nodes, bool)
     new_leaves[stops[0]] = True
     return cut(tree, new_leaves)

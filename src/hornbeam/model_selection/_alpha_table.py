@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from hornbeam._engine.tolerance import TOLERANCE
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.pruning import pruning_path
 from hornbeam._model.tree import Tree
 from hornbeam.model_selection._evaluation import Plan, evaluate
+from hornbeam.model_selection._families import unfitted_copy
 from hornbeam.model_selection._folds import Rows, Split
 from hornbeam.model_selection._metrics import Floats
 from hornbeam.model_selection._path_scores import ADDITIVE, Additive, Path, path_scores
@@ -81,7 +81,7 @@ def _fold_scores(
     alphas: Floats,
 ) -> list[Floats]:
     train, test = (rows.take(positions) for positions in split)
-    fitted = clone(estimator).fit(train.X, train.y, **train.fit_arguments)
+    fitted = unfitted_copy(estimator).fit(train.X, train.y, **train.fit_arguments)
     model, sides = model_of(fitted), []
     for part, positions in ((test, split[1]), (train, split[0])):
         truth = part.truth(model.target, None if weights is None else weights[positions])

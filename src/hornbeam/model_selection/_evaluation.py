@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from hornbeam._model.model import model_of
@@ -21,8 +20,8 @@ from hornbeam.model_selection._families import (
     families_of,
     last_step,
     loosest,
-    size_of,
     transformed,
+    unfitted_copy,
     with_last_step,
 )
 from hornbeam.model_selection._folds import Rows, Split
@@ -130,8 +129,8 @@ def _trials(
 def _try(family: Family, fold: Mapping[str, Rows], plan: Plan) -> _Trial:
     trial = _Trial(np.full(len(family.members), np.nan), defaultdict(dict))
     train, start = fold["train"], perf_counter()
-    estimator = clone(family.estimator)
-    sizes = [size_of(settings, train.count) for settings in family.settings]
+    estimator = unfitted_copy(family.estimator)
+    sizes = family.sizes(train.count)
     if sizes:
         _, last = last_step(estimator)
         vars(last).update(loosest(sizes, type(last) in FORESTS))

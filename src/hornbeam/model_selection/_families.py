@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from hornbeam import ensemble, tree
 from hornbeam._engine.prune.limits import UNLIMITED, Limits
+from hornbeam._model.state import parameter_defaults
 from hornbeam.model_selection._readout import Size
 from hornbeam.tree._parameters import RULES, is_int, rows_for
 
@@ -99,6 +100,13 @@ class Family:
     """Their positions in the list of candidates."""
     settings: list[Parameters] = field(default_factory=list)
     """Their values of `SIZE_PARAMETERS`. Empty for a lone candidate that is fitted as it is."""
+    _sizes: dict[int, list[Size]] = field(default_factory=dict)
+
+    def sizes(self, n_rows: int) -> list[Size]:
+        """Each member's size in a fit on this many rows."""
+        if n_rows not in self._sizes:
+            self._sizes[n_rows] = [size_of(settings, n_rows) for settings in self.settings]
+        return self._sizes[n_rows]
 
 
 def has_cart_model(estimator: Any, spaces: Iterable[Parameters]) -> bool:
@@ -147,7 +155,19 @@ def _is_valid(item: tuple[str, Any]) -> bool:
 
 
 def configured(estimator: Any, parameters: Parameters) -> Any:
-    return clone(estimator).set_params(**clone(dict(parameters), safe=False))
+    twin = unfitted_copy(estimator)
+    return twin.set_params(**clone(dict(parameters), safe=False)) if parameters else twin
+
+
+def unfitted_copy(estimator: Any) -> Any:
+    """`clone`, which takes as long as a small fit, with a shortcut for plain CART models."""
+    kind: type = type(estimator)
+    if kind in TREES + FORESTS:
+        parameters, plain = vars(estimator), str | int | float | None
+        is_bare = parameters.keys() == parameter_defaults(kind).keys()
+        if is_bare and all(isinstance(value, plain) for value in parameters.values()):
+            return copy(estimator)
+    return clone(estimator)
 
 
 def _identity(value: Any) -> Any:

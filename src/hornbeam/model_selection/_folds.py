@@ -1,6 +1,6 @@
 """The rows of a search, divided into folds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +68,7 @@ def divide(
 def length_of(value: Any) -> int | None:
     if shape := getattr(value, "shape", None):
         return int(shape[0])
-    return len(value) if isinstance(value, list | tuple) else None
+    return len(value) if isinstance(value, Sequence) and not isinstance(value, str) else None
 
 
 def _take(value: Any, positions: NDArray[Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._engine.prune.limits import Limits, settings_from
+from hornbeam._engine.prune.limits import Limits, StopFinder
 from hornbeam._engine.prune.sums import add_shares
 from hornbeam._model.model import Model
 from hornbeam._model.pruning import predictions_of, stops_within, within_limits
@@ -63,7 +63,7 @@ def _read_tree(
     tree = model.trees[0]
     predictions = predictions_of(tree, model.target)[:, 0]
     for batch in _batches(limits, FOREST_CELLS // len(leaves)):
-        stops, n_leaves = stops_within(tree, settings_from(batch), leaves)
+        stops, n_leaves = stops_within(StopFinder(batch, len(leaves)), tree, leaves)
         step = max(TREE_CELLS // len(leaves), 1)
         for first in range(0, len(batch), step):
             part = slice(first, first + step)
@@ -77,11 +77,11 @@ def _read_means(
     """Add up the trees in the order that `predict` does, so that classes tie in the same way."""
     width = model.target.width
     for batch in _batches(list(counts), FOREST_CELLS // (len(leaves) * width)):
-        settings = settings_from(batch)
+        finder = StopFinder(batch, len(leaves))
         totals, total_leaves = np.zeros((len(batch), len(leaves), width)), np.zeros(len(batch))
         for index in range(max(max(counts[limits]) for limits in batch)):
             tree, n_trees = model.trees[index], index + 1
-            stops, n_leaves = stops_within(tree, settings, leaves[:, index])
+            stops, n_leaves = stops_within(finder, tree, leaves[:, index])
             total_leaves += n_leaves
             if isinstance(tree.answers, Shares):
                 add_shares(totals, stops, *tree.answers[:3])

@@ -16,7 +16,7 @@ from hornbeam._engine.jit import (
     record,
 )
 from hornbeam._engine.prune.heaps import EMPTY
-from hornbeam._engine.prune.links import STEPS_PER_NODE, Links, decrease_at
+from hornbeam._engine.prune.links import STEPS_PER_NODE, Links, decrease_at, empty_links
 from hornbeam._engine.tolerance import priority, reaches
 
 UNLIMITED = 2**62
@@ -33,7 +33,7 @@ class Limits(NamedTuple):
 
 
 @record
-class Setting(Record):
+class _Setting(Record):
     """`Limits`, as kernels see them."""
 
     max_depth: int = 0
@@ -43,17 +43,11 @@ class Setting(Record):
     ccp_alpha: float = 0.0
 
 
-def settings_from(limits: Sequence[Limits]) -> Records[Setting]:
-    settings = Records(Setting, len(limits))
-    settings.table[:] = list(limits)
-    return settings
-
-
 @record
 class _Reader(Record):
     tree: Links
     rows: Array
-    settings: Records[Setting]
+    settings: Records[_Setting]
     leaves: Array
     """The grown tree's leaf for each row."""
     stops: Array
@@ -68,7 +62,7 @@ class _Reader(Record):
     stop_of: Array
 
     @kernel
-    def allow(self, setting: Setting) -> None:
+    def allow(self, setting: _Setting) -> None:
         end, loss = self.tree.end, self.tree.loss
         least = setting.min_impurity_decrease * self.tree.root_weight
         for node in range(len(end)):
@@ -175,25 +169,45 @@ def _look_up(table: Array, keys: Array, out: Array, at: int) -> None:
         out[at + index] = table[keys[index]]
 
 
-def read_stops(
-    links: Links, rows: Array, settings: Records[Setting], leaves: Array
-) -> tuple[Array, Array]:
-    """For each setting, the node that stands in for each of `leaves`, and the number of leaves.
+class StopFinder:
+    """Reads many limits off one tree after another, in the same memory."""
 
-    Neighbouring settings share the work for their leading limits, so sort them.
-    """
-    n_nodes = len(rows)
-    reader = _Reader(
-        tree=links,
-        rows=np.require(rows, np.int32, "C"),
-        settings=settings,
-        leaves=np.require(leaves, np.int32, "C"),
-        stops=np.empty(len(settings) * len(leaves), np.int32),
-        n_leaves=np.empty(len(settings), np.int64),
-        depth=np.zeros(n_nodes, np.int32),
-        allowed=np.empty(n_nodes, bool),
-        grown=np.empty(n_nodes, bool),
-        stop_of=np.empty(n_nodes, np.int32),
-    )
-    _read(reader, steps=n_nodes * (STEPS_PER_NODE + 2 * len(settings)))
-    return reader.stops.reshape(len(settings), len(leaves)), reader.n_leaves
+    def __init__(self, limits: Sequence[Limits], n_rows: int) -> None:
+        """Neighbours among `limits` share the work for their leading fields, so sort them."""
+        self._settings = Records(_Setting, len(limits))
+        self._settings.table[:] = list(limits)
+        self._leaves = np.empty(n_rows, np.int32)
+        self._stops = np.empty((len(limits), n_rows), np.int32)
+        self._n_leaves = np.empty(len(limits), np.int64)
+        self._capacity = 0
+
+    def find(
+        self, end: Array, rows: Array, weight: Array, impurity: Array, leaves: Array
+    ) -> tuple[Array, Array]:
+        """For each of the limits, where the rows at `leaves` stop, and how many leaves are left.
+
+        The next call writes over both arrays.
+        """
+        if len(end) > self._capacity:
+            self._reserve(len(end) + len(end) // 4)
+        reader = self._reader
+        reader.tree.load(end, weight, impurity)
+        reader.rows = np.ascontiguousarray(rows, np.int32)
+        self._leaves[:] = leaves
+        _read(reader, steps=len(end) * (STEPS_PER_NODE + 2 * len(self._settings)))
+        return self._stops, self._n_leaves
+
+    def _reserve(self, n_nodes: int) -> None:
+        self._capacity = n_nodes
+        self._reader = _Reader(
+            tree=empty_links(n_nodes),
+            rows=np.empty(0, np.int32),
+            settings=self._settings,
+            leaves=self._leaves,
+            stops=self._stops.reshape(-1),
+            n_leaves=self._n_leaves,
+            depth=np.zeros(n_nodes, np.int32),
+            allowed=np.empty(n_nodes, bool),
+            grown=np.empty(n_nodes, bool),
+            stop_of=np.empty(n_nodes, np.int32),
+        )

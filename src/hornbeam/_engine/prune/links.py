@@ -38,6 +38,10 @@ class Links(Record):
     size: Array
     """How many leaves the link at a split adds; 0 if the split belongs to a link higher up."""
 
+    def load(self, end: Array, weight: Array, impurity: Array) -> None:
+        self.end = np.ascontiguousarray(end, np.int32)
+        self.loss, self.root_weight = weight * impurity, float(weight[0])
+
     @kernel
     def measure(self, splits: Array) -> None:
         """Fill in the links of the tree that splits only where `splits` is set."""
@@ -74,12 +78,12 @@ class Links(Record):
         self.alpha[node] = saving / size / self.root_weight
 
 
-def unmeasured_links(end: Array, loss: Array, root_weight: float) -> Links:
-    n_nodes = len(end)
+def empty_links(n_nodes: int) -> Links:
+    """Room for a tree of up to this many nodes."""
     return Links(
-        end=np.require(end, np.int32, "C"),
-        loss=loss,
-        root_weight=root_weight,
+        end=np.empty(0, np.int32),
+        loss=np.empty(0),
+        root_weight=0.0,
         heaps=empty_heaps(n_nodes),
         alpha=np.zeros(n_nodes),
         saving=np.zeros(n_nodes),
@@ -101,9 +105,10 @@ def _measure(job: _Job) -> None:
 STEPS_PER_NODE = 8
 
 
-def measured_links(end: Array, loss: Array, root_weight: float) -> Links:
+def measured_links(end: Array, weight: Array, impurity: Array) -> Links:
     """The links of a whole tree. A leaf's alpha and size are 0."""
-    links = unmeasured_links(end, loss, root_weight)
+    links = empty_links(len(end))
+    links.load(end, weight, impurity)
     splits = end > np.arange(1, len(end) + 1)
     _measure(_Job(tree=links, splits=splits), steps=STEPS_PER_NODE * len(end))
     return links
