@@ -26,7 +26,7 @@ from hornbeam._model.walkers import (
 )
 from hornbeam._threads import row_ranges, run_in_threads, thread_count
 
-# A thread's room for a block of sparse rows, or for its sums, fits the second-level cache.
+# The cells of a block of rows, and its sums, should fit the second-level cache.
 _SCRATCH_CELLS = 2**16
 # A step takes about 2 ns. Waking a thread costs 50 µs, and Ctrl-C waits for the end of a task.
 _WAKING_STEPS = 30_000
@@ -117,6 +117,8 @@ class BinaryPredictor(Predictor):
             source = table.block(0, table.n_columns)
             source = source if source.flags.forc else np.ascontiguousarray(source)
             idle = self._idle[source.dtype]
+            if self._n_trees > 1 and source.flags.c_contiguous:
+                block_rows = min(block_rows, 64 + _SCRATCH_CELLS // table.n_columns)
         else:
             source, idle = table.sparse.tocsr(), []
             block_rows = min(block_rows, max(1, _SCRATCH_CELLS // table.n_columns))
