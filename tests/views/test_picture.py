@@ -64,6 +64,15 @@ def test_what_a_small_tree_says():
     assert widths[1] == 2 * widths[0]
 
 
+def test_a_small_tree_runs_down_and_a_large_one_across():
+    X = mixed_table(0)
+    for n_leaves, axis in (4, "y"), (20, "x"):
+        scene = hb.draw(noisy_tree(0, X, max_leaf_nodes=n_leaves))._scene
+        root, *others = (p for p in scene.blocks if p.block.role in ("split", "leaf", "fold"))
+        length = root.block.height if axis == "y" else root.block.width
+        assert min(getattr(other, axis) for other in others) > getattr(root, axis) + length
+
+
 def test_blank_or_not_and_small_thresholds():
     assert svg_texts(hb.draw(stump([3, np.nan], [0, 1])).svg, "answer")[1] == "is missing"
     assert svg_texts(hb.draw(stump([0.0002, 0.0004], [0, 1])).svg, "answer")[0] == "≤ 0.0003"

@@ -6,7 +6,7 @@ from hornbeam._draw.cards import Cards, Link
 from hornbeam._draw.shapes import Block, Curve, Placed, Scene
 from hornbeam._draw.tidy import tidy_centres
 
-_WIDEST_TOP_DOWN = 1100
+_PAGE_WIDTH = 1100
 _MOST_ENDS_TOP_DOWN = 16
 _GAP = 12
 _ROW_GAP = 6
@@ -17,16 +17,17 @@ _STEM = 7
 
 
 def arrange(cards: Cards) -> Scene:
-    """From the top down if that fits a page; otherwise from left to right."""
+    """From left to right, unless a small tree fits a page, or is narrower, from the top down."""
     children = [item.children for item in cards.shown]
     links = dict(enumerate(cards.links(), start=1))
-    if children.count([]) <= _MOST_ENDS_TOP_DOWN:
-        scene = _top_down(children, [cards.stacked(at) for at in range(len(children))], links)
-        if scene.width <= _WIDEST_TOP_DOWN:
-            return scene
     rows = cards.rows()
     blocks = [rows.get(place) or cards.stacked(place) for place in range(len(children))]
-    return _left_to_right(children, blocks, links)
+    sideways = _left_to_right(children, blocks, links)
+    if len(rows) > _MOST_ENDS_TOP_DOWN:
+        return sideways
+    stacked = [cards.stacked(at) if at in rows else block for at, block in enumerate(blocks)]
+    upright = _top_down(children, stacked, links)
+    return upright if upright.width <= max(_PAGE_WIDTH, sideways.width) else sideways
 
 
 def _exits(family: list[int], links: dict[int, Link]) -> list[float]:

@@ -47,7 +47,10 @@ def export_html(
     fitted = model_of(model)
     if (X is None) != (y is None):
         raise ValueError("Give both X and y to score the model, or neither.")
-    scores = [] if X is None else [score_section(model, X, y)]
+    before = [] if X is None else [score_section(model, X, y)]
+    after = list(_pruning_section(model))
+    # Importances say more about a forest than any one of its trees does.
+    (before if fitted.is_forest else after).append(_column_section(fitted))
     n_trees = min(len(fitted.trees), _MOST_TREES)
     trees = [tree_data(nodes_of(fitted, index), _MOST_ENDS // n_trees) for index in range(n_trees)]
     data = {"trees": trees, "total": len(fitted.trees), "classifies": bool(fitted.target.classes)}
@@ -55,8 +58,8 @@ def export_html(
     page = Template(_asset("template.html")).substitute(
         title=escape(title_of(fitted)),
         summary=html_of(_summary(model, fitted)),
-        scores=html_of(scores),
-        sections=html_of([_column_section(fitted), *_pruning_section(model)]),
+        before_tree=html_of(before),
+        after_tree=html_of(after),
         style=_asset("style.css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -75,7 +78,8 @@ def _summary(estimator: Any, model: Model) -> Iterator[Element]:
     if model.is_forest:
         facts = {"trees": len(leaves), "leaves, on average": round(leaves.mean())}
     else:
-        facts = {"training rows": nodes_of(model).sizes.item(0), "leaves": leaves.item(0)}
+        facts = {"training rows": nodes_of(model).sizes.item(0)}
+        facts["leaf" if leaves[0] == 1 else "leaves"] = leaves.item(0)
     facts |= {"greatest depth": depths.max().item(), "columns": model.schema.n_columns}
     texts = {name: amount(count) for name, count in facts.items()}
     if hasattr(estimator, "oob_score_"):

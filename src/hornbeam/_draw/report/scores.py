@@ -45,7 +45,7 @@ def score_section(estimator: Any, X: Any, y: Any) -> Element:
         else:
             found = _regression(actual, guessed)
         parts.append(tag("div", *found, class_="side-by-side"))
-    parts.append(note("A score on the rows that trained a model is higher than new rows will get."))
+    parts.append(note("If these rows also trained the model, new rows will score lower."))
     return tag("section", *parts, id="score")
 
 

@@ -56,6 +56,8 @@ class TreeView {
       node.open = node.below.length > 0 && first.has(node.id);
     }
     this.select(tree.nodes[0]);
+    const [root] = tree.nodes;
+    this.viewport.style.height = `${root.leaves * (root.cardHeight + ROW_GAP) + 4 * MARGIN}px`;
     this.fit(READABLE_ZOOM);
   }
 
