@@ -79,7 +79,8 @@ def main(names: list[str] | None = None) -> None:
         tree, X = TREES[name]()
         title = f"{name}: {len(tree.nodes_):,} nodes"
         for view, own_job, their_job in jobs(tree, X):
-            own, _ = warm_time(own_job, budget=0.4)
+            # Rules need no kernel, and half a million of them take seconds.
+            own, _ = (best_time if view == "export_rules" else warm_time)(own_job, budget=0.4)
             if their_job is None:
                 print_row([title, view, seconds(own), "", ""])
             else:
