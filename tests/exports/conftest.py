@@ -1,7 +1,9 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -29,22 +31,23 @@ def postgres():
         if user:
             shutil.chown(folder, user)
 
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=test", "-EUTF8", "--locale=C")
-        settings = (
-            f"-k {folder} -c listen_addresses= -c fsync=off -c jit=off -c timezone=Asia/Seoul"
-        )
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
-        try:
-            with psycopg.connect(
-                host=folder, user="test", dbname="postgres", autocommit=True
-            ) as db:
-                yield Postgres(db)
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+        options = {"cwd": folder, "user": user, "stdout": subprocess.DEVNULL}
+        setup = ["--no-sync", "--auth=trust", "--username=test", "-EUTF8", "--locale=C"]
+        subprocess.run([programs / "initdb", "-D", "data", *setup], check=True, **options)
+        settings = ["--listen_addresses=", "--fsync=off", "--jit=off", "--timezone=Asia/Seoul"]
+        # A child and not a daemon, so that it ends with the tests' process group.
+        command = [programs / "postgres", "-D", "data", "-k", folder, *settings]
+        address = {"host": folder, "user": "test", "dbname": "postgres"}
+        with subprocess.Popen(command, **options) as server:
+            try:
+                ready = [programs / "pg_isready", "-h", folder, "-U", "test", "-d", "postgres"]
+                while subprocess.run(ready, **options).returncode:
+                    assert server.poll() is None, "PostgreSQL did not start"
+                    time.sleep(0.05)
+                with psycopg.connect(**address, autocommit=True) as connection:
+                    yield Postgres(connection)
+            finally:
+                server.send_signal(signal.SIGQUIT)
 
 
 @pytest.fixture(scope="session")

@@ -84,7 +84,7 @@ def test_every_double_is_spelled_exactly(database):
     short = rng.integers(10**9, size=6000) / 10.0 ** rng.integers(1, 12, 6000)
     # SQLite 3.40 reads the last two as their neighbours.
     numbers = [*anything.tolist(), *short.tolist(), *rng.random(700).tolist(), 0.002877, 0.005754]
-    dialect = DIALECTS[database.dialect]
+    dialect = DIALECTS[database.dialect](len(numbers))
     for spell in (dialect.limit, dialect.number):
         rows = ", ".join(
             f"({at}, CAST({spell(x)} AS {dialect.double}))" for at, x in enumerate(numbers)

@@ -201,6 +201,11 @@ def test_a_file_names_only_estimators_and_holds_no_objects(path):
     contents.mark["class"] = "save"
     with pytest.raises(ValueError, match="does not know 'save'"):
         hb.load(contents.write(path))
+    contents.state["parameters"] = {}
+    for name in ("DecisionTreeRegressor", "RandomForestClassifier"):
+        contents.mark["class"] = name
+        with pytest.raises(ValueError, match=f"not those of a {name}"):
+            hb.load(contents.write(path))
     contents.state = json.loads(json.dumps(contents.state).replace('"<f8"', '"|O"'))
     with pytest.raises(ValueError, match="an array has an unknown type"):
         hb.load(contents.write(path))

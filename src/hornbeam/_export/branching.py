@@ -4,8 +4,10 @@ A list tests for each smaller branch of a split, and then carries on with the la
 smaller branches open a list of their own, so n leaves nest at most log2(n) deep at any depth.
 """
 
+import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +15,10 @@ from numpy.typing import NDArray
 
 from hornbeam._data.schema import Target
 from hornbeam._data.values import plain
+from hornbeam._model.batches import batches_of
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
-from hornbeam._model.nodes import Nodes
+from hornbeam._model.nodes import Branch, Nodes
 from hornbeam._model.predictor import likeliest
 from hornbeam._model.tree import LEAF
 
@@ -32,24 +35,29 @@ class Way(NamedTuple):
 
 
 class Branching:
-    """The tests of one tree. Those that cannot change a row's answer are left out.
+    """The tests of one tree."""
 
-    `answers` has an entry or a row for each node, equal where the nodes answer alike.
-    """
-
-    def __init__(self, nodes: Nodes, answers: NDArray[Any] | None = None) -> None:
+    def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
+        self._branches: Callable[[int], list[Branch]] = nodes.branches
         self._end: list[int] = nodes.tree.end.tolist()
         is_leaf = nodes.tree.column == LEAF
-        if answers is None:
-            self._is_settled: list[bool] = is_leaf.tolist()
-            return
-        answering = np.flatnonzero(is_leaf | (nodes.model.algorithm == "id3"))
-        listed = answers[answering].reshape(len(answering), -1)
-        changes = np.zeros(len(is_leaf) + 1, np.intp)
-        changes[answering[:-1] + 1] = (listed[1:] != listed[:-1]).any(axis=1)
+        self._is_settled: list[bool] = is_leaf.tolist()
+        self._answering = np.flatnonzero(is_leaf | (nodes.model.algorithm == "id3"))
+
+    def remember(self) -> None:
+        """Keep each condition once it is made, for a tree that will be written several times."""
+        self._branches = cache(self._branches)
+
+    def deciding(self, answers: NDArray[Any]) -> "Branching":
+        """Only the tests that can change a row's answer. `answers` has an entry or row per node."""
+        listed = answers[self._answering].reshape(len(self._answering), -1)
+        changes = np.zeros(len(answers), np.intp)
+        changes[self._answering[:-1] + 1] = (listed[1:] != listed[:-1]).any(axis=1)
         changes = changes.cumsum()
-        self._is_settled = (changes[nodes.tree.end - 1] == changes[:-1]).tolist()
+        fewer = copy.copy(self)
+        fewer._is_settled = (changes[self.nodes.tree.end - 1] == changes).tolist()
+        return fewer
 
     def way_to(self, node: int, condition: Condition | None = None) -> Way:
         if self._is_settled[node]:
@@ -65,7 +73,7 @@ class Branching:
 
     def ways_out(self, node: int) -> list[Way]:
         """The ways out of a CART or ID3 split. Every row meets exactly one."""
-        ways = [self.way_to(child, condition) for condition, child in self.nodes.branches(node)]
+        ways = [self.way_to(child, condition) for condition, child in self._branches(node)]
         if self.nodes.model.algorithm == "id3":
             ways.append(Way(strays(self.nodes, node), node, True))
         return ways
@@ -75,7 +83,9 @@ class Branching:
         while not way.is_final:
             ways = self.ways_out(way.node)
             largest = max(reversed(ways), key=self._rank)
-            yield from (other for other in ways if other is not largest)
+            for other in ways:
+                if other is not largest:
+                    yield other
             way = largest
         yield Way(None, way.node, True)
 
@@ -117,10 +127,14 @@ def label_positions(nodes: Nodes) -> NDArray[np.intp]:
 
 
 def used_columns(model: Model) -> list[int]:
-    used = np.zeros(model.schema.n_columns + 1, bool)  # the last place is LEAF's
-    for tree in model.trees:
-        used[tree.column] = True
-    return np.flatnonzero(used[:-1]).tolist()
+    used = np.zeros(model.schema.n_columns, bool)
+    for batch in batches_of(model):
+        used[batch["column"]] = True
+    return np.flatnonzero(used).tolist()
+
+
+def count_nodes(model: Model) -> int:
+    return sum(len(batch["size"]) for batch in batches_of(model))
 
 
 def mixes_answers(model: Model) -> bool:

@@ -2,12 +2,19 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hornbeam._export.branching import labels_of, mixes_answers, output_suffixes, used_columns
+from hornbeam._export.branching import (
+    count_nodes,
+    labels_of,
+    mixes_answers,
+    output_suffixes,
+    used_columns,
+)
 from hornbeam._export.onnx_graph import ML, ROWS, Graph, empty_model, onnx
 from hornbeam._export.onnx_inputs import add_inputs
 from hornbeam._export.onnx_trees import Splits, ensemble_attributes, splits_of
@@ -41,11 +48,13 @@ def export_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
             "C4.5 sends a row with a blank down several branches in fractions, and ONNX's trees "
             "send each row down one. Use export_sql or export_python, or fit a CART tree."
         )
-    _check_size(_BYTES_PER_NODE * sum(tree.n_nodes for tree in fitted.trees))
+    _check_size(_BYTES_PER_NODE * count_nodes(fitted))
+    used = used_columns(fitted)
+    fitted = replace(fitted, trees=tuple(fitted.trees))  # unpacked once
 
     proto = empty_model()
     graph = Graph(proto.graph, type(model).__name__)
-    cells, place = add_inputs(graph, fitted.schema, used_columns(fitted), np.dtype(dtype))
+    cells, place = add_inputs(graph, fitted.schema, used, np.dtype(dtype))
     trees = [splits_of(nodes_of(fitted, index)) for index in range(len(fitted.trees))]
     attributes = ensemble_attributes(trees, place)
     leaves = _single_additions(fitted, trees)

@@ -81,7 +81,7 @@ def _single_function(model: Model) -> Functions:
         positions = label_positions(nodes)
         labels = [list(map(_literal, output)) for output in labels_of(model)]
         rows = positions.tolist()
-        branching = Branching(nodes, positions)
+        branching = Branching(nodes).deciding(positions)
 
         def answer(node: int) -> str:
             return _one_or_tuple([names[at] for names, at in zip(labels, rows[node], strict=True)])
@@ -124,7 +124,9 @@ Answer = Callable[[int], str]
 def _by_values(nodes: Nodes) -> tuple[Branching, Answer]:
     values = nodes.tree.values()
     rows = values.tolist()
-    return Branching(nodes, values), lambda node: _one_or_tuple(list(map(repr, rows[node])))
+    return Branching(nodes).deciding(values), lambda node: _one_or_tuple(
+        list(map(repr, rows[node]))
+    )
 
 
 def _share_texts(nodes: Nodes) -> Answer:

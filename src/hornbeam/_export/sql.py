@@ -7,6 +7,7 @@ ties fall the same way. No step's columns appear in the result.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
@@ -17,6 +18,7 @@ from scipy.sparse import csr_array
 from hornbeam._export.arguments import as_names
 from hornbeam._export.branching import (
     Branching,
+    count_nodes,
     label_positions,
     labels_of,
     mixes_answers,
@@ -71,10 +73,10 @@ def export_sql(
     parts = (table,) if isinstance(table, str) else table
     if not (isinstance(parts, tuple) and parts and all(isinstance(part, str) for part in parts)):
         raise TypeError(f"table must be a name, or a tuple of a schema and a name, not {table!r}.")
-    if (n_nodes := sum(tree.n_nodes for tree in fitted.trees)) > MOST_NODES:
+    if (n_nodes := count_nodes(fitted)) > MOST_NODES:
         raise _too_large(f"has {n_nodes:,} nodes, and a query may hold {MOST_NODES:,}")
 
-    speech = DIALECTS[dialect]
+    speech = DIALECTS[dialect](n_nodes)
     source = ".".join(map(speech.name, parts)) + " AS source"
     cells = Cells(speech, _column_names(fitted, feature_names, speech))
     outputs = (_blended_outputs if mixes_answers(fitted) else _leaf_outputs)(fitted, cells, proba)
@@ -126,9 +128,13 @@ def _value_cases(nodes: Nodes, cells: Cells, indent: str) -> list[str]:
     else:
         columns = answers.T
 
+    branching, number = Branching(nodes), cells.dialect.number
+    if nodes.model.target.width > 1:
+        branching.remember()
+        number = cache(number)
+
     def case_of(values: NDArray[np.float64]) -> str:
-        number = cells.dialect.number
-        return case(Branching(nodes, values), lambda node: number(values.item(node)), cells, indent)
+        return case(branching.deciding(values), lambda at: number(values.item(at)), cells, indent)
 
     return list(map(case_of, columns))
 
@@ -139,7 +145,8 @@ def _leaf_outputs(model: Model, cells: Cells, proba: bool) -> list[_Output]:
 
     def label_case(labels: list[Any], positions: NDArray[np.intp]) -> str:
         texts = list(map(cells.dialect.value, labels))
-        return case(Branching(nodes, positions), lambda node: texts[positions[node]], cells, INDENT)
+        branching = Branching(nodes).deciding(positions)
+        return case(branching, lambda node: texts[positions[node]], cells, INDENT)
 
     if model.target.classes is None:
         return list(map(_Output, predictions, _value_cases(nodes, cells, INDENT)))

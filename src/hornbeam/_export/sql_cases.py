@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from hornbeam._export.branching import Branching, Way, fractions, membership, strays
 from hornbeam._export.sql_dialects import Dialect
@@ -22,6 +23,8 @@ class Cells:
         self.dialect = dialect
         self.names = names
         self.expressions: dict[str, str] = {}
+        # A forest's tree is written once for each class, with the same limits.
+        self._limit = lru_cache(2**16)(dialect.limit)
         self._aliases: dict[int | Condition, str] = {}
 
     def _alias(self, condition: Condition, suffix: str = "") -> str:
@@ -75,7 +78,7 @@ class Cells:
             ("<=", condition.at_most) if condition.above is None else (">", condition.above)
         )
         assert limit is not None
-        test = f"{cell} {sign} {self.dialect.limit(limit)}"
+        test = f"{cell} {sign} {self._limit(limit)}"
         if condition.type.kind in ("number", "boolean"):
             return test
         return f"{test} /* {time_limit(limit, condition.type)} */"
@@ -140,7 +143,7 @@ def blended_terms(nodes: Nodes, cells: Cells) -> list[list[str]]:
             opening = f"CASE WHEN {_all_of(tests)}\n{INDENT * 4}THEN {' * '.join(factors)} * "
             for label, share in enumerate(nodes[node].value.tolist()):
                 if share:
-                    terms[label].append(f"{opening}{number(share)} ELSE 0 END")
+                    terms[label].append(f"{opening}{cells.dialect.limit(share)} ELSE 0 END")
             continue
         unknown = cells.flag(strays(nodes, node))
         branches = zip(nodes.branches(node), fractions(nodes, node), strict=True)

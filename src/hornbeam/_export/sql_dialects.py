@@ -9,6 +9,7 @@ from typing import Any
 from hornbeam._data.schema import ColumnType
 
 EXACT_INTEGERS = 2**53
+_FEW_NODES = 1000
 
 # The text that the model keeps for a duration, or a time with a zone or a fraction of a second.
 _FINE_TIME = re.compile(
@@ -29,6 +30,9 @@ class Dialect:
     most_nesting = 32
     """How many CASEs may lie one within another."""
 
+    def __init__(self, n_nodes: int) -> None:
+        self.n_nodes = n_nodes
+
     def name(self, name: str) -> str:
         if not name:
             raise ValueError("SQL has no way to refer to a table or column whose name is empty.")
@@ -47,11 +51,11 @@ class Dialect:
         return quote + text.replace(quote, quote * 2) + quote
 
     def limit(self, number: float) -> str:
-        """Exactly this double, where it is compared with another."""
+        """Exactly this double, as an operand beside another double."""
         raise NotImplementedError
 
     def number(self, number: float) -> str:
-        """This double, as a result or in arithmetic."""
+        """This double, as a result."""
         return self.limit(number)
 
     def value(self, value: Any) -> str:
@@ -183,6 +187,11 @@ class SQLite(Dialect):
     most_nesting = 9
 
     def limit(self, number: float) -> str:
+        # SQLite compares each constant with all earlier ones, unless it is inside a function.
+        text = self._exactly(number)
+        return f"ifnull({text}, 0)" if self.n_nodes > _FEW_NODES else text
+
+    def _exactly(self, number: float) -> str:
         if math.isinf(number):
             return "9e999" if number > 0 else "-9e999"
         if _reads_exactly(number):
@@ -194,7 +203,9 @@ class SQLite(Dialect):
         return f"({int(mantissa * 2**53)} * 1.0{sign}{2**rest}{f'{sign}{2**62}' * whole})"
 
     def number(self, number: float) -> str:
-        if _reads_exactly(number) or not 1e-10 < abs(number) < 1e15:
+        if _reads_exactly(number):
+            return repr(number)
+        if not 1e-10 < abs(number) < 1e15:
             return self.limit(number)
         # Unlike the shortest decimal, 17 digits always lie well clear of the next double's.
         return f"{number:#.17g}"
@@ -240,4 +251,4 @@ def _reads_exactly(number: float) -> bool:
     return error <= 0.49 * math.ulp(math.nextafter(number, 0))
 
 
-DIALECTS = {"postgres": Postgres(), "duckdb": DuckDB(), "sqlite": SQLite()}
+DIALECTS = {"postgres": Postgres, "duckdb": DuckDB, "sqlite": SQLite}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam._data.schema import Schema, Target
 from hornbeam._model.batches import Batch, roots_of
-from hornbeam._model.checking import bounded, numbers, require
+from hornbeam._model.checking import bounded, native, numbers, require
 from hornbeam._model.tree import NO_BRANCH
 
 INT32_MAX = 2**31 - 1
@@ -17,9 +17,13 @@ _ALWAYS = {"size", "rows", "weight", "impurity", "column", "threshold", "blank_b
 _CATEGORIES = {"n_codes", "code", "branch"}
 _VALUES = [{"value"}]
 _CLASSES = [{"n_labels", "label", "share"}, {"n_labels", "label", "tally"}]
+_DTYPES = frozenset(map(np.dtype, ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "f4", "f8"]))
 
 
-def check_batch(batch: Any, schema: Schema, target: Target, algorithm: str) -> None:
+def checked_batch(stored: Any, schema: Schema, target: Target, algorithm: str) -> Batch:
+    require(isinstance(stored, dict), "a batch is not a set of arrays")
+    batch = {name: native(array) for name, array in stored.items()}
+    require({array.dtype for array in batch.values()} <= _DTYPES, "an array has the wrong type")
     size = bounded(batch, "size", None, 1, INT32_MAX)
     answers = batch.keys() - _ALWAYS - (_CATEGORIES if "n_codes" in batch else set())
     require(answers in (_CLASSES if target.classes else _VALUES), "a batch has the wrong arrays")
@@ -44,6 +48,7 @@ def check_batch(batch: Any, schema: Schema, target: Target, algorithm: str) -> N
         bounded(batch, "value", n_nodes * target.width, -np.inf, np.inf, "iuf")
     else:
         _check_shares(batch, target, weight)
+    return batch
 
 
 def _count_branches(size: NDArray[Any], splits: NDArray[np.intp], binary: bool) -> NDArray[Any]:

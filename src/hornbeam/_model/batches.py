@@ -4,7 +4,7 @@ A batch is a dictionary of flat arrays, which docs/file-format.md describes. Sma
 so that a forest of them costs few NumPy calls; large ones do not, to stay in the cache.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, overload
@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._model.checking import extremes
 from hornbeam._model.model import Model
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree
 
@@ -34,12 +35,15 @@ class _Place(NamedTuple):
 
 
 class PackedTrees(Sequence[Tree]):
-    """Trees in their stored form, which is about half their size. Each is unpacked on access."""
+    """Trees in their stored form, which is about half their size. Each is unpacked on access.
 
-    def __init__(self, batches: list[Batch], width: int) -> None:
+    An unpacked tree lasts only while it is in use, unless `keep` is true.
+    """
+
+    def __init__(self, batches: list[Batch], width: int, keep: bool = False) -> None:
         self.batches = batches
         self.width = width
-        self._in_use: WeakValueDictionary[int, Tree] = WeakValueDictionary()
+        self._in_use: MutableMapping[int, Tree] = {} if keep else WeakValueDictionary()
 
     @cached_property
     def _places(self) -> list[_Place]:
@@ -162,7 +166,7 @@ def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
     if len(array) < SHORT_ARRAY:
         return array
     if array.dtype.kind != "f":
-        least, most = int(array.min()), int(array.max())
+        least, most = extremes(array)
         # A signed type that holds -most - 1 also holds most.
         return array.astype(np.min_scalar_type(most if least >= 0 else min(least, -most - 1)))
     with np.errstate(all="ignore"):

@@ -27,7 +27,7 @@ def part(state: Any, name: str, kind: Any) -> Any:
 
 def numbers(state: Any, name: str, length: int | None, kinds: str = "iuf") -> NDArray[Any]:
     """A flat array, of any length if `length` is None."""
-    array = np.asarray(part(state, name, np.ndarray))
+    array = part(state, name, np.ndarray)
     if array.dtype.kind not in kinds or array.ndim != 1 or length not in (None, len(array)):
         raise DamagedError(f"'{name}' has the wrong type or length")
     return array
@@ -38,6 +38,21 @@ def bounded(
 ) -> NDArray[Any]:
     """A flat array of numbers from `least` to `most`: integers, unless `kinds` says otherwise."""
     array = numbers(state, name, length, kinds)
-    if len(array) and not (least <= array.min().item() and array.max().item() <= most):
-        raise DamagedError(f"'{name}' has a value out of range")
+    if len(array):
+        low, high = extremes(array)
+        if not least <= low <= high <= most:
+            raise DamagedError(f"'{name}' has a value out of range")
     return array
+
+
+def extremes(array: NDArray[Any]) -> tuple[Any, Any]:
+    """The least and greatest values, or NaN. On a short array, min and max are much slower."""
+    return array.item(array.argmin()), array.item(array.argmax())
+
+
+def native(array: Any) -> NDArray[Any]:
+    """An array as kernels need it, even if it was stored on another machine or is memory-mapped."""
+    require(isinstance(array, np.ndarray), "an array is missing")
+    if array.dtype.isnative and array.flags.aligned and array.flags.c_contiguous:
+        return np.asarray(array)
+    return np.array(array, array.dtype.newbyteorder("="), order="C")

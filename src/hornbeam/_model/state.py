@@ -5,6 +5,8 @@ every later release can read it. docs/file-format.md describes each entry.
 """
 
 import inspect
+from collections.abc import Sequence
+from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import Any, ClassVar, Self, get_args
 
@@ -12,15 +14,17 @@ import numpy as np
 
 import hornbeam
 from hornbeam._data.schema import ColumnType, Kind, Schema, Target
-from hornbeam._model.batch_checks import check_batch
+from hornbeam._model.batch_checks import checked_batch
 from hornbeam._model.batches import PackedTrees, pack_trees
-from hornbeam._model.checking import bounded, part, require
+from hornbeam._model.checking import bounded, native, part, require
 from hornbeam._model.model import Algorithm, Model
 
 FORMAT = 1
 
 CLASS_CRITERIA = ("gini", "entropy")
 VALUE_CRITERIA = ("squared_error", "absolute_error", "poisson")
+
+_LABEL = int | float | str | bytes | date | timedelta
 
 State = dict[str, Any]
 
@@ -151,14 +155,11 @@ def _read_model(state: State) -> Model:
     if algorithm != "cart":
         one_label = target.classes is not None and target.n_outputs == 1
         require(one_label and not is_forest, "ID3 and C4.5 models are one tree for one label")
-    batches = part(state, "trees", list)
-    require(batches, "it has no trees")
-    for batch in batches:
-        check_batch(batch, schema, target, algorithm)
-    trees: Any = PackedTrees(batches, target.width)
-    if not is_forest:
-        require(len(trees) == 1, "it is not a forest, but has several trees")
-        trees = (trees[0],)
+    batches = [
+        checked_batch(each, schema, target, algorithm) for each in part(state, "trees", list)
+    ]
+    trees: Any = PackedTrees(batches, target.width, keep=not is_forest)
+    require(batches and (is_forest or len(trees) == 1), "it has the wrong number of trees")
     return Model(schema, target, trees, criterion, algorithm, is_forest)
 
 
@@ -177,8 +178,12 @@ def _read_column_type(state: State) -> ColumnType:
     kind, categories = part(state, "kind", str), tuple(part(state, "categories", list))
     require(kind in get_args(Kind), "a column has an unknown type")
     require(kind == "category" or not categories, "a column that has no categories lists some")
-    require(_are_distinct(categories), "the categories of a column are not distinct values")
+    require(
+        _are_distinct(categories, int | float | str),
+        "the categories of a column are not distinct values",
+    )
     ordered, time_zone = part(state, "ordered", bool), part(state, "time_zone", str | None)
+    require(kind == "datetime" or time_zone is None, "a column that holds no times has a zone")
     return ColumnType(kind, categories, ordered, time_zone)
 
 
@@ -190,13 +195,11 @@ def _read_target(state: State) -> Target:
         require(len(classes) == n_outputs, "its classes do not match its outputs")
         for labels in classes:
             is_list = isinstance(labels, np.ndarray) and labels.ndim == 1 and len(labels)
-            require(is_list and _are_distinct(labels.tolist()), "its classes are not distinct")
-        classes = tuple(map(_native_copy, classes))
+            require(
+                is_list and _are_distinct(labels.tolist(), _LABEL), "its classes are not distinct"
+            )
+        classes = tuple(native(labels).copy() for labels in classes)
     return Target(n_outputs, classes, _read_names(state, n_outputs))
-
-
-def _native_copy(array: Any) -> Any:
-    return np.array(array, None if array.dtype.isnative else array.dtype.newbyteorder("="))
 
 
 def _read_names(state: State, count: int) -> tuple[str, ...] | None:
@@ -208,8 +211,6 @@ def _read_names(state: State, count: int) -> tuple[str, ...] | None:
     return tuple(names)
 
 
-def _are_distinct(values: Any) -> bool:
-    try:
-        return len(set(values)) == len(values)
-    except TypeError:
-        return False
+def _are_distinct(values: Sequence[Any], kinds: Any) -> bool:
+    are_plain = all(isinstance(value, kinds) and value == value for value in values)
+    return are_plain and len(set(values)) == len(values)

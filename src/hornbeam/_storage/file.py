@@ -16,6 +16,8 @@ from hornbeam._model.checking import DamagedError, part, require
 from hornbeam._model.model import model_of
 from hornbeam._model.state import State, Stateful, check_format, parameter_defaults
 from hornbeam._storage.values import UnstorableError, decode, encode
+from hornbeam.ensemble._base import ForestEstimator
+from hornbeam.tree._base import Classifier
 
 MARK = "hornbeam.json"
 STATE = "state.json"
@@ -172,4 +174,8 @@ def _restore(mark: State, state: State) -> Any:
     part(state, "model", dict)
     estimator = object.__new__(cls)
     estimator.__setstate__(state | {"format": mark["format"]})
+    model = model_of(estimator)
+    kind = (model.target.classes is not None, model.is_forest)
+    expected = (issubclass(cls, Classifier), issubclass(cls, ForestEstimator))
+    require(kind == expected, f"its trees are not those of a {name}")
     return estimator
