@@ -130,7 +130,7 @@ def compare(work: Workload, shape: str, models: dict[str, Any], n_threads: int) 
 
     def ratios(times: dict[str, float]) -> list[str]:
         rivals = times["scikit-learn"], min(times[peer] for peer in PEERS)
-        return [f"{rival / times['hornbeam']:.3g}x" for rival in rivals]
+        return [f"{rival / times['hornbeam']:,.1f}x" for rival in rivals]
 
     title = f"{work.name}, {f'{work.n_trees} trees' if shape == 'forest' else shape}"
     return [

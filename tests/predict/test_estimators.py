@@ -151,6 +151,15 @@ def test_results_do_not_change_with_later_calls(forest):
     assert forest.feature_importances_.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("n_rows", [1, 300, 30_000])
+def test_neither_the_input_nor_the_result_is_kept(forest, n_rows):
+    rows = np.resize(X, (n_rows, 5)).copy()
+    arrays = [weakref.ref(rows), weakref.ref(forest.predict(rows).base)]
+    arrays.append(weakref.ref(forest.apply(rows).base))
+    del rows
+    assert [array() for array in arrays] == [None] * 3
+
+
 def test_a_model_that_has_predicted_is_freed_without_the_collector():
     model = hb.RandomForestClassifier(3).fit(*WINE)
     model.predict(WINE[0][:1]), model.decision_path(WINE[0]), model.feature_importances_

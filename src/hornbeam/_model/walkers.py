@@ -1,5 +1,4 @@
-"""Jobs of `_engine.predict` that are kept between calls: making one takes longer than a few
-thousand steps do."""
+"""Jobs of `_engine.predict` that are kept between calls: making one costs thousands of steps."""
 
 from typing import Any, NamedTuple
 
@@ -37,7 +36,7 @@ class Order(NamedTuple):
 
 
 class Walker:
-    """One thread's means to do part of an order. It holds the order's arrays only while it works."""
+    """One thread's means to do part of an order. It lets go of the order's arrays afterward."""
 
     def __init__(self, nodes: Nodes, rows: Rows, n_chains: int = CHAINS) -> None:
         places, offsets, slots, reached = np.empty((4, n_chains), np.int64)
@@ -59,6 +58,7 @@ class Walker:
         return run
 
     def work(self, run: Any, order: Order, first: int, stop: int) -> None:
+        # Pointing a job at an array takes a microsecond, so only what the goal needs is set.
         job = self.job
         source, goal, out, names, voters, block_rows = order
         job.goal, job.n_rows, job.block_rows = goal, source.shape[0], block_rows
