@@ -17,7 +17,8 @@ from hornbeam._model.model import Model
 from hornbeam._model.nodes import nodes_of
 from hornbeam._model.predictor import by_output
 from hornbeam._model.spelling import decimals_for, printable, rounded_numbers
-from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
+from hornbeam._model.tree import LEAF
+from hornbeam._model.wording import Speller, Wording, rounded_thresholds, says_blank, unmatched_note
 
 _LEAST_DECIMALS = 3
 _LISTED_CATEGORIES = 8
@@ -68,8 +69,9 @@ class Boxes:
         self.criterion = getattr(estimator, "criterion", model.criterion)
         self.nodes = nodes_of(model, names=_column_names(model, options.feature_names))
         self.last_depth = len(self.nodes) if options.max_depth is None else options.max_depth
-        self.steps = list(self.nodes.walk(opens=lambda step: step.depth <= self.last_depth))
-        self.ids = np.array([step.node for step in self.steps])
+        depths = self.nodes.tree.depths()
+        self.ids = np.flatnonzero(depths <= self.last_depth + 1)
+        self.depths = depths[self.ids]
         self.values = self.nodes.tree.values(self.ids)
         self.note = unmatched_note(model) if model.schema.blanks.any() else None
 
@@ -81,8 +83,12 @@ class Boxes:
             "\n".join(["{}"] * len(labels)),
         )
         boxes = []
-        for step, facts in zip(self.steps, zip(*columns, strict=True), strict=True):
-            node, parent, depth, _, _ = step
+        latest = {-1: -1}
+        for node, depth, *facts in zip(
+            self.ids.tolist(), self.depths.tolist(), *columns, strict=True
+        ):
+            # In preorder, a node's parent is the latest node on the level above.
+            latest[depth], parent = node, latest[depth - 1]
             test = tests.get(node)
             has_labels = self.options.label == "all" or (self.options.label == "root" and not node)
             text = (labelled if has_labels else bare).format(*facts)
@@ -96,8 +102,13 @@ class Boxes:
 
     def _tests_and_answers(self) -> tuple[dict[int, str], dict[int, str]]:
         """The first line of each split, and the text of the edges that need some."""
-        wording = self._wording()
-        edges = [(step.parent, step.node, step.answer) for step in self.steps[1:]]
+        is_split = self.nodes.tree.column[self.ids] != LEAF
+        splits = self.ids[is_split & (self.depths <= self.last_depth)]
+        wording = self._wording(splits)
+        if (plain := wording.plain_sentences(self.nodes, splits)) is not None:
+            return {node: plain[node + 1] for node in splits.tolist()}, {}
+        _, *steps = self.nodes.walk(opens=lambda step: step.depth <= self.last_depth)
+        edges = [(step.parent, step.node, step.answer) for step in steps]
         firsts = {parent: test for parent, child, test in edges if child == parent + 1}
         if any(test.at_most is None or test.type.kind in _SETS for test in firsts.values()):
             # Not every split is true or false, so each edge gives its own answer.
@@ -114,16 +125,14 @@ class Boxes:
                 tests[parent] += " and not missing"
         return tests, {}
 
-    def _wording(self) -> Wording:
+    def _wording(self, splits: NDArray[np.intp]) -> Wording:
         precision = self.options.precision
-        rounded = rounded_thresholds(self.nodes, self.ids, least_decimals=1)
-
-        def spell(column: int, threshold: float) -> str:
-            if precision is None:
-                return rounded(column, threshold)
-            return repr(round(threshold, precision))
-
-        return Wording(spell, self.options.at_most, listed=_LISTED_CATEGORIES)
+        speller: Speller = (
+            rounded_thresholds(self.nodes, splits, least_decimals=1)
+            if precision is None
+            else lambda _, threshold: repr(round(threshold, precision))
+        )
+        return Wording(speller, self.options.at_most, listed=_LISTED_CATEGORIES)
 
     def _facts(self) -> list[tuple[str, Sequence[Any]]]:
         """The lines under a node's test: each one's label, and its text in every box."""

@@ -10,7 +10,7 @@ from hornbeam._export.arguments import as_names, check_count, class_labels, tree
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.predictor import by_output
-from hornbeam._model.spelling import decimals_for, printable, rounded_numbers, with_decimals
+from hornbeam._model.spelling import decimals_for, rounded_numbers, with_decimals
 from hornbeam._model.tree import LEAF
 from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
 
@@ -98,23 +98,11 @@ def _tests(
     nodes: Nodes, splits: NDArray[np.intp], last_depth: int, wording: Wording
 ) -> dict[int, str]:
     """The test on the branch into each child of `splits`."""
-    model, tree = nodes.model, nodes.tree
-    columns = tree.column[splits].tolist()
-    used = set(columns)
-    if model.schema.blanks[list(used)].any() or not used.isdisjoint(model.schema.types):
-        _, *steps = nodes.walk(opens=lambda step: step.depth <= last_depth)
-        answers = ((step.node, step.answer) for step in steps)
-        return {node: wording.sentence(test, says_blank(model, test)) for node, test in answers}
-
-    # For numbers without blanks the words do not depend on the path, so it need not be walked.
-    names = {column: printable(nodes.name_of(column)) for column in used}
-    thresholds, seconds = tree.threshold[splits].tolist(), tree.end[splits + 1].tolist()
-    tests = {}
-    for node, column, threshold, second in zip(
-        splits.tolist(), columns, thresholds, seconds, strict=True
-    ):
-        tests[node + 1], tests[second] = wording.both_sides(names[column], column, threshold)
-    return tests
+    if (plain := wording.plain_sentences(nodes, splits)) is not None:
+        return plain
+    _, *steps = nodes.walk(opens=lambda step: step.depth <= last_depth)
+    answers = ((step.node, step.answer) for step in steps)
+    return {node: wording.sentence(test, says_blank(nodes.model, test)) for node, test in answers}
 
 
 def _leaf_lines(

@@ -78,10 +78,23 @@ class Wording:
             return f"{name} {_about_blanks(condition)}"
         return f"{test} or {self.blank}" if condition.blank and say_blank else test
 
-    def both_sides(self, name: str, column: int, threshold: float) -> tuple[str, str]:
-        """The sentences of a split on plain numbers, without the cost of making its conditions."""
-        limit = self.speller(column, threshold)
-        return f"{name} {self.at_most} {limit}", f"{name} {self.above} {limit}"
+    def plain_sentences(self, nodes: Nodes, splits: NDArray[np.intp]) -> dict[int, str] | None:
+        """The test on the way into each child of `splits`, if all are on numbers without blanks.
+
+        Those words do not depend on the path, so a large tree is spared the making of conditions.
+        """
+        schema, tree = nodes.model.schema, nodes.tree
+        columns = tree.column[splits].tolist()
+        names = {column: printable(nodes.name_of(column)) for column in set(columns)}
+        if any(schema.blanks[column] or column in schema.types for column in names):
+            return None
+        sentences = {}
+        children = (splits + 1).tolist(), tree.end[splits + 1].tolist()
+        limits = map(self.speller, columns, tree.threshold[splits].tolist())
+        for column, limit, first, second in zip(columns, limits, *children, strict=True):
+            sentences[first] = f"{names[column]} {self.at_most} {limit}"
+            sentences[second] = f"{names[column]} {self.above} {limit}"
+        return sentences
 
     def rule(self, conditions: Collection[Condition]) -> str:
         """Several conditions on one line, such as `sex = male and (age > 6 or missing)`."""
