@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from hornbeam._data.table import Table
 from hornbeam._engine.jit import Records
-from hornbeam._engine.ranking import FEW_VALUES, Batch, ColumnCodes, rank_batch
+from hornbeam._engine.jit.lanes import LANES
+from hornbeam._engine.rank.batch import Batch, rank_batch
+from hornbeam._engine.rank.column import FEW_VALUES, LOOKAHEAD, Column, Survey
 from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._threads import run_in_threads
 
+_SMALL_BATCH = 40_000  # Cells.
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 
 
@@ -33,51 +36,47 @@ def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -
     levels of a pixel fit in a byte.
     """
     n_rows, n_columns = table.n_rows, table.n_columns
-    columns = Records(ColumnCodes, n_columns)
-    columns.table[:] = 0
-    columns.table["least"], columns.table["most"] = np.inf, -np.inf
-    columns.table["smallest"] = np.iinfo(np.int64).max - 1
+    surveys = Records(Survey, n_columns)
+    surveys.table[:] = 0
     widest = max(n_rows, FEW_VALUES)
     for column, kind in table.types.items():
-        columns.table["is_category"][column] = kind.is_unordered
+        surveys.table["is_category"][column] = kind.is_unordered
         widest = max(widest, len(kind.categories))
     cells, memory = _allocate(n_rows, n_columns, widest)
     is_long = cells.itemsize == 4
 
     # A column in flight takes 12 bytes a row: a quarter of them at a time keeps memory low.
     n_threads = min(n_threads, max(2, n_columns // 4))
-    at_a_time = max(min(n_columns // (4 * n_threads), 8), 32_768 // n_rows, 1)
-    at_a_time = min(at_a_time, n_columns)
-    space = threading.local()
+    at_a_time = max(min(n_columns // (4 * n_threads), 8), _SMALL_BATCH // n_rows, 1)
+    at_a_time = min(at_a_time, -(-n_columns // n_threads))
+    own = threading.local()
 
     def rank(first: int) -> None:
-        if not hasattr(space, "arrays"):
-            space.arrays = _scratch(at_a_time, n_rows)
         block = table.block(first, min(first + at_a_time, n_columns))
         source, row_step, column_step = _flat_view(block)
+        if not hasattr(own, "column") or own.column.values.dtype != source.dtype:
+            own.column = _scratch(at_a_time, n_rows, source.dtype)
         batch = Batch(
             source=source,
-            columns=columns,
+            surveys=surveys,
+            column=own.column,
             short_cells=memory.view(np.uint16)[: 0 if is_long else None],
             long_cells=memory.view(np.uint32)[: None if is_long else 0],
-            **space.arrays,
-            n_rows=n_rows,
             always_reserve_zero=always_reserve_zero,
             row_step=row_step,
             column_step=column_step,
             first_column=first,
             n_columns=block.shape[1],
         )
-        steps = 8 * (block.size if first else n_rows * n_columns)
-        rank_batch(batch, steps=steps)
+        rank_batch(batch, steps=4 * (block.size if first else n_rows * n_columns))
 
     run_in_threads(rank, range(0, n_columns, at_a_time), n_threads)
-    top = columns.table["top"].copy()
+    top = surveys.table["top"].copy()
     if np.min_scalar_type(top.max()).itemsize < cells.itemsize:
         narrow, memory = _allocate(n_rows, n_columns, top.max())
         narrow[:] = cells
         cells = narrow
-    return Ranks(cells, memory, top, columns.table["blanks"].copy())
+    return Ranks(cells, memory, top, surveys.table["blanks"].copy())
 
 
 def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
@@ -87,14 +86,18 @@ def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDAr
     return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
 
 
-def _scratch(n_columns: int, n_rows: int) -> dict[str, Any]:
-    return {
-        "values": np.empty(n_columns * n_rows),
-        "codes": np.empty(n_columns * n_rows, np.int32),
-        "words": np.empty(n_rows, np.int64),
-        "spare": np.empty(n_rows, np.int64),
-        "counts": np.empty(DIGIT_COUNTS, np.int32),
-    }
+def _scratch(n_columns: int, n_rows: int, dtype: np.dtype[Any]) -> Column:
+    words, spare = np.empty((2, n_rows + FEW_VALUES), np.int64)
+    return Column(
+        values=np.empty(n_columns * (n_rows + LANES), dtype),
+        codes=np.zeros(n_columns * (n_rows + LANES) + LOOKAHEAD, np.int32),
+        words=words,
+        spare=spare,
+        grouped=words.view(dtype),
+        slot_starts=spare.view(np.int32),
+        counts=np.empty(DIGIT_COUNTS, np.int32),
+        n_rows=n_rows,
+    )
 
 
 def _flat_view(block: NDArray[Any]) -> tuple[NDArray[Any], int, int]:

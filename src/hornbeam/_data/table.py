@@ -88,7 +88,14 @@ class ArrayTable(Table):
         return packed(array, float_type(array))
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
-        return self._array[rows, columns].astype(np.float64, copy=False)
+        array = self._array
+        if (
+            array.flags.c_contiguous
+        ):  # `take` overlaps its cache misses; indexing by pairs does not.
+            return array.take(rows * np.intp(self.n_columns) + columns).astype(
+                np.float64, copy=False
+            )
+        return array[rows, columns].astype(np.float64, copy=False)
 
     def count_blanks(self) -> NDArray[np.int64]:
         blanks = np.zeros(self.n_columns, np.int64)

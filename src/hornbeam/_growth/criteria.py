@@ -16,40 +16,42 @@ from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._growth.workspace import NO_WEIGHTS, Workspace
 
 
-def make_criterion(space: Workspace) -> Criterion:
+def make_criterion(space: Workspace, run: int) -> Criterion:
+    """`run` is the length of an array by row number."""
     training = space.training
     name, target = training.settings.criterion, training.target
-    n_rows, n_outputs, width = training.table.n_rows, target.n_outputs, target.width
+    n_outputs, width = target.n_outputs, target.width
     fields: dict[str, Any] = {
         "row_weight": NO_WEIGHTS,
-        "weight": space.weight,
+        "rows": space.rows,
+        "weight": np.empty(run),
         "values": np.empty(width),
         "labels": np.empty(width, np.int32),
         "n_outputs": n_outputs,
-        "n_positions": n_rows,
+        "run": run,
     }
     if target.classes is None:
         fields["numbers"] = Numbers(
             targets=training.answers,
-            amount=space.by_output,
+            amount=np.empty(run * n_outputs),
             lowest=np.empty(n_outputs),
             highest=np.empty(n_outputs),
         )
     if name == "absolute_error":
-        pyramids = n_outputs * 2 * (n_rows + n_rows // 7 + MAX_LEVELS)
+        pyramids = n_outputs * 2 * (run + run // 7 + MAX_LEVELS)
         return AbsoluteError(
             **fields,
             target_order=training.target_order.reshape(-1),
-            words=np.empty(n_rows, np.int64),
-            spare=np.empty(n_rows, np.int64),
+            words=np.empty(run, np.int64),
+            spare=np.empty(run, np.int64),
             counts=np.empty(DIGIT_COUNTS, np.int32),
-            rank=np.empty(n_rows * n_outputs, np.int32),
-            ranked_target=np.empty(n_rows * n_outputs),
+            rank=np.empty(run * n_outputs, np.int32),
+            ranked_target=np.empty(run * n_outputs),
             whole=np.empty(pyramids),
             left=np.empty(pyramids),
             level_start=np.empty(MAX_LEVELS, np.int64),
             fingers=Records(Finger, 2 * n_outputs),
-            moved=np.empty(n_rows, np.int32),
+            moved=np.empty(run, np.int32),
         )
     fields["totals"], fields["means"], fields["left"] = np.zeros((3, width + 2 * LANES))
     fields["first_channel"] = np.zeros(n_outputs + 1, np.int64)
@@ -61,6 +63,6 @@ def make_criterion(space: Workspace) -> Criterion:
         n_labels=np.array([len(classes) for classes in target.classes], np.int64),
         label_weight=np.zeros(width + LANES),
         label_channel=np.empty(width, np.int32),
-        channel=space.by_output,
+        channel=np.empty(run * n_outputs, np.int32),
         block=np.empty(BLOCK_SIZE, np.int32),
     )

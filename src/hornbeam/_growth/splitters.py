@@ -16,16 +16,16 @@ from hornbeam._engine.search.categories import (
     RandomCategories,
     SummedCategories,
 )
-from hornbeam._engine.search.code_lanes import CodeLanes
+from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.contest import Contest
-from hornbeam._engine.search.dense import Codes, DrawingSplitter, SortingSplitter
-from hornbeam._engine.search.drawn import LaneDrawingSplitter
+from hornbeam._engine.search.dense import DrawingSplitter, SortingSplitter
+from hornbeam._engine.search.drawn import KEPT_ROWS, LaneDrawingSplitter
 from hornbeam._engine.search.ranked import RankedSplitter
+from hornbeam._engine.search.refinement import Refiner
 from hornbeam._engine.search.scanner import Scanner
 from hornbeam._engine.search.slots import Slots
 from hornbeam._engine.search.sparse import Entries, SparseDrawingSplitter, SparseSplitter
 from hornbeam._engine.search.splitter import Splitter
-from hornbeam._engine.search.steps import Steps
 from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._growth.workspace import Workspace
 
@@ -40,17 +40,15 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
         directions=np.empty(0, np.int8) if settings.directions is None else settings.directions,
         min_rows=settings.min_leaf_rows,
     )
-    words, spare = space.words, space.spare
-    if entries is not None:
-        words, spare = np.empty((2, len(entries.row) + 1), np.int64)
+    n_words = criterion.run if entries is None else len(entries.row) + 1
+    words, spare = np.empty((2, n_words), np.int64)
     counts = np.empty(DIGIT_COUNTS, np.int32)
     scanner = Scanner(contest=contest, words=words, spare=spare, counts=counts)
     fields: dict[str, Any] = {
         "contest": contest,
         "scanner": scanner,
         "categories": _categories(space, scanner),
-        "rows": space.rows,
-        "cells": space.cells,
+        "cells": np.empty(criterion.run),
         "drawn": np.arange(min(settings.max_features, n_columns), dtype=np.int32),
         "drawn_at": np.zeros(n_columns, np.int64),
     }
@@ -63,12 +61,24 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
         fields["codes"] = training.codes
     if not isinstance(criterion, Summed):
         return (DrawingSplitter if training.codes is None else SortingSplitter)(**fields)
-    column, kind, others = np.zeros((3, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
-    slots = Slots(column=column, kind=kind, others=others)
+    column, kind, top, others = np.zeros((4, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
+    slots = Slots(
+        column_top=top[:0] if training.codes is None else training.codes.top,
+        column=column,
+        kind=kind,
+        top=top,
+        are_neighbours=np.zeros(len(top), np.bool_),
+        others=others,
+    )
     if training.codes is None:
         sums = np.empty(training.target.width * LANES)
         return LaneDrawingSplitter(
-            **fields, criterion=criterion, slots=slots, cuts=np.zeros(LANES), sums=sums
+            **fields,
+            criterion=criterion,
+            slots=slots,
+            cuts=np.zeros(LANES),
+            sums=sums,
+            kept=np.empty(min(KEPT_ROWS + 1, criterion.run) * LANES, training.values.dtype),
         )
     return _ranked(space, training.codes, slots, fields)
 
@@ -78,44 +88,43 @@ def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Split
     return kind(
         **fields,
         entries=entries,
-        number_of=np.zeros(len(space.cells), np.int32),
+        number_of=np.zeros(space.training.table.n_rows, np.int32),
         columns=np.empty(len(entries.row) + 1, np.int64),
     )
 
 
 def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]) -> Splitter:
-    contest, n_slots = fields["contest"], len(slots.column)
+    contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
-    block = np.empty(blocks.BLOCK_SIZE, np.int32)
-    lanes = CodeLanes(codes=codes, slots=slots, rows=space.rows, block=block)
-    steps = Steps(
-        contest=contest,
-        criterion=contest.criterion,
-        slots=slots,
-        cuts=np.empty(n_steps, np.int32),
-        left_weight=np.empty(n_steps),
-        terms=np.empty(n_steps),
-    )
+    keys, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
+    shared = {"contest": contest, "criterion": contest.criterion, "codes": codes, "slots": slots}
+    shared |= {"left_weight": left_weight, "gains": gains}
     spare_bits = 31 - (int(codes.top.max()) + 1).bit_length()
-    smallest_arena = 2 * LANES * (space.training.target.width + 3) * (MIN_BUCKETS + 4)
+    smallest_arena = 2 * LANES * (space.training.target.width + 4) * (MIN_BUCKETS + 4)
     lowest, shift, last = np.empty((3, n_slots), np.int32)
+    buckets = Buckets(
+        **shared,
+        lowest=lowest,
+        shift=shift,
+        last=last,
+        best_bound=np.empty(n_slots),
+        arena=np.empty(max(_ARENA, smallest_arena)),
+        waiting=Records(Histogram, n_slots // LANES + 1),
+        cuts=keys,
+    )
+    # Until the sort, the scanner's spare words hold the codes and row numbers that go into it.
+    live_codes, live_numbers = scanner.spare.view(np.int32).reshape(2, -1)
     return RankedSplitter(
         **fields,
         slots=slots,
-        blocks=blocks.Blocks(
-            lanes=lanes, steps=steps, max_rows=min(blocks.MAX_ROWS, 1 << spare_bits)
-        ),
-        buckets=Buckets(
-            splitter=SortingSplitter(**fields),
-            lanes=lanes,
-            steps=steps,
-            lowest=lowest,
-            shift=shift,
-            last=last,
-            best_bound=np.empty(n_slots),
-            arena=np.empty(max(_ARENA, smallest_arena)),
-            waiting=Records(Histogram, n_slots // LANES + 1),
-            is_live=np.empty(MAX_BUCKETS + 3, np.bool_),
+        blocks=blocks.Blocks(**shared, keys=keys, max_rows=min(blocks.MAX_ROWS, 1 << spare_bits)),
+        buckets=buckets,
+        refiner=Refiner(
+            buckets=buckets,
+            scanner=scanner,
+            is_live=np.zeros(MAX_BUCKETS + 3, np.int32),
+            live_codes=live_codes,
+            live_numbers=live_numbers,
         ),
     )
 

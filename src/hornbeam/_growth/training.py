@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hornbeam._data.ranks import rank_table
 from hornbeam._data.schema import Schema, Target
 from hornbeam._data.table import ArrayTable, Table
-from hornbeam._engine.search.dense import Codes
+from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.sparse import Entries
 from hornbeam._growth.settings import Settings
 
@@ -50,6 +50,7 @@ class Training:
                 longs=memory.view(np.uint32),
                 top=top.astype(np.int32),
                 width=cells.itemsize,
+                row_size=cells.itemsize * table.n_columns,
             )
         self.schema: Schema = table.schema(blanks)
         self.has_blanks = self.schema.blanks > 0

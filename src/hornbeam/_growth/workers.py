@@ -4,12 +4,15 @@ import threading
 from math import inf
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._engine.grow.frontier import Frontier, Pending
 from hornbeam._engine.grow.grower import Grower, can_share, grow
+from hornbeam._engine.grow.partition import Partition
 from hornbeam._engine.hashing import ROOT, draw
 from hornbeam._engine.jit import Records
+from hornbeam._engine.jit.lanes import LANES
 from hornbeam._growth.criteria import make_criterion
 from hornbeam._growth.pieces import Piece, join, make_output, take_piece
 from hornbeam._growth.splitters import make_splitter
@@ -19,7 +22,8 @@ from hornbeam._model.pruning import prune_by_alpha
 from hornbeam._model.tree import Tree
 from hornbeam._threads import run_in_threads
 
-_CELLS_PER_CALL = 4_000_000  # At most a few tenths of a second, so that Ctrl-C is heard.
+_STEPS_PER_CALL = 8_000_000  # At most a few tenths of a second, so that Ctrl-C is heard.
+_INTERPRETED_STEPS = 50_000
 
 
 class Cancelled(Exception):
@@ -29,10 +33,10 @@ class Cancelled(Exception):
 class _Team:
     """The subtrees that wait for a thread, and the pieces grown so far."""
 
-    def __init__(self, space: Workspace, root: Pending, stop: threading.Event) -> None:
+    def __init__(self, space: Workspace, stop: threading.Event) -> None:
         self.space, self.stop = space, stop
-        self.subtrees, self.pieces = [root], list[Piece]()
-        self.n_busy = self.n_waiting = 0
+        self.subtrees, self.pieces = list[Pending](), list[Piece]()
+        self.n_busy, self.n_waiting = 1, 0  # The first thread starts on the root.
         self.changed = threading.Condition()
 
     def take(self, has_finished_one: bool) -> Pending | None:
@@ -63,38 +67,50 @@ class _Team:
 class _Worker:
     """One thread's grower. It serves every tree that is grown in its workspace."""
 
-    def __init__(self, space: Workspace, steps: int) -> None:
-        self.space, criterion = space, make_criterion(space)
+    def __init__(self, space: Workspace, most_rows: int, steps: int) -> None:
+        self.space, self.most_rows = space, most_rows
+        criterion = make_criterion(space, run=most_rows + 2 * LANES)
+        splitter = make_splitter(space, criterion)
+        left_rows, right_rows = np.empty((2, criterion.run), np.int32)
         self.grower = Grower(
             limits=space.limits,
             criterion=criterion,
-            splitter=make_splitter(space, criterion),
+            splitter=splitter,
             frontier=Frontier(stack=Records(Pending, 64), heap=Records(Pending, 64)),
             output=make_output(space.training),
             node=Pending(),
-            spare_rows=space.spare,
+            partition=Partition(
+                criterion=criterion,
+                cells=splitter.cells,
+                left_rows=left_rows,
+                right_rows=right_rows,
+            ),
             idle_threads=space.idle_threads,
         )
-        self.budget = _CELLS_PER_CALL // len(self.grower.splitter.drawn) + 1
-        self.run = grow.choose(self.grower, self.budget, steps=steps)
+        self.steps_per_row = _steps_per_row(space.training)
+        self.steps_foreseen = steps
+        self.run = grow.choose(self.grower, 0, steps=steps)
 
-    def work(self, team: _Team) -> None:
-        grower, space = self.grower, self.space
-        grower.criterion.row_weight = space.row_weight
-        grower.criterion.weights_are_whole = space.weights_are_whole
-        grower.splitter.contest.min_weight = space.min_leaf_weight
-        subtree = team.take(False)
-        while subtree is not None:
-            self._grow_subtree(subtree, team)
-            subtree = team.take(True)
+    def _step(self) -> bool:
+        """Grow some more, and return whether the subtree is done."""
+        if grow.is_compiled(self.run):
+            return self.run(self.grower, _STEPS_PER_CALL // self.steps_per_row + 1)
+        # A lopsided tree takes far longer than foreseen, and may be worth compiling for after all.
+        self.steps_foreseen -= _INTERPRETED_STEPS
+        if self.steps_foreseen < -_INTERPRETED_STEPS:
+            self.run = grow.choose(self.grower, 0, steps=_INTERPRETED_STEPS)
+        return self.run(self.grower, _INTERPRETED_STEPS // self.steps_per_row + 1)
 
-    def _grow_subtree(self, subtree: Pending, team: _Team) -> None:
+    def grow_subtree(self, subtree: Pending, team: _Team) -> None:
+        self.grower.criterion.row_weight = self.space.row_weight
+        self.grower.criterion.weights_are_whole = self.space.weights_are_whole
+        self.grower.splitter.contest.min_weight = self.space.min_leaf_weight
         grower, frontier, is_done = self.grower, self.grower.frontier, False
         frontier.stack[0], frontier.stack_size, frontier.heap_size = subtree, 1, 0
         while not is_done:
             if team.stop.is_set():
                 raise Cancelled
-            is_done = self.run(grower, self.budget)
+            is_done = self._step()
             if self.space.idle_threads[0]:
                 team.share(frontier)
             if not frontier.has_room():
@@ -103,6 +119,15 @@ class _Worker:
             has_room = grower.output.has_room(grower.criterion, grower.splitter.categories)
             if grower.output.n_nodes and (is_done or not has_room):
                 team.pieces.append(take_piece(grower.output, self.space.training))
+
+
+def _steps_per_row(training: Training) -> int:
+    """Roughly the simple operations that one row takes at one node."""
+    table = training.table
+    searched = min(training.settings.max_features, table.n_columns)
+    if table.sparse is not None:
+        searched = min(searched, 1 + table.sparse.nnz // table.n_rows)
+    return 8 + searched * (2 if training.settings.criterion != "absolute_error" else 20)
 
 
 def _with_room(waiting: Records[Pending], size: int) -> Records[Pending]:
@@ -120,8 +145,8 @@ class TreeMaker:
         self.space = Workspace(training)
         table, settings = training.table, training.settings
         depth = min(settings.max_depth, table.n_rows.bit_length() + 2)
-        searched = min(settings.max_features, table.n_columns)
-        self.worker = _Worker(self.space, steps=n_trees * table.n_rows * depth * (8 + 4 * searched))
+        steps = n_trees * table.n_rows * depth * _steps_per_row(training)
+        self.worker = _Worker(self.space, table.n_rows, steps)
         self.is_compiled = grow.is_compiled(self.worker.run)
         self.stop = stop or threading.Event()
 
@@ -132,14 +157,19 @@ class TreeMaker:
         space, training = self.space, self.space.training
         space.start_tree(weights, are_counts)
         root = Pending(stop=space.n_rows, key=draw(seed, ROOT, 0), lower=-inf, upper=inf)
-        team = _Team(space, root, self.stop)
+        team = _Team(space, self.stop)
         is_best_first = training.settings.max_leaves is not None
         if is_best_first or not self.is_compiled:
             n_threads = 1
 
         def work(index: int) -> None:
+            worker, subtree = (None, team.take(False)) if index else (self.worker, root)
             try:
-                (_Worker(space, steps=0) if index else self.worker).work(team)
+                while subtree is not None:
+                    if worker is None or worker.most_rows < subtree.stop - subtree.start:
+                        worker = _Worker(space, subtree.stop - subtree.start, steps=0)
+                    worker.grow_subtree(subtree, team)
+                    subtree = team.take(True)
             except Cancelled:
                 pass
             except BaseException:

@@ -1,29 +1,23 @@
-"""The arrays by position, and the limits, of the one tree that some threads are growing."""
+"""The rows, weights and limits of the one tree that some threads are growing."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._engine.criteria.base import EXACT_SUM
 from hornbeam._engine.grow.grower import Limits
-from hornbeam._engine.search.dense import LOOKAHEAD
+from hornbeam._engine.jit.lanes import LANES
+from hornbeam._engine.search.codes import LOOKAHEAD
 from hornbeam._growth.training import Training
 
 NO_WEIGHTS = np.empty(0)
 
 
 class Workspace:
-    """Nodes own separate ranges of positions, so threads share these arrays without locks."""
+    """Nodes own separate ranges of positions, so threads share `rows` without locks."""
 
     def __init__(self, training: Training) -> None:
         self.training = training
-        n_rows, n_outputs = training.table.n_rows, training.target.n_outputs
-        self.rows = np.zeros(n_rows + LOOKAHEAD, np.int32)
-        self.cells = np.empty(n_rows)
-        self.weight = np.empty(n_rows)
-        self.words = np.empty(n_rows, np.int64)
-        self.spare = np.empty(n_rows, np.int64)
-        is_regression = training.target.classes is None
-        self.by_output = np.empty(n_rows * n_outputs, np.float64 if is_regression else np.int32)
+        self.rows = np.zeros(training.table.n_rows + LOOKAHEAD + LANES, np.int32)
         self.idle_threads = np.zeros(1, np.int64)
         settings = training.settings
         self.limits = Limits(
@@ -38,13 +32,15 @@ class Workspace:
         settings, limits = self.training.settings, self.limits
         limits.splits_left = -1 if settings.max_leaves is None else settings.max_leaves - 1
         limits.weight_unit, self.row_weight, self.weights_are_whole = 1.0, NO_WEIGHTS, True
-        rows = np.arange(len(self.weight)) if weights is None else np.flatnonzero(weights > 0)
+        rows = (
+            np.arange(self.training.table.n_rows)
+            if weights is None
+            else np.flatnonzero(weights > 0)
+        )
         self.n_rows = len(rows)
         self.rows[: self.n_rows] = rows
         if weights is not None:
             self._scale(weights, are_counts)
-        if not len(self.row_weight):
-            self.weight[:] = 1.0
         total = self.row_weight.sum() if len(self.row_weight) else self.n_rows
         self.min_leaf_weight = settings.min_leaf_share * total
 

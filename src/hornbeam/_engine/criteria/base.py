@@ -3,7 +3,23 @@
 from typing import ClassVar
 
 from hornbeam._engine.jit import Array, Record, inline, record
-from hornbeam._engine.jit.lanes import bits_of, float_from_bits, maximum, minimum, rounded
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    Lanes,
+    bits_of,
+    float_from_bits,
+    gather,
+    greatest,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    rounded,
+    spread,
+    store,
+    total,
+    where,
+)
 
 EXACT_SUM = 2.0**52
 """Whole numbers that total no more than this add up without rounding, with room to spare."""
@@ -17,30 +33,31 @@ def scale_to(limit: float, size: float) -> float:
 
 
 @inline
-def in_two_parts(value: float, fine_scale: float) -> tuple[float, float]:
-    """A value's whole part and its scaled remainder. Summed apart, they keep twice the digits."""
-    whole = rounded(value)
-    return whole, rounded((value - whole) * fine_scale)
+def inverse(power_of_two: float) -> float:
+    return float_from_bits((2046 << 52) - bits_of(power_of_two))
 
 
 @record
 class Criterion(Record):
     """Describes one node at a time, and scores the ways to divide it.
 
-    A search moves rows to the left side one by one, and asks for the gain so far.
+    A search moves rows to the left side one by one, and asks for the gain so far. Arrays by row
+    number are filled up to a whole set of lanes, with the first row again at a weight of zero.
     """
 
     has_labels: ClassVar[bool] = False
 
+    rows: Array
     row_weight: Array
     """Each row's weight, or empty when all are equal."""
     weight: Array
-    """The fixed-point weight at each position. All ones when `row_weight` is empty."""
+    """The fixed-point weight of each row number."""
     values: Array
     labels: Array
     """The node's means, or the shares and labels of the classes that it has."""
     n_outputs: int
-    n_positions: int
+    run: int
+    """The length of each output's part of an array by row number."""
     weights_are_whole: bool = False
     n_values: int = 0
     start: int = 0
@@ -56,24 +73,37 @@ class Criterion(Record):
     """The most that a gain can rise for each unit of weight that moves left."""
 
     @inline
-    def weigh(self, rows: Array, start: int, stop: int) -> None:
-        self.start, self.size = start, stop - start
-        total, scale = float(stop - start), 1.0
-        row_weight, weight = self.row_weight, self.weight
-        if len(row_weight):
-            total = heaviest = 0.0
-            for at in range(start, stop):
-                weight[at] = value = row_weight[rows[at]]
-                total += value
-                heaviest = maximum(value, heaviest)
-            if not self.weights_are_whole:
-                total, scale = 0.0, scale_to(EXACT_SUM, heaviest * (stop - start))
-                for at in range(start, stop):
-                    weight[at] = value = maximum(rounded(weight[at] * scale), 1.0)
-                    total += value
-        self.total_weight, self.weight_scale = total, scale
+    def inside(self, first: int) -> Lanes:
+        """Which of the eight row numbers from `first` the node has."""
+        return lane_numbers() < self.size - first
 
-    def describe(self, rows: Array, start: int, stop: int) -> None:
+    @inline
+    def rows_from(self, first: int) -> Lanes:
+        rows = self.rows
+        return where(self.inside(first), load(rows, self.start + first), rows[self.start])
+
+    @inline
+    def weigh(self, start: int, stop: int) -> None:
+        self.start, self.size, self.weight_scale = start, stop - start, 1.0
+        row_weight, weight, sums, heaviest = self.row_weight, self.weight, spread(0.0), spread(0.0)
+        for first in range(0, stop - start, LANES):
+            weights = (
+                gather(row_weight, 0, self.rows_from(first)) if len(row_weight) else spread(1.0)
+            )
+            weights = where(self.inside(first), weights, 0.0)
+            store(weight, first, weights)
+            sums, heaviest = sums + weights, maximum(weights, heaviest)
+        if not self.weights_are_whole:
+            self.weight_scale = scale = scale_to(EXACT_SUM, greatest(heaviest) * self.size)
+            sums = spread(0.0)
+            for first in range(0, stop - start, LANES):
+                weights = load(weight, first)
+                weights = where(weights > 0, maximum(rounded(weights * scale), 1.0), 0.0)
+                store(weight, first, weights)
+                sums += weights
+        self.total_weight = total(sums)
+
+    def describe(self, start: int, stop: int) -> None:
         """Turn to the node that owns these positions, and work out its values and impurity."""
         raise NotImplementedError
 
@@ -84,7 +114,7 @@ class Criterion(Record):
     def clear_left(self) -> None:
         raise NotImplementedError
 
-    def move_left(self, position: int) -> None:
+    def move_left(self, number: int) -> None:
         raise NotImplementedError
 
     def gain(self, left_weight: float) -> float:

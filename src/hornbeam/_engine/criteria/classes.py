@@ -14,12 +14,16 @@ from hornbeam._engine.jit import Array, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
+    add_to_half,
     bit_length,
     gather,
+    gather_rows,
     lane_bits,
     load,
     lowest_bit,
+    spread,
     store,
+    total,
     where,
 )
 
@@ -37,15 +41,15 @@ class Classes(Summed):
     """All zeros between calls."""
     label_channel: Array
     channel: Array
-    """For each output, the channel at each position."""
+    """For each output, the channel of each row number."""
     block: Array
 
     @kernel
-    def describe(self, rows: Array, start: int, stop: int) -> None:
-        self.weigh(rows, start, stop)
+    def describe(self, start: int, stop: int) -> None:
+        self.weigh(start, stop)
         self.n_channels = first_label = 0
         for output in range(self.n_outputs):
-            self.tally(rows, output, first_label)
+            self.tally(output, first_label)
             first_label += self.n_labels[output]
             self.first_channel[output + 1] = self.n_channels
         self.n_values = self.width = self.n_scored = self.n_channels
@@ -58,7 +62,7 @@ class Classes(Summed):
         self.impurity = impurity / (self.total_weight * self.n_outputs)
 
     @inline
-    def tally(self, rows: Array, output: int, first_label: int) -> None:
+    def tally(self, output: int, first_label: int) -> None:
         """Sum one output's classes, and give a channel to each that is present."""
         targets, n_outputs, weight, channel = (
             self.targets,
@@ -66,18 +70,16 @@ class Classes(Summed):
             self.weight,
             self.channel,
         )
-        label_weight, run = self.label_weight, output * self.n_positions
-        start, stop = self.start, self.start + self.size
-        if self.n_labels[output] == 2:
-            ones = 0.0  # A sum in a register, where the general loop waits for memory.
-            for at in range(start, stop):
-                channel[run + at] = label = targets[rows[at] * n_outputs + output]
-                ones += weight[at] * label
-            label_weight[0], label_weight[1] = self.total_weight - ones, ones
+        label_weight, run, seconds = self.label_weight, output * self.run, spread(0.0)
+        for first in range(0, self.size, LANES):
+            labels = gather_rows(targets, output, self.rows_from(first), n_outputs)
+            store(channel, run + first, labels)
+            seconds += load(weight, first) * labels
+        if self.n_labels[output] == 2:  # A sum in registers, where the other loop waits for memory.
+            label_weight[0], label_weight[1] = self.total_weight - total(seconds), total(seconds)
         else:
-            for at in range(start, stop):
-                channel[run + at] = label = targets[rows[at] * n_outputs + output]
-                label_weight[label] += weight[at]
+            for number in range(self.size):
+                label_weight[channel[run + number]] += weight[number]
 
         label_channel, label = self.label_channel, 0
         for first in range(0, self.n_labels[output], LANES):
@@ -92,33 +94,32 @@ class Classes(Summed):
                 self.n_channels += 1
         needs_new_numbers = output > 0 or label + 1 != self.n_channels
         if needs_new_numbers and (self.n_channels > 1 or n_outputs > 1):
-            for at in range(run + start, run + stop):
-                channel[at] = label_channel[channel[at]]
+            for at in range(run, run + self.size, LANES):
+                store(channel, at, gather(label_channel, 0, load(channel, at)))
 
     def impurity_term(self, weight: float, share: float) -> float:
         raise NotImplementedError
 
     @inline
-    def add_row(self, sums: Array, at: int, position: int) -> None:
-        sums[at + self.channel[position]] += self.weight[position]
+    def add_row(self, sums: Array, at: int, number: int) -> None:
+        sums[at + self.channel[number]] += self.weight[number]
         for output in range(1, self.n_outputs):
-            sums[at + self.channel[output * self.n_positions + position]] += self.weight[position]
+            sums[at + self.channel[output * self.run + number]] += self.weight[number]
 
     @inline
-    def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
-        channels, weights = self.channel, self.weight
-        for output in range(self.n_outputs):
-            run = output * self.n_positions + first
-            for row in range(count):
-                channel, weight = channels[run + row], weights[first + row]
-                for lane in range(n_lanes):
-                    sums[places[row * LANES + lane] + channel] += weight
+    def add_in_lanes(
+        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
+    ) -> None:
+        channel, weight = self.channel[output * self.run + number], self.weight[number]
+        add_to_half(sums, channel, places, False, weight)
+        if is_full:
+            add_to_half(sums, channel, places, True, weight)
 
     @inline
-    def add_where(self, sums: Array, position: int, chosen: Lanes) -> None:
-        weights = where(chosen, self.weight[position], 0.0)
+    def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
+        weights = chosen * self.weight[number]
         for output in range(self.n_outputs):
-            at = self.channel[output * self.n_positions + position] * LANES
+            at = self.channel[output * self.run + number] * LANES
             store(sums, at, load(sums, at) + weights)
 
     @inline
@@ -126,13 +127,21 @@ class Classes(Summed):
         return 0, self.first_channel[1]
 
     @inline
-    def open_block(self, output: int, numbers: Array, count: int) -> None:
-        block, channel, run = self.block, self.channel, output * self.n_positions + self.start
-        for step in range(count):
-            store(block, step * LANES, gather(channel, run, load(numbers, step * LANES)))
+    def sole_amount(self, number: int) -> float:
+        return (1 - self.channel[number]) * self.weight[number]
 
     @inline
-    def block_amounts(self, channel: int, numbers: Array, at: int, weights: Lanes) -> Lanes:
+    def sole_amounts(self, numbers: Lanes, weights: Lanes) -> Lanes:
+        return (1 - gather(self.channel, 0, numbers)) * weights
+
+    @inline
+    def open_block(self, output: int, keys: Array, number_mask: int) -> None:
+        block, channel, run = self.block, self.channel, output * self.run
+        for at in range(0, self.size * LANES, LANES):
+            store(block, at, gather(channel, run, load(keys, at) & number_mask))
+
+    @inline
+    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
         return where(load(self.block, at) == channel, weights, 0.0)
 
     @inline

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from hornbeam._engine.criteria.base import EXACT_SUM, in_two_parts, scale_to
+from hornbeam._engine.criteria.base import EXACT_SUM, inverse, scale_to
 from hornbeam._engine.criteria.numbers import Numbers
 from hornbeam._engine.criteria.sums import (
     Summed,
@@ -17,16 +17,31 @@ from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
     add_pair,
+    add_to_half,
     gather,
     load,
     maximum,
     minimum,
     rounded,
+    spread,
     store,
+    total,
     where,
 )
 
 _FINE = 2.0**22  # Remainders scaled by this still add up exactly over the most rows allowed.
+
+
+@inline
+def _add_finely(wholes: Lanes, rests: Lanes, values: Lanes) -> tuple[Lanes, Lanes]:
+    """Sum whole parts and remainders apart: more digits, and still in any order."""
+    whole = rounded(values)
+    return wholes + whole, rests + rounded((values - whole) * _FINE)
+
+
+@inline
+def _fine_total(wholes: Lanes, rests: Lanes) -> float:
+    return total(wholes) + total(rests) / _FINE
 
 
 @record
@@ -38,42 +53,38 @@ class Means(Summed):
     """The amount for each unit of target and of weight."""
 
     @kernel
-    def describe(self, rows: Array, start: int, stop: int) -> None:
-        self.weigh(rows, start, stop)
+    def describe(self, start: int, stop: int) -> None:
+        self.weigh(start, stop)
         numbers, n_outputs = self.numbers, self.n_outputs
-        widest = numbers.fetch(rows, start, stop, n_outputs, self.n_positions)
-        self.n_values = self.n_channels = self.n_scored = n_outputs
-        self.width = n_outputs + 1
-        self.is_pure, self.impurity = widest == 0, 0.0
+        widest = numbers.fetch(self)
         if self.is_pure:
-            for output in range(n_outputs):
-                self.values[output] = numbers.lowest[output]
             return
+        self.n_channels, self.n_scored, self.width = n_outputs, n_outputs, n_outputs + 1
         # Targets are zoomed to about one, so that no unit of theirs can overflow or underflow.
-        zoom, spread = scale_to(1.0, widest), 0.0
+        zoom, reach = scale_to(1.0, widest), 0.0
         for output in range(n_outputs):
             mean = self.values[output] = self.mean(output, zoom)
             nearer_end = minimum(mean - numbers.lowest[output], numbers.highest[output] - mean)
-            spread = maximum(2 * nearer_end * zoom, spread)
-        self.measure(zoom, spread)
+            reach = maximum(2 * nearer_end * zoom, reach)
+        self.measure(zoom, reach)
 
     @inline
     def mean(self, output: int, zoom: float) -> float:
-        numbers, weight = self.numbers, self.weight
-        lowest, highest = numbers.lowest[output], numbers.highest[output]
-        origin = minimum(maximum(0.0, lowest), highest)
-        scale = scale_to(EXACT_SUM, self.total_weight)
-        amount, run, whole, rest = numbers.amount, output * self.n_positions, 0.0, 0.0
-        for at in range(self.start, self.start + self.size):
-            part, remainder = in_two_parts(
-                (amount[run + at] - origin) * zoom * scale * weight[at], _FINE
-            )
-            whole += part
-            rest += remainder
-        return origin + (whole + rest / _FINE) / (self.total_weight * scale) / zoom
+        numbers, weight, amount, run = (
+            self.numbers,
+            self.weight,
+            self.numbers.amount,
+            output * self.run,
+        )
+        origin = minimum(maximum(0.0, numbers.lowest[output]), numbers.highest[output])
+        scale, wholes, rests = scale_to(EXACT_SUM, self.total_weight), spread(0.0), spread(0.0)
+        for first in range(0, self.size, LANES):
+            zoomed = (load(amount, run + first) - origin) * zoom
+            wholes, rests = _add_finely(wholes, rests, zoomed * (load(weight, first) * scale))
+        return origin + _fine_total(wholes, rests) / (self.total_weight * scale) * inverse(zoom)
 
-    def measure(self, zoom: float, spread: float) -> None:
-        """Set the amounts and the impurity. No mean absolute deviation exceeds `spread / zoom`."""
+    def measure(self, zoom: float, reach: float) -> None:
+        """Set the amounts and the impurity. No mean absolute deviation exceeds `reach / zoom`."""
         raise NotImplementedError
 
     @inline
@@ -82,37 +93,43 @@ class Means(Summed):
         self.first_channel[output + 1] = output + 1
 
     @inline
-    def add_row(self, sums: Array, at: int, position: int) -> None:
+    def add_row(self, sums: Array, at: int, number: int) -> None:
         amount, last = self.numbers.amount, self.n_outputs - 1
         for output in range(last):
-            sums[at + output] += amount[output * self.n_positions + position]
-        sums[at + last] += amount[last * self.n_positions + position]
-        sums[at + last + 1] += self.weight[position]
+            sums[at + output] += amount[output * self.run + number]
+        add_pair(sums, at + last, amount[last * self.run + number], self.weight[number])
 
     @inline
-    def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
-        amounts, weights, last = self.numbers.amount, self.weight, self.n_outputs - 1
-        for output in range(last + 1):
-            run, counted = output * self.n_positions + first, where(output == last, 1.0, 0.0)
-            for row in range(count):
-                amount, weight = amounts[run + row], weights[first + row] * counted
-                for lane in range(n_lanes):
-                    add_pair(sums, places[row * LANES + lane] + output, amount, weight)
+    def add_in_lanes(
+        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
+    ) -> None:
+        amount = self.numbers.amount[output * self.run + number]
+        weight = where(output + 1 == self.n_outputs, self.weight[number], 0.0)
+        add_to_half(sums, output, places, False, amount, weight)
+        if is_full:
+            add_to_half(sums, output, places, True, amount, weight)
 
     @inline
-    def add_where(self, sums: Array, position: int, chosen: Lanes) -> None:
+    def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
         for output in range(self.n_outputs):
-            amount = self.numbers.amount[output * self.n_positions + position]
-            store(sums, output * LANES, load(sums, output * LANES) + where(chosen, amount, 0.0))
+            amount = self.numbers.amount[output * self.run + number]
+            store(sums, output * LANES, load(sums, output * LANES) + chosen * amount)
 
     @inline
     def weight_slots(self) -> tuple[int, int]:
         return self.n_outputs, self.n_outputs + 1
 
     @inline
-    def block_amounts(self, channel: int, numbers: Array, at: int, weights: Lanes) -> Lanes:
-        run = channel * self.n_positions + self.start
-        return gather(self.numbers.amount, run, load(numbers, at))
+    def sole_amount(self, number: int) -> float:
+        return self.numbers.amount[number]
+
+    @inline
+    def sole_amounts(self, numbers: Lanes, weights: Lanes) -> Lanes:
+        return gather(self.numbers.amount, 0, numbers)
+
+    @inline
+    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
+        return gather(self.numbers.amount, channel * self.run, numbers)
 
 
 @record
@@ -123,27 +140,27 @@ class SquaredError(Means):
     combine = combine_squared
 
     @inline
-    def measure(self, zoom: float, spread: float) -> None:
+    def measure(self, zoom: float, reach: float) -> None:
         numbers, weight, amount = self.numbers, self.weight, self.numbers.amount
-        # The floor on the spread covers the rounding of a mean that lies next to an end.
-        scale = scale_to(EXACT_SUM, self.total_weight * maximum(spread, 2.0**-40))
+        # The floor covers the rounding of a mean that lies next to an end.
+        scale = scale_to(EXACT_SUM, self.total_weight * maximum(reach, 2.0**-40))
         squares = least = most = 0.0
         for output in range(self.n_outputs):
-            run, mean = output * self.n_positions, self.values[output]
-            whole = coarse = fine = 0.0
-            for at in range(self.start, self.start + self.size):
-                deviation = (amount[run + at] - mean) * zoom
-                scaled = deviation * scale * weight[at]
-                amount[run + at] = rounded(scaled)
-                whole += rounded(scaled)
-                part, remainder = in_two_parts(scaled * deviation, _FINE)
-                coarse += part
-                fine += remainder
-            self.set_total(output, whole)
-            squares += maximum(coarse + fine / _FINE - whole * self.means[output] / scale, 0.0)
+            run, mean = output * self.run, self.values[output]
+            sums, wholes, rests = spread(0.0), spread(0.0), spread(0.0)
+            for first in range(0, self.size, LANES):
+                deviations = (load(amount, run + first) - mean) * zoom
+                scaled = deviations * (load(weight, first) * scale)
+                store(amount, run + first, rounded(scaled))
+                sums += rounded(scaled)
+                wholes, rests = _add_finely(wholes, rests, scaled * deviations)
+            self.set_total(output, total(sums))
+            off_centre = self.totals[output] * self.means[output] * inverse(scale)
+            squares += maximum(_fine_total(wholes, rests) - off_centre, 0.0)
             least = minimum(numbers.lowest[output] - mean, least)
             most = maximum(numbers.highest[output] - mean, most)
-        self.impurity = squares / (scale * self.total_weight * self.n_outputs) / zoom / zoom
+        variance = squares / (scale * self.total_weight * self.n_outputs)
+        self.impurity = variance * inverse(zoom) * inverse(zoom)
         self.least, self.most = least * zoom * scale, most * zoom * scale
         self.gain_scale, self.steepness, self.amount_scale = squares * scale, inf, zoom * scale
 
@@ -161,38 +178,36 @@ class Poisson(Means):
     combine = combine_logs
 
     @inline
-    def measure(self, zoom: float, spread: float) -> None:
+    def measure(self, zoom: float, reach: float) -> None:
         numbers, weight, amount = self.numbers, self.weight, self.numbers.amount
-        greatest_mean = most = 0.0
+        greatest_mean = most = self.gain_scale = 0.0
         for output in range(self.n_outputs):
             greatest_mean = maximum(self.values[output], greatest_mean)
             most = maximum(numbers.highest[output], most)
-        zoom = scale_to(1.0, greatest_mean)
-        scale = scale_to(EXACT_SUM, self.total_weight)
-        coarse = fine = self.gain_scale = 0.0
+        zoom, scale = scale_to(1.0, greatest_mean), scale_to(EXACT_SUM, self.total_weight)
+        # The deviance is at most 37 times the mean, as no weight is under 2**-53 of them all.
+        shrink, wholes, rests = 1 / (64 * self.n_outputs), spread(0.0), spread(0.0)
         for output in range(self.n_outputs):
-            run, mean, whole = output * self.n_positions, self.values[output] * zoom, 0.0
-            for at in range(self.start, self.start + self.size):
-                target = amount[run + at] * zoom
-                scaled = maximum(rounded(target * scale * weight[at]), where(target > 0, 1.0, 0.0))
-                amount[run + at] = scaled
-                whole += scaled
-                # The deviance is at most 37 times the mean, as no weight is under 2**-53 of all.
-                deviance = (x_log_ratio(target, mean) - (target - mean)) / (64 * self.n_outputs)
-                part, remainder = in_two_parts(deviance * scale * weight[at], _FINE)
-                coarse += part
-                fine += remainder
-            self.set_total(output, whole)
-            self.gain_scale += whole
-        self.impurity = (
-            maximum(coarse + fine / _FINE, 0.0) * 64 / (scale * self.total_weight) / zoom
-        )
+            run, mean, sums = output * self.run, self.values[output] * zoom, spread(0.0)
+            for first in range(0, self.size, LANES):
+                targets, weights = load(amount, run + first) * zoom, load(weight, first) * scale
+                scaled = targets * weights
+                scaled = where(scaled > 0, maximum(rounded(scaled), 1.0), 0.0)
+                store(amount, run + first, scaled)
+                sums += scaled
+                deviances = x_log_ratio(targets, spread(mean)) - (targets - mean)
+                wholes, rests = _add_finely(wholes, rests, deviances * shrink * weights)
+            self.set_total(output, total(sums))
+            self.gain_scale += self.totals[output]
+        deviance = maximum(_fine_total(wholes, rests), 0.0) * 64
+        self.impurity = deviance / (scale * self.total_weight) * inverse(zoom)
         self.least, self.most = 0.0, maximum(most * zoom * scale, 1.0)
         self.steepness, self.amount_scale = inf, zoom * scale
 
     @inline
     def allowed_term(self, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
-        return where((left > 0) & (left < whole), self.term(left, left_weight, whole, mean), -inf)
+        is_allowed = minimum(left, whole - left) > 0
+        return where(is_allowed, self.term(left, left_weight, whole, mean), -inf)
 
     @inline
     def side_values(self, left_weight: float) -> tuple[float, float]:

@@ -33,7 +33,7 @@ class Finger(Record):
 
 @record
 class AbsoluteError(Criterion):
-    """Arrays by rank or row number have a run of `n_positions` for each output."""
+    """Arrays by rank or row number have a `run` for each output."""
 
     numbers: Numbers
     target_order: Array
@@ -56,13 +56,10 @@ class AbsoluteError(Criterion):
     scale: float = 0.0
 
     @kernel
-    def describe(self, rows: Array, start: int, stop: int) -> None:
-        self.weigh(rows, start, stop)
-        widest = self.numbers.fetch(rows, start, stop, self.n_outputs, self.n_positions)
-        self.n_values, self.is_pure, self.impurity = self.n_outputs, widest == 0, 0.0
+    def describe(self, start: int, stop: int) -> None:
+        self.weigh(start, stop)
+        widest = self.numbers.fetch(self)
         if self.is_pure:
-            for output in range(self.n_outputs):
-                self.values[output] = self.numbers.lowest[output]
             return
         self.n_levels = self.pyramid_size = self.n_moved = 0
         while self.size >> _FAN_BITS * self.n_levels:
@@ -72,7 +69,7 @@ class AbsoluteError(Criterion):
         self.zoom, self.scale = scale_to(1.0, widest), scale_to(EXACT_SUM / 2, self.total_weight)
         self.gain_scale, self.steepness = 0.0, inf
         for output in range(self.n_outputs):
-            self.build(rows, output)
+            self.build(output)
         self.clear_left()
         for output in range(self.n_outputs):
             self.gain_scale += self.loss(output, RIGHT, self.total_weight)
@@ -80,38 +77,38 @@ class AbsoluteError(Criterion):
         self.impurity /= self.zoom
 
     @kernel
-    def build(self, rows: Array, output: int) -> None:
+    def build(self, output: int) -> None:
         """Rank one output's targets, find their median, and fill the node's pyramid."""
         words, amount, weight = self.words, self.numbers.amount, self.weight
-        start, run, base = self.start, output * self.n_positions, output * self.pyramid_size
+        run, base = output * self.run, output * self.pyramid_size
         for number in range(self.size):
-            order = int(self.target_order[rows[start + number] * self.n_outputs + output])
+            order = int(self.target_order[self.rows[self.start + number] * self.n_outputs + output])
             words[number] = order << 32 | number
         sort_words(words, 0, self.size, 32, self.spare, self.counts)
         below, lower, upper = 0.0, 0.0, 0.0
         for rank in range(self.size):
             number = words[rank] & _NUMBER
             self.rank[run + number] = rank
-            self.ranked_target[run + rank] = target = amount[run + start + number]
+            self.ranked_target[run + rank] = target = amount[run + number]
             if below <= self.total_weight * (1 - TOLERANCE) / 2:
                 lower = target
             if below <= self.total_weight * (1 + TOLERANCE) / 2:
                 upper = target
-            below += weight[start + number]
+            below += weight[number]
         self.values[output] = median = lower / 2 + upper / 2
         for at in range(base, base + self.pyramid_size):
             self.whole[at] = self.left[at] = 0.0
         for number in range(self.size):
-            deviation = (amount[run + start + number] - median) * self.zoom
-            amount[run + start + number] = rounded(deviation * self.scale * weight[start + number])
+            deviation = (amount[run + number] - median) * self.zoom
+            amount[run + number] = rounded(deviation * self.scale * weight[number])
             self.add(self.whole, output, number)
 
     @inline
     def add(self, pyramid: Array, output: int, number: int) -> None:
-        run, position = output * self.n_positions, self.start + number
-        rank, weight, amount = self.rank[run + number], self.weight[position], self.numbers.amount
+        run = output * self.run
+        rank, weight, amount = self.rank[run + number], self.weight[number], self.numbers.amount
         for level in range(self.n_levels):
-            add_pair(pyramid, self.place(output, level, rank), weight, amount[run + position])
+            add_pair(pyramid, self.place(output, level, rank), weight, amount[run + number])
 
     @inline
     def place(self, output: int, level: int, rank: int) -> int:
@@ -127,7 +124,7 @@ class AbsoluteError(Criterion):
                     left[at] = 0.0
             else:
                 for index in range(self.n_moved):
-                    rank = self.rank[output * self.n_positions + self.moved[index]]
+                    rank = self.rank[output * self.run + self.moved[index]]
                     for level in range(self.n_levels):
                         at = self.place(output, level, rank)
                         left[at] = left[at + 1] = 0.0
@@ -141,14 +138,14 @@ class AbsoluteError(Criterion):
         self.n_moved = 0
 
     @inline
-    def move_left(self, position: int) -> None:
-        number, weight = position - self.start, self.weight[position]
+    def move_left(self, number: int) -> None:
+        weight = self.weight[number]
         self.moved[self.n_moved] = number
         self.n_moved += 1
         for output in range(self.n_outputs):
             self.add(self.left, output, number)
-            run = output * self.n_positions
-            rank, amount = self.rank[run + number], self.numbers.amount[run + position]
+            run = output * self.run
+            rank, amount = self.rank[run + number], self.numbers.amount[run + number]
             for side in range(2):
                 finger, sign = self.fingers[2 * output + side], 1.0 - 2 * side
                 finger.amount += sign * amount
@@ -182,7 +179,7 @@ class AbsoluteError(Criterion):
                 rank += 1 << _FAN_BITS * level
                 level += can_rise and level < top and rank & (1 << _FAN_BITS * (level + 1)) - 1 == 0
         finger.rank, finger.weight_below, finger.amount_below = rank, weight, amount
-        return self.ranked_target[output * self.n_positions + rank]
+        return self.ranked_target[output * self.run + rank]
 
     @inline
     def loss(self, output: int, side: int, weight: float) -> float:

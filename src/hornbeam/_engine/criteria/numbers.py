@@ -2,8 +2,18 @@
 
 from math import inf
 
+from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.jit import Array, Record, inline, record
-from hornbeam._engine.jit.lanes import maximum, minimum
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    gather_rows,
+    greatest,
+    least,
+    maximum,
+    minimum,
+    spread,
+    store,
+)
 
 
 @record
@@ -11,19 +21,26 @@ class Numbers(Record):
     targets: Array
     """Each row's target for each output."""
     amount: Array
-    """For each output, the amount at each position. It starts out as the target."""
+    """For each output, the amount of each row number. It starts out as the target."""
     lowest: Array
     highest: Array
 
     @inline
-    def fetch(self, rows: Array, start: int, stop: int, n_outputs: int, n_positions: int) -> float:
-        """Bring the targets to their positions, and return the widest range of any output."""
-        targets, amount, widest = self.targets, self.amount, 0.0
+    def fetch(self, criterion: Criterion) -> float:
+        """Bring in the node's targets, and return the widest range of any output.
+
+        A node whose targets are all equal is left fully described.
+        """
+        targets, amount, n_outputs, widest = self.targets, self.amount, criterion.n_outputs, 0.0
         for output in range(n_outputs):
-            run, lowest, highest = output * n_positions, inf, -inf
-            for at in range(start, stop):
-                amount[run + at] = target = targets[rows[at] * n_outputs + output]
-                lowest, highest = minimum(target, lowest), maximum(target, highest)
-            self.lowest[output], self.highest[output] = lowest, highest
+            run, lows, highs = output * criterion.run, spread(inf), spread(-inf)
+            for first in range(0, criterion.size, LANES):
+                values = gather_rows(targets, output, criterion.rows_from(first), n_outputs)
+                store(amount, run + first, values)
+                lows, highs = minimum(values, lows), maximum(values, highs)
+            lowest, highest = least(lows), greatest(highs)
+            self.lowest[output] = criterion.values[output] = lowest
+            self.highest[output] = highest
             widest = maximum(highest - lowest, widest)
+        criterion.n_values, criterion.is_pure, criterion.impurity = n_outputs, widest == 0, 0.0
         return widest

@@ -44,28 +44,37 @@ class Summed(Criterion):
         """`term`, or -inf where the criterion forbids such a side."""
         return self.term(left, left_weight, whole, mean)
 
-    def add_row(self, sums: Array, at: int, position: int) -> None:
+    def add_row(self, sums: Array, at: int, number: int) -> None:
         """Add a row to the `width` sums that start at `at`."""
         raise NotImplementedError
 
-    def add_rows(self, sums: Array, places: Array, first: int, count: int, n_lanes: int) -> None:
-        """`add_row` for `count` positions from `first`, each at the places that its lanes give."""
+    def add_in_lanes(
+        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
+    ) -> None:
+        """One output's part of `add_row`, at the place in each lane or only in the lower four."""
         raise NotImplementedError
 
-    def add_where(self, sums: Array, position: int, chosen: Lanes) -> None:
-        """Add a row to the chosen lanes of `sums`, which has one set of lanes per channel."""
+    def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
+        """Add a row where `chosen` is 1.0 to `sums`, which has one set of lanes per channel."""
         raise NotImplementedError
 
     def weight_slots(self) -> tuple[int, int]:
         """The range of the `width` sums that adds up to their weight."""
         raise NotImplementedError
 
-    @inline
-    def open_block(self, output: int, numbers: Array, count: int) -> None:
-        """Get ready for `block_amounts` on `count` sets of lanes of row numbers."""
+    def sole_amount(self, number: int) -> float:
+        """A row's amount, where only the first channel is scored."""
+        raise NotImplementedError
 
-    def block_amounts(self, channel: int, numbers: Array, at: int, weights: Lanes) -> Lanes:
-        """The amounts of the rows whose numbers are in the lanes at `at`."""
+    def sole_amounts(self, numbers: Lanes, weights: Lanes) -> Lanes:
+        raise NotImplementedError
+
+    @inline
+    def open_block(self, output: int, keys: Array, number_mask: int) -> None:
+        """Get ready for `block_amounts` on one output's channels."""
+
+    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
+        """The amounts of the rows whose keys are at `at` in the block."""
         raise NotImplementedError
 
     @inline
@@ -74,8 +83,8 @@ class Summed(Criterion):
             store(self.left, channel, spread(0.0))
 
     @inline
-    def move_left(self, position: int) -> None:
-        self.add_row(self.left, 0, position)
+    def move_left(self, number: int) -> None:
+        self.add_row(self.left, 0, number)
 
     @kernel
     def gain(self, left_weight: float) -> float:
@@ -114,7 +123,7 @@ def squared_term(self: Summed, left: Lanes, left_weight: Lanes, whole: Lanes, me
 @inline
 def combine_squared(self: Summed, terms: Lanes, left_weight: Lanes) -> Lanes:
     product = left_weight * (self.total_weight - left_weight)
-    return terms * self.total_weight / maximum(product, _LEAST_WEIGHT_PRODUCT)
+    return terms * (self.total_weight / maximum(product, _LEAST_WEIGHT_PRODUCT))
 
 
 @inline

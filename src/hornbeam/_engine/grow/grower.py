@@ -5,8 +5,9 @@ from math import inf, nan
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.grow.frontier import Frontier, Pending
 from hornbeam._engine.grow.output import HEAVIER_CHILD, Output
+from hornbeam._engine.grow.partition import Partition
 from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
-from hornbeam._engine.jit.lanes import maximum, minimum, where
+from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.search.contest import NO_COLUMN
 from hornbeam._engine.search.splitter import Splitter
 from hornbeam._engine.tolerance import impurity_decrease, priority, reaches
@@ -39,12 +40,9 @@ class Grower(Record):
     frontier: Frontier
     output: Output
     node: Pending
-    spare_rows: Array
+    partition: Partition
     idle_threads: Array
     """One number, which other threads raise to ask for a subtree."""
-    lower_row: int = 0
-    upper_row: int = 0
-    n_blanks: int = 0
 
 
 @entry
@@ -88,7 +86,7 @@ def can_share(frontier: Frontier) -> bool:
 @inline
 def _grow_node(grower: Grower, node: Pending) -> None:
     criterion, contest, limits = grower.criterion, grower.splitter.contest, grower.limits
-    criterion.describe(grower.splitter.rows, node.start, node.stop)
+    criterion.describe(node.start, node.stop)
     loss = _loss(grower)
     if node.depth == 0:
         limits.root_weight, limits.root_loss = _weight(grower), loss
@@ -109,7 +107,9 @@ def _grow_node(grower: Grower, node: Pending) -> None:
         return
 
     cut = grower.splitter.divide_cells()
-    _partition(grower, node, cut)
+    if grower.splitter.places_thresholds:
+        grower.partition.find_neighbours(cut)
+    node.middle = node.start + grower.partition.divide(cut, contest.blanks_left)
     node.direction = contest.direction(contest.column)
     needs_children = (limits.min_decrease > 0) | (limits.splits_left > 0) | (node.direction != 0)
     if needs_children and not _weigh_children(grower, node, loss):
@@ -134,37 +134,12 @@ def _loss(grower: Grower) -> float:
 
 
 @kernel
-def _partition(grower: Grower, node: Pending, cut: float) -> None:
-    """Divide the node's rows stably, and find the known cells next to the cut on either side."""
-    rows, cells, spare = grower.splitter.rows, grower.splitter.cells, grower.spare_rows
-    blank = where(grower.splitter.contest.blanks_left, -inf, nan)
-    left = right = node.start
-    lower, upper, lower_row, upper_row, n_blanks = -inf, inf, -1, -1, 0
-    for at in range(node.start, node.stop):
-        row, cell = int(rows[at]), cells[at]
-        rows[left] = spare[right] = row
-        goes_left = where(cell == cell, cell, blank) <= cut
-        left += goes_left
-        right += 1 - goes_left
-        n_blanks += cell != cell
-        if grower.splitter.places_thresholds:
-            if (cell <= cut) & (cell >= lower):
-                lower, lower_row = cell, row
-            if (cell > cut) & (cell <= upper):
-                upper, upper_row = cell, row
-    for moved in range(right - node.start):
-        rows[left + moved] = spare[node.start + moved]
-    node.middle = left
-    grower.lower_row, grower.upper_row, grower.n_blanks = lower_row, upper_row, n_blanks
-
-
-@kernel
 def _weigh_children(grower: Grower, node: Pending, loss: float) -> bool:
     """Look ahead at the children, for the limits that need them. False if they gain too little."""
-    criterion, limits, rows = grower.criterion, grower.limits, grower.splitter.rows
-    criterion.describe(rows, node.start, node.middle)
+    criterion, limits = grower.criterion, grower.limits
+    criterion.describe(node.start, node.middle)
     left_loss, left_value = _loss(grower), criterion.constrained_value()
-    criterion.describe(rows, node.middle, node.stop)
+    criterion.describe(node.middle, node.stop)
     middle_value = left_value / 2 + criterion.constrained_value() / 2
     node.middle_value = minimum(maximum(middle_value, node.lower), node.upper)
     decrease = impurity_decrease(loss, left_loss, _loss(grower))
@@ -175,7 +150,9 @@ def _weigh_children(grower: Grower, node: Pending, loss: float) -> bool:
 @inline
 def _write_split(grower: Grower, cut: float) -> None:
     splitter, output, column = grower.splitter, grower.output, grower.splitter.contest.column
-    blank_branch = 1 - splitter.contest.blanks_left if grower.n_blanks else HEAVIER_CHILD
+    blank_branch = (
+        1 - splitter.contest.blanks_left if grower.partition.has_blanks else HEAVIER_CHILD
+    )
     if splitter.categories.has(column):
         output.make_split(column, nan, blank_branch)
         output.add_groups(splitter.categories)
@@ -183,5 +160,5 @@ def _write_split(grower: Grower, cut: float) -> None:
         output.make_split(column, cut, blank_branch)
     else:
         output.make_split(column, inf, blank_branch)
-        if grower.upper_row >= 0:
-            output.add_neighbours(column, grower.lower_row, grower.upper_row)
+        if grower.partition.upper_row >= 0:
+            output.add_neighbours(column, grower.partition.lower_row, grower.partition.upper_row)

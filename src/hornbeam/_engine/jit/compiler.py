@@ -10,8 +10,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from hornbeam._engine.jit import lower_lanes  # noqa: F401 (it registers itself)
 from hornbeam._engine.jit.lower_calls import declare_kernels
@@ -36,15 +39,33 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+class _Library(JITCodeLibrary):
+    """Optimises once, and unrolls nothing: most of a tree's loops turn only a few times."""
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        tuning.loop_vectorization = True
+        passes = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+class _Compiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        library = _Library(target.codegen(), "entry")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
 def machine_code(
     function: Callable[..., Any], layouts: tuple[Any, ...], only_if_cached: bool
 ) -> Callable[..., Any] | None:
     """The entry point, compiled for arguments with these layouts."""
     signature = tuple(map(numba_type, layouts))
-    variant = _named_variant(function, signature)
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy")(
-        variant
-    )
+    variant = _named_variant(function, signature, _modules_of(layouts))
+    dispatcher = numba.njit(
+        pipeline_class=_Compiler, nogil=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy"
+    )(variant)
     with suppress(RuntimeError):  # No cache folder is writable.
         dispatcher._cache = _ForgivingCache(variant)
     if loaded := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
@@ -64,13 +85,21 @@ def _announce() -> None:
     )
 
 
-def _named_variant(function: Any, signature: tuple[Any, ...]) -> Any:
+def _modules_of(layout: Any) -> set[str]:
+    """Where the records in a layout are defined, and so the methods that may be called."""
+    if isinstance(layout, tuple):
+        return set().union(*map(_modules_of, layout))
+    return {layout.__module__} if isinstance(layout, type) else set()
+
+
+def _named_variant(function: Any, signature: tuple[Any, ...], modules: set[str]) -> Any:
     """A copy of the function whose name, and so whose cache file, is its own.
 
     Numba's cache misses edits to other files, and processes that add different signatures to one
     cache index at the same time can mix them up.
     """
-    identity = (_source_digest(function.__module__), signature, numba.config.BOUNDSCHECK)
+    sources = _source_digest(frozenset({function.__module__, __name__, *modules}))
+    identity = (sources, signature, numba.config.BOUNDSCHECK)
     variant = python_types.FunctionType(function.__code__, function.__globals__)
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()
     variant.__qualname__ = f"{function.__name__}_{digest[:16]}"
@@ -78,10 +107,10 @@ def _named_variant(function: Any, signature: tuple[Any, ...]) -> Any:
 
 
 @cache
-def _source_digest(module: str) -> str:
-    """A digest of a module, of the compiler's own, and of all of hornbeam that they import."""
+def _source_digest(modules: frozenset[str]) -> str:
+    """A digest of some modules and of all of hornbeam that they import."""
     sources: dict[str, str] = {}
-    pending = [module, __name__]
+    pending = list(modules)
     while pending:
         name = pending.pop()
         stem = _SOURCE_ROOT.joinpath(*name.split("."))

@@ -1,5 +1,6 @@
 """Entry points, and the choice between interpreting a call and compiling for it."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,12 @@ CALLS_BEFORE_CACHE = 4
 
 _compiling = threading.RLock()
 _forced: Mode | None = None
+if hasattr(os, "register_at_fork"):  # A child must not inherit a lock that another thread holds.
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
 
 
 @contextmanager

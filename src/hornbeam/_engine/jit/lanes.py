@@ -3,6 +3,7 @@
 Lanes hold 32-bit integers, doubles or booleans. They take Python's arithmetic, bitwise and
 comparison operators, with each other or with one number, and `lanes[i]` reads one of them.
 `minimum`, `maximum`, `where`, `rounded` and `log` also take plain numbers.
+Interpreted, `+=` changes lanes in place, so give no two names the same lanes.
 """
 
 from typing import Any
@@ -13,6 +14,8 @@ from hornbeam._engine.jit.records import Array
 
 LANES = 8
 Lanes = Any
+
+COMPRESSIONS = np.argsort(~np.arange(256)[:, None] >> np.arange(LANES) & 1, axis=1, kind="stable")
 
 
 def _widened(values: Any) -> Lanes:
@@ -42,6 +45,23 @@ def gather(array: Array, at: int, offsets: Lanes) -> Lanes:
     return _widened(array[at:][offsets])
 
 
+def gather_rows(table: Array, column: int, rows: Lanes, n_columns: int) -> Lanes:
+    """One column of a row-major table, in eight rows."""
+    return _widened(table[rows.astype(np.int64) * n_columns + column])
+
+
+def compress(values: Lanes, chosen: int) -> Lanes:
+    """The integer lanes whose bits are set in `chosen`, in order, followed by any others."""
+    return values[COMPRESSIONS[chosen]]
+
+
+def add_to_half(array: Array, at: int, offsets: Lanes, upper: bool, *amounts: float) -> None:
+    """Add one number, or two side by side, at `at` plus each of four lanes' distinct offsets."""
+    for amount in amounts:
+        array[at:][offsets[4:] if upper else offsets[:4]] += amount
+        at += 1
+
+
 def scatter(array: Array, at: int, offsets: Lanes, values: Lanes) -> None:
     array[at:][offsets] = values
 
@@ -54,6 +74,11 @@ def add_pair(array: Array, at: int, first: float, second: float) -> None:
 
 def prefetch(array: Array, at: int) -> None:
     """Start to load `array[at]` into the cache. Any index is harmless."""
+
+
+def to_int(values: Lanes) -> Lanes:
+    """Drop the fractions of doubles that fit 32 bits."""
+    return values.astype(np.int32)
 
 
 def to_float(values: Lanes) -> Lanes:
@@ -87,6 +112,10 @@ def greatest(values: Lanes) -> Any:
     return values.max()
 
 
+def least(values: Lanes) -> Any:
+    return values.min()
+
+
 def total(values: Lanes) -> Any:
     return values.sum()
 
@@ -101,6 +130,10 @@ def lowest_bit(bits: int) -> int:
     return (int(bits) & -int(bits)).bit_length() - 1
 
 
+def bit_count(bits: int) -> int:
+    return int(bits).bit_count()
+
+
 def bit_length(number: int) -> int:
     return int(number).bit_length()
 
@@ -108,6 +141,11 @@ def bit_length(number: int) -> int:
 def bits_of(value: float) -> int:
     """The bits of a double, as a signed integer."""
     return int(np.float64(value).view(np.int64))
+
+
+def leading_bits(values: Lanes) -> Lanes:
+    """The upper 32 bits of each double."""
+    return (values.view(np.int64) >> 32).astype(np.int32)
 
 
 def float_from_bits(bits: int) -> float:

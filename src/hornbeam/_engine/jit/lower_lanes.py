@@ -12,7 +12,14 @@ from numba.extending import lower_builtin, models, register_model
 
 from hornbeam._engine.jit import lanes
 from hornbeam._engine.jit.lanes import LANES
-from hornbeam._engine.jit.lower_records import INDEX, SpanType, declare, item_pointer
+from hornbeam._engine.jit.lower_records import (
+    INDEX,
+    ITEMS,
+    SpanType,
+    declare,
+    item_pointer,
+    touching,
+)
 
 _INT, _DOUBLE = ir.IntType(32), ir.DoubleType()
 
@@ -84,15 +91,28 @@ class _Call:
         index = self.builder.add(self.argument(1), offset)
         return item_pointer(self.context, self.builder, self.kinds[0], self.values[0], index)
 
-    def run_pointer(self, length: int) -> Any:
-        self.pointer(INDEX(length - 1))  # Only for its bounds check.
-        first = self.pointer(INDEX(0))
+    def run_pointer(self, offset: Any, length: int) -> Any:
+        if self.context.enable_boundscheck:
+            self.pointer(self.builder.add(offset, INDEX(length - 1)))
+        first = self.pointer(offset)
         item = self.context.get_data_type(self.kinds[0].item)
         return self.builder.bitcast(first, ir.VectorType(item, length).as_pointer())
 
-    def lane_pointer(self, lane: int) -> Any:
-        offset = self.builder.extract_element(self.values[2], _INT(lane))
-        return self.pointer(self.builder.zext(offset, INDEX))
+    def offset(self, lane: int) -> Any:
+        """One lane of the third argument."""
+        return self.builder.zext(self.builder.extract_element(self.values[2], _INT(lane)), INDEX)
+
+    def add(self, offset: Any, first_amount: int) -> None:
+        """Add the last one or two arguments to the doubles at `array[at + offset]`."""
+        length = len(self.values) - first_amount
+        amounts = ir.Constant(ir.VectorType(_DOUBLE, length), None)
+        for index in range(length):
+            amount = self.argument(first_amount + index, types.float64)
+            amounts = self.builder.insert_element(amounts, amount, _INT(index))
+        pointer = self.run_pointer(offset, length)
+        self.builder.store(
+            self.builder.fadd(self.builder.load(pointer, align=8), amounts), pointer, align=8
+        )
 
     def compare(self, symbol: str, first: Any, second: Any) -> Any:
         if getattr(first.type, "element", first.type) != _DOUBLE:
@@ -118,14 +138,16 @@ def _lowers(function: Any, result: Any, *patterns: tuple[Any, ...]) -> Callable[
             return None
         return signature(result if isinstance(result, types.Type) else result(*kinds), *kinds)
 
-    def register(emit: Callable[[_Call], Any]) -> None:
+    def register(emit: Callable[[_Call], Any]) -> Callable[[_Call], Any]:
         def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
-            value = emit(_Call(context, builder, sig, values))
+            with touching(builder, ITEMS):
+                value = emit(_Call(context, builder, sig, values))
             return context.get_dummy_value() if sig.return_type == types.none else value
 
         declare(function, resolve)
         for pattern in patterns or [(types.VarArg(types.Any),)]:
             lower_builtin(function, *pattern)(lower)
+        return emit
 
     return register
 
@@ -187,12 +209,17 @@ for _name, _symbol in {
 _extreme(lanes.minimum, "<")
 _extreme(lanes.maximum, ">")
 _reduction(lanes.greatest, lambda call, a, b: call.builder.select(call.compare(">", a, b), a, b))
+_reduction(lanes.least, lambda call, a, b: call.builder.select(call.compare("<", a, b), a, b))
+_lowers(lanes.bit_count, types.int64)(lambda call: call.builder.ctpop(call.argument(0)))
 _reduction(
     lanes.total,
     lambda call, a, b: (call.builder.fadd if call.kinds[0] == FLOATS else call.builder.add)(a, b),
 )
 _lowers(lanes.spread, _lanes_for)(lambda call: call.argument(0, call.result))
 _lowers(lanes.to_float, FLOATS)(lambda call: call.argument(0, FLOATS))
+_lowers(lanes.to_int, INTS)(
+    lambda call: call.builder.fptosi(call.values[0], ir.VectorType(_INT, LANES))
+)
 _lowers(lanes.lane_numbers, INTS)(lambda call: _vector(_INT, list(range(LANES))))
 _lowers(lanes.bits_of, types.int64)(lambda call: call.builder.bitcast(call.values[0], INDEX))
 _lowers(lanes.float_from_bits, types.float64)(
@@ -220,21 +247,25 @@ def _where(call: _Call) -> Any:
 
 @_lowers(lanes.load, lambda span, _: _lanes_for(span))
 def _load(call: _Call) -> Any:
-    vector = call.builder.load(call.run_pointer(LANES), align=1)
+    vector = call.builder.load(call.run_pointer(INDEX(0), LANES), align=1)
     return call.convert(vector, call.kinds[0].item, call.result.item)
 
 
 @_lowers(lanes.store, types.none)
 def _store(call: _Call) -> None:
     vector = call.argument(2, LanesType(call.kinds[0].item))
-    call.builder.store(vector, call.run_pointer(LANES), align=1)
+    call.builder.store(vector, call.run_pointer(INDEX(0), LANES), align=1)
 
 
 @_lowers(lanes.gather, lambda span, *_: _lanes_for(span))
+@_lowers(lanes.gather_rows, lambda span, *_: _lanes_for(span))
 def _gather(call: _Call) -> Any:
     vector = _vector(call.context.get_data_type(call.kinds[0].item), None)
     for lane in range(LANES):
-        item = call.builder.load(call.lane_pointer(lane))
+        offset = call.offset(lane)
+        if len(call.values) == 4:
+            offset = call.builder.mul(offset, call.argument(3))
+        item = call.builder.load(call.pointer(offset))
         vector = call.builder.insert_element(vector, item, _INT(lane))
     return call.convert(vector, call.kinds[0].item, call.result.item)
 
@@ -244,16 +275,38 @@ def _scatter(call: _Call) -> None:
     vector = call.argument(3, LanesType(call.kinds[0].item))
     for lane in range(LANES):
         item = call.builder.extract_element(vector, _INT(lane))
-        call.builder.store(item, call.lane_pointer(lane))
+        call.builder.store(item, call.pointer(call.offset(lane)))
 
 
-@_lowers(lanes.add_pair, types.none)
-def _add_pair(call: _Call) -> None:
-    builder, pointer = call.builder, call.run_pointer(2)
-    pair = ir.Constant(ir.VectorType(_DOUBLE, 2), None)
-    for half in (0, 1):
-        pair = builder.insert_element(pair, call.argument(2 + half, types.float64), _INT(half))
-    builder.store(builder.fadd(builder.load(pointer, align=8), pair), pointer, align=8)
+_lowers(lanes.add_pair, types.none)(lambda call: call.add(INDEX(0), 2))
+
+
+@_lowers(lanes.add_to_half, types.none)
+def _add_to_half(call: _Call) -> None:
+    for lane in range(LANES // 2):
+        offset = call.builder.select(
+            call.values[3], call.offset(lane + LANES // 2), call.offset(lane)
+        )
+        call.add(offset, 4)
+
+
+@_lowers(lanes.compress, INTS)
+def _compress(call: _Call) -> Any:
+    builder, orders = call.builder, ir.VectorType(ir.IntType(8), LANES)
+    table = call.context.insert_const_bytes(
+        builder.module, lanes.COMPRESSIONS.astype("u1").tobytes()
+    )
+    order = builder.load(
+        builder.gep(builder.bitcast(table, orders.as_pointer()), [call.argument(1)]), align=1
+    )
+    order = builder.zext(order, ir.VectorType(_INT, LANES))
+    if "+avx2" in call.context.codegen().magic_tuple()[2]:
+        return call.intrinsic("llvm.x86.avx2.permd", order.type, call.values[0], order)
+    vector = _vector(_INT, None)
+    for lane in range(LANES):
+        item = builder.extract_element(call.values[0], builder.extract_element(order, _INT(lane)))
+        vector = builder.insert_element(vector, item, _INT(lane))
+    return vector
 
 
 @_lowers(lanes.prefetch, types.none)
@@ -263,6 +316,17 @@ def _prefetch(call: _Call) -> None:
     address = call.builder.gep(call.builder.extract_value(call.values[0], 0), [offset])
     read, keep, data = _INT(0), _INT(3), _INT(1)
     call.intrinsic("llvm.prefetch.p0", ir.VoidType(), address, read, keep, data)
+
+
+@_lowers(lanes.leading_bits, INTS)
+def _leading_bits(call: _Call) -> Any:
+    return _upper_halves(
+        call.builder, call.builder.bitcast(call.values[0], ir.VectorType(INDEX, LANES))
+    )
+
+
+def _upper_halves(builder: Any, words: Any) -> Any:
+    return builder.trunc(builder.lshr(words, _vector(INDEX, 32)), ir.VectorType(_INT, LANES))
 
 
 @_lowers(lanes.rounded, _common)
@@ -285,7 +349,7 @@ def _log(call: _Call) -> Any:
     shifted = builder.sub(bits, _vector(INDEX, lanes.bits_of(math.sqrt(0.5))))
     exponent_bits = builder.and_(shifted, _vector(INDEX, -1 << 52))
     mantissa = builder.bitcast(builder.sub(bits, exponent_bits), value.type)
-    upper = builder.trunc(builder.lshr(shifted, _vector(INDEX, 32)), ir.VectorType(_INT, LANES))
+    upper = _upper_halves(builder, shifted)
     exponent = builder.sitofp(builder.ashr(upper, _vector(_INT, 20)), value.type)
     ratio = builder.fdiv(builder.fsub(mantissa, one), builder.fadd(mantissa, one))
     square, series = builder.fmul(ratio, ratio), _vector(_DOUBLE, 2 / 19)

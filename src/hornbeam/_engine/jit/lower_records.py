@@ -8,6 +8,8 @@ for a negative value.
 import ctypes
 import hashlib
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -40,6 +42,7 @@ _SCALAR_TYPES = {
     SCALARS[bool]: types.boolean,
 }
 INDEX = ir.IntType(64)
+ITEMS = "array items"
 
 
 class SpanType(types.Type):
@@ -124,6 +127,21 @@ def _method_template(function: Any) -> Any:
     return type("Method", (AbstractTemplate,), {"key": function, "generic": generic})
 
 
+@contextmanager
+def touching(builder: Any, memory: str) -> Iterator[None]:
+    """Tell LLVM that the loads and stores made here cannot overlap those of any other `memory`.
+
+    Otherwise it must read every field again after each store to an array.
+    """
+    block, first = builder.block, len(builder.block.instructions)
+    yield
+    module = builder.module
+    kind = module.add_metadata([memory, module.add_metadata(["hornbeam"]), INDEX(0)])
+    for instruction in block.instructions[first:]:
+        if isinstance(instruction, ir.LoadInstr | ir.StoreInstr):
+            instruction.set_metadata("tbaa", module.add_metadata([kind, kind, INDEX(0)]))
+
+
 def _field_pointer(context: Any, builder: Any, owner: RecordType, base: Any, name: str) -> Any:
     stored = f"{name}_address" if name in owner.record.links else name
     pointer = builder.gep(base, [INDEX(getattr(owner.record, stored).offset)], inbounds=True)
@@ -136,7 +154,8 @@ def _get_field(context: Any, builder: Any, owner: RecordType, base: Any, name: s
         constant = getattr(owner.record, name)
         return context.get_constant(numba.typeof(constant), constant)
     pointer = _field_pointer(context, builder, owner, base, name)
-    return context.unpack_value(builder, owner.fields[name], pointer)
+    with touching(builder, f"field {name}"):
+        return context.unpack_value(builder, owner.fields[name], pointer)
 
 
 @lower_setattr_generic(RecordType)
@@ -144,7 +163,8 @@ def _set_field(context: Any, builder: Any, sig: Any, arguments: Any, name: str) 
     owner, given = sig.args
     value = context.cast(builder, arguments[1], given, owner.fields[name])
     pointer = _field_pointer(context, builder, owner, arguments[0], name)
-    context.pack_value(builder, owner.fields[name], value, pointer)
+    with touching(builder, f"field {name}"):
+        context.pack_value(builder, owner.fields[name], value, pointer)
 
 
 def item_pointer(context: Any, builder: Any, kind: SpanType, span: Any, index: Any) -> Any:
@@ -196,7 +216,8 @@ def _get_item(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
     pointer = item_pointer(context, builder, kind, *arguments)
     if isinstance(kind.item, RecordType):
         return pointer
-    value = context.unpack_value(builder, kind.item, pointer)
+    with touching(builder, ITEMS):
+        value = context.unpack_value(builder, kind.item, pointer)
     return context.cast(builder, value, kind.item, kind.value)
 
 
@@ -210,5 +231,6 @@ def _set_item(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
         cgutils.raw_memmove(builder, pointer, value, size, 1)
     else:
         value = context.cast(builder, value, given, kind.item)
-        context.pack_value(builder, kind.item, value, pointer)
+        with touching(builder, ITEMS):
+            context.pack_value(builder, kind.item, value, pointer)
     return context.get_dummy_value()

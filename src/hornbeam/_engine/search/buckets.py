@@ -1,51 +1,56 @@
-"""The strategy for large nodes: sum ranges of codes, and sort only the ranges that could win.
+"""The strategy for large nodes: sum ranges of codes, and find the ranges that could hide a winner.
 
 The cuts between buckets are scored exactly. Inside a bucket, a channel's left sum and the left
 weight stay within a parallelogram: one pair of sides takes the greatest amounts first, the other
 the least. The channel's part of the gain is convex, so it is greatest at one of the four corners.
-A column of few values gets a bucket for each, and needs no more than the first step.
+A column of few values gets a bucket for each, and needs no bounds.
 """
 
 from math import inf
 
+from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Array, Record, Records, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
-    bit_length,
     gather,
     greatest,
     lane_numbers,
     load,
     maximum,
     minimum,
+    prefetch,
     spread,
     store,
     where,
 )
-from hornbeam._engine.search.code_lanes import CodeLanes
-from hornbeam._engine.search.dense import SortingSplitter
-from hornbeam._engine.search.scanner import NUMBER_BITS
-from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, UNUSED
-from hornbeam._engine.search.steps import NO_CUT, Steps
-from hornbeam._engine.sorting import sort_words
+from hornbeam._engine.search.codes import LOOKAHEAD, Codes
+from hornbeam._engine.search.contest import Contest
+from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, UNUSED, Slots
 
 MIN_BUCKETS, MAX_BUCKETS = 16, 1024
-CHUNK = 128
-"""Rows read at a time."""
 
+_ROWS_PER_BUCKET, _MOST_ROWS_PER_BUCKET = 6, 256
+_CACHED_BUCKETS = (
+    192  # More would leave the first-level cache, which only pays in a very large node.
+)
 _SAMPLE = 32
-_ROWS_PER_BUCKET = 8
 _SAFETY = 1 + 1e-6  # Covers the rounding of amounts and of the bound itself.
+
+
+@inline
+def bucket_of(code: Lanes, lowest: Lanes, shift: Lanes, last: Lanes) -> Lanes:
+    """The bucket of a known cell, from 1 to `last`."""
+    return minimum((maximum(code - lowest, 0) >> shift) + 1, last)
 
 
 @record
 class Histogram(Record):
-    """Where one group's sums and bounds lie in the arena, while it waits to be refined."""
+    """Where one group's sums and bounds lie in the arena."""
 
     group: int
     n_buckets: int
-    """Bucket 0 is for blanks that go left, and a lane's last bucket for those that go right."""
+    """Bucket 0 is for blanks that go left, and the one after a lane's last for those that don't."""
     sums: int
     lane_size: int
     bounds: int
@@ -53,256 +58,230 @@ class Histogram(Record):
 
 @record
 class Buckets(Record):
-    """Arrays by slot say how its codes map to buckets: `1 + (code - lowest >> shift)`, clamped."""
-
-    splitter: SortingSplitter
-    lanes: CodeLanes
-    steps: Steps
+    contest: Contest
+    criterion: Summed
+    codes: Codes
+    slots: Slots
     lowest: Array
     shift: Array
     last: Array
-    """The last bucket for known cells."""
+    """By slot, the arguments of `bucket_of`."""
     best_bound: Array
     arena: Array
     waiting: Records[Histogram]
-    is_live: Array
+    """The groups with a bound that reached the floor."""
+    cuts: Array
+    left_weight: Array
+    gains: Array
+    """One set of lanes for the cut after each bucket."""
     n_waiting: int = 0
     used: int = 0
     width: int = 0
     """Doubles per bucket: the criterion's, then the number of rows if the contest needs it."""
 
     @inline
-    def most_buckets(self) -> int:
-        """The most for known cells that leave a group within half the arena."""
-        per_bucket = LANES * (self.steps.criterion.width + 2)
-        return minimum(len(self.arena) // (2 * per_bucket) - 4, MAX_BUCKETS)
+    def is_full(self) -> bool:
+        """Whether the next group might not fit: one takes at most half of the arena."""
+        return 2 * self.used > len(self.arena)
 
     @kernel
     def search(self, group: int) -> None:
-        self.width = self.steps.criterion.width + self.steps.contest.counts_rows
+        self.width = self.criterion.width + self.contest.counts_rows
         histogram = self.waiting[self.n_waiting]
         needs_bounds = self.lay_out(group, histogram)
         self.fill(histogram)
         self.list_cuts(histogram)
-        self.sum_terms(histogram, needs_bounds)
-        self.steps.offer(group, histogram.n_buckets)
-        if needs_bounds and greatest(load(self.best_bound, group)) >= self.steps.contest.floor:
-            # Refining waits for the other groups, whose cuts may raise the floor.
+        for channel in range(self.criterion.n_scored):
+            self.add_terms(histogram, channel, needs_bounds)
+        self.offer_cuts(histogram)
+        if needs_bounds and self.find_best_bounds(histogram) >= self.contest.floor:
             self.n_waiting += 1
             self.used = histogram.bounds + histogram.n_buckets * LANES
-            if 2 * self.used > len(self.arena) or self.n_waiting == len(self.waiting):
-                self.refine()
 
-    @kernel
+    @inline
     def lay_out(self, group: int, histogram: Histogram) -> bool:
         """Choose each lane's buckets. Returns whether any may hold more than one value."""
-        criterion, slots, block = self.steps.criterion, self.steps.slots, self.lanes.block
-        most = self.most_buckets()
-        wanted = criterion.size // (_ROWS_PER_BUCKET * criterion.n_scored)
-        wanted = minimum(maximum(wanted, MIN_BUCKETS), most)
-        countable = minimum(maximum(criterion.size, wanted), most)
-        kinds = load(slots.kind, group)
-        tops = where(kinds == UNUSED, 0, gather(self.lanes.codes.top, 0, load(slots.column, group)))
+        criterion, slots = self.criterion, self.slots
+        room = minimum(len(self.arena) // (2 * LANES * (self.width + 2)) - 4, MAX_BUCKETS)
+        wanted = minimum(
+            criterion.size // (_ROWS_PER_BUCKET * criterion.n_scored),
+            maximum(_CACHED_BUCKETS, criterion.size // _MOST_ROWS_PER_BUCKET),
+        )
+        wanted = minimum(maximum(wanted, MIN_BUCKETS), room)
+        kinds, tops = load(slots.kind, group), load(slots.top, group)
         firsts = where((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT), 1, 0)
-        lows, highs = firsts, tops
-        needs_bounds = greatest(tops - firsts) >= countable
+        uncounted = maximum(tops - firsts - minimum(maximum(criterion.size, wanted), room) + 1, 0)
+        lows, highs, needs_bounds = firsts, tops, greatest(uncounted) > 0
         if needs_bounds:
-            # Deep in a tree a column's codes may span a narrow range. A sample shows roughly which.
-            count = minimum(_SAMPLE, criterion.size)
-            self.lanes.read(group, criterion.start, count, criterion.size // count)
-            lows, highs = tops, firsts
-            for step in range(count):
-                codes = load(block, step * LANES)
-                lows, highs = (
-                    minimum(where(codes < firsts, tops, codes), lows),
-                    maximum(codes, highs),
-                )
-            margin = (maximum(highs - lows, 0) >> 3) + 1
-            is_counted = tops - firsts < countable
-            lows = where(is_counted, firsts, maximum(minimum(lows, highs) - margin, firsts))
-            highs = where(is_counted, tops, minimum(highs + margin, tops))
-        for lane in range(LANES):
-            span, is_exact = (
-                int(maximum(highs[lane] - lows[lane], 0)),
-                tops[lane] - firsts[lane] < countable,
-            )
-            shift = 0 if is_exact else bit_length(span // wanted)
-            self.lowest[group + lane], self.shift[group + lane] = lows[lane], shift
-            self.last[group + lane] = 1 + (span >> shift)
-            self.best_bound[group + lane] = -inf if is_exact else inf
+            lows, highs = self.sample_range(group, firsts, tops)
+            lows, highs = where(uncounted > 0, lows, firsts), where(uncounted > 0, highs, tops)
+        spans, shifts = maximum(highs - lows, 0), spread(0)
+        for step in range(4, -1, -1):  # The least shift that leaves at most `wanted` buckets.
+            shifts += where(spans >> shifts + (1 << step) - 1 >= wanted, 1 << step, 0)
+        shifts = where(uncounted > 0, shifts, 0)
+        store(self.lowest, group, lows)
+        store(self.shift, group, shifts)
+        store(self.last, group, (spans >> shifts) + 1)
+        store(self.best_bound, group, where(uncounted > 0, inf, -inf))
         histogram.group, histogram.sums = group, self.used
-        histogram.n_buckets = int(greatest(load(self.last, group))) + 2
-        histogram.lane_size = histogram.n_buckets * self.width | LANES
+        histogram.n_buckets = int(greatest(spans >> shifts)) + 3
+        histogram.lane_size = histogram.n_buckets * self.width | LANES  # Spreads the cache sets.
         histogram.bounds = histogram.sums + histogram.lane_size * LANES
         return needs_bounds
 
+    @inline
+    def sample_range(self, group: int, firsts: Lanes, tops: Lanes) -> tuple[Lanes, Lanes]:
+        """Roughly which codes the node has: deep in a tree they may span a narrow range."""
+        criterion, columns = self.criterion, load(self.slots.column, group)
+        lows, highs, sample, stride = tops, firsts, self.cuts, criterion.size // _SAMPLE + 1
+        for number in range(0, criterion.size, stride):
+            self.codes.read(criterion.rows, criterion.start + number, 1, columns, False, sample)
+            codes = load(sample, 0)
+            lows, highs = minimum(where(codes < firsts, tops, codes), lows), maximum(codes, highs)
+        margin = (maximum(highs - lows, 0) >> 3) + 1
+        return maximum(minimum(lows, highs) - margin, firsts), minimum(highs + margin, tops)
+
     @kernel
     def fill(self, histogram: Histogram) -> None:
-        criterion, slots, group = self.steps.criterion, self.steps.slots, histogram.group
-        arena, block, width = self.arena, self.lanes.block, self.width
-        for at in range(histogram.sums, histogram.bounds):
-            arena[at] = 0.0
-        kinds, last = load(slots.kind, group), load(self.last, group)
+        """Sum the buckets. With their places found beforehand, adds do not wait for each other."""
+        arena, size = self.arena, self.criterion.size
+        for at in range(histogram.sums, histogram.bounds, LANES):
+            store(arena, at, spread(0.0))
+        for first in range(0, size, LOOKAHEAD):
+            self.find_places(histogram, first, minimum(size - first, LOOKAHEAD))
+            self.add_rows(histogram.group, first, minimum(size - first, LOOKAHEAD))
+
+    @inline
+    def find_places(self, histogram: Histogram, first: int, count: int) -> None:
+        slots, group, places = self.slots, histogram.group, self.cuts
+        columns, start = load(slots.column, group), self.criterion.start + first
+        self.codes.read(
+            self.criterion.rows, start, count, columns, slots.are_neighbours[group], places
+        )
+        kinds, last, width = load(slots.kind, group), load(self.last, group), self.width
         lowest, shift = load(self.lowest, group), load(self.shift, group)
         blank_code = where(kinds == NO_BLANKS, -1, 0)
         blank_bucket = where(kinds == BLANKS_RIGHT, last + 1, 0)
         lane_start = lane_numbers() * histogram.lane_size + histogram.sums
-        n_lanes, stop = slots.used(group), criterion.start + criterion.size
-        for first in range(criterion.start, stop, CHUNK):
-            count = minimum(CHUNK, stop - first)
-            self.lanes.read(group, first, count, 1)
-            for step in range(count):
-                codes = load(block, step * LANES)
-                buckets = where(
-                    codes == blank_code, blank_bucket, _bucket(codes, lowest, shift, last)
+        for at in range(0, count * LANES, LANES):
+            codes = load(places, at)
+            buckets = where(
+                codes == blank_code, blank_bucket, bucket_of(codes, lowest, shift, last)
+            )
+            store(places, at, buckets * width + lane_start)
+
+    @inline
+    def add_rows(self, group: int, first: int, count: int) -> None:
+        criterion, arena, places, is_full = (
+            self.criterion,
+            self.arena,
+            self.cuts,
+            self.slots.used(group) > LANES // 2,
+        )
+        rows, table, row_size, ahead = (
+            criterion.rows,
+            self.codes.bytes,
+            self.codes.row_size,
+            criterion.start + first + LOOKAHEAD,
+        )
+        near, far = (
+            self.slots.column[group] * self.codes.width,
+            self.slots.column[group + LANES - 1] * self.codes.width,
+        )
+        for output in range(criterion.n_outputs):
+            for index in range(count):
+                # The next chunk's rows arrive from memory while this one's are added.
+                prefetch(table, int(rows[ahead + index]) * row_size + near)
+                prefetch(table, int(rows[ahead + index]) * row_size + far)
+                criterion.add_in_lanes(
+                    arena, load(places, index * LANES), first + index, output, is_full
                 )
-                store(block, step * LANES, buckets * width + lane_start)
-            if n_lanes == LANES:  # As a constant, it unrolls the inner loop.
-                criterion.add_rows(arena, block, first, count, LANES)
-            elif n_lanes > LANES // 2:
-                criterion.add_rows(arena, block, first, count, n_lanes)
-            else:
-                criterion.add_rows(arena, block, first, count, LANES // 2)
-            for at in range(count * LANES if width > criterion.width else 0):
-                arena[block[at] + criterion.width] += 1
+        for index in range(count * LANES if self.contest.counts_rows else 0):
+            arena[places[index] + criterion.width] += 1
 
     @inline
     def list_cuts(self, histogram: Histogram) -> None:
-        steps, criterion, group, arena = (
-            self.steps,
-            self.steps.criterion,
-            histogram.group,
-            self.arena,
-        )
+        """Fill `cuts` and `left_weight`. `gains` start at zero, or -inf where there is no cut."""
+        contest, criterion, group, arena = self.contest, self.criterion, histogram.group, self.arena
         last, lowest, shift = (
             load(self.last, group),
             load(self.lowest, group),
             load(self.shift, group),
         )
-        tops = gather(self.lanes.codes.top, 0, load(steps.slots.column, group))
-        offsets = lane_numbers() * histogram.lane_size
+        tops, offsets = load(self.slots.top, group), lane_numbers() * histogram.lane_size
         first_slot, stop_slot = criterion.weight_slots()
-        left_weight = left_rows = spread(0.0)
+        start = where(load(self.slots.kind, group) == UNUSED, -inf, 0.0)
+        left_weight, left_rows = spread(0.0), spread(0.0)
         for bucket in range(histogram.n_buckets):
             at, weight = histogram.sums + bucket * self.width, spread(0.0)
             for slot in range(at + first_slot, at + stop_slot):
                 weight += gather(arena, slot, offsets)
             left_weight += weight
-            is_cut = (weight > 0) & (spread(bucket) > 0)
-            if steps.contest.counts_rows:
+            gains = where(contest.allows_weight(left_weight) & (weight * bucket > 0), start, -inf)
+            if contest.counts_rows:
                 left_rows += gather(arena, at + criterion.width, offsets)
-                is_cut &= steps.contest.allows_rows(left_rows)
-            cuts = where(last > bucket, lowest + (spread(bucket) << shift) - 1, tops)
-            store(steps.cuts, bucket * LANES, where(is_cut, cuts, NO_CUT))
-            store(steps.left_weight, bucket * LANES, left_weight)
+                gains = where(contest.allows_rows(left_rows), gains, -inf)
+            store(
+                self.cuts,
+                bucket * LANES,
+                where(last > bucket, lowest + (spread(bucket) << shift) - 1, tops),
+            )
+            store(self.left_weight, bucket * LANES, left_weight)
+            store(self.gains, bucket * LANES, gains)
+            store(arena, histogram.bounds + bucket * LANES, where(weight > 1, 0.0, -inf))
 
     @inline
-    def sum_terms(self, histogram: Histogram, needs_bounds: bool) -> None:
-        criterion, arena, bounds = self.steps.criterion, self.arena, histogram.bounds
-        terms, left_weights = self.steps.terms, self.steps.left_weight
-        offsets, least, most = lane_numbers() * histogram.lane_size, criterion.least, criterion.most
-        per_amount = 1 / (most - least)
-        for channel in range(criterion.n_scored):
-            whole, mean = criterion.totals[channel], criterion.means[channel]
-            before = weight_before = edge_before = spread(0.0)
-            for bucket in range(histogram.n_buckets):
-                at = bucket * LANES
-                amount = gather(arena, histogram.sums + bucket * self.width + channel, offsets)
-                left, left_weight = before + amount, load(left_weights, at)
-                term = criterion.allowed_term(left, left_weight, whole, mean)
-                store(terms, at, term + load(terms, at) if channel else term)
-                if needs_bounds:
-                    weight = left_weight - weight_before
-                    high = minimum(maximum((amount - least * weight) * per_amount, 0.0), weight)
-                    low = weight - high
-                    edge = self.part(left, left_weight, whole, mean)
-                    upper = self.part(before + most * high, weight_before + high, whole, mean)
-                    lower = self.part(before + least * low, weight_before + low, whole, mean)
-                    bound = maximum(maximum(edge_before, edge), maximum(upper, lower))
-                    bound = where(weight > 1, bound * _SAFETY, -inf)
-                    store(
-                        arena, bounds + at, bound + load(arena, bounds + at) if channel else bound
-                    )
-                    edge_before = edge
-                before, weight_before = left, left_weight
-        best = spread(-inf)
-        for bucket in range(1, histogram.n_buckets - 1 if needs_bounds else 0):
-            is_known = load(self.last, histogram.group) >= bucket
-            best = maximum(where(is_known, load(arena, bounds + bucket * LANES), -inf), best)
-        store(
-            self.best_bound, histogram.group, minimum(best, load(self.best_bound, histogram.group))
+    def add_terms(self, histogram: Histogram, channel: int, needs_bounds: bool) -> None:
+        """Add one channel's part to every cut's terms and every bucket's bound."""
+        criterion, arena, terms, left_weights = (
+            self.criterion,
+            self.arena,
+            self.gains,
+            self.left_weight,
         )
+        offsets, least, most = lane_numbers() * histogram.lane_size, criterion.least, criterion.most
+        whole, mean, width = criterion.totals[channel], criterion.means[channel], self.width
+        per_amount, sums, bounds = 1 / (most - least), histogram.sums + channel, histogram.bounds
+        before, weight_before, edge_before = spread(0.0), spread(0.0), spread(0.0)
+        for bucket in range(histogram.n_buckets):
+            at, amount = bucket * LANES, gather(arena, sums + bucket * width, offsets)
+            left, left_weight = before + amount, load(left_weights, at)
+            store(
+                terms, at, load(terms, at) + criterion.allowed_term(left, left_weight, whole, mean)
+            )
+            if needs_bounds:
+                weight = left_weight - weight_before
+                high = minimum(maximum((amount - least * weight) * per_amount, 0.0), weight)
+                low = weight - high
+                edge = self.part(left, left_weight, whole, mean)
+                upper = self.part(before + most * high, weight_before + high, whole, mean)
+                lower = self.part(before + least * low, weight_before + low, whole, mean)
+                bound = maximum(maximum(edge_before, edge), maximum(upper, lower))
+                store(arena, bounds + at, load(arena, bounds + at) + bound * _SAFETY)
+                edge_before = edge
+            before, weight_before = left, left_weight
 
     @inline
     def part(self, left: Lanes, left_weight: Lanes, whole: float, mean: float) -> Lanes:
-        criterion = self.steps.criterion
+        criterion = self.criterion
         return criterion.combine(criterion.term(left, left_weight, whole, mean), left_weight)
 
-    @kernel
-    def refine(self) -> None:
-        """Score the cuts inside every waiting bucket whose bound still reaches the floor."""
-        for index in range(self.n_waiting):
-            histogram = self.waiting[index]
-            for lane in range(LANES):
-                if self.best_bound[histogram.group + lane] >= self.steps.contest.floor:
-                    self.scan_live(histogram, lane, self.sort_live(histogram, lane))
-        self.n_waiting = self.used = 0
+    @inline
+    def offer_cuts(self, histogram: Histogram) -> None:
+        gains, left_weights, tops = self.gains, self.left_weight, spread(-inf)
+        for at in range(0, histogram.n_buckets * LANES, LANES):
+            gain = self.criterion.combine(load(gains, at), load(left_weights, at))
+            store(gains, at, gain)
+            tops = maximum(gain, tops)
+        self.slots.offer_steps(self.contest, histogram.group, tops, gains, self.cuts, 0)
 
-    @kernel
-    def sort_live(self, histogram: Histogram, lane: int) -> int:
-        """Sort the rows of one lane's live buckets into words, and return where those end."""
-        splitter, criterion, slot = self.splitter, self.steps.criterion, histogram.group + lane
-        lowest, shift, last = int(self.lowest[slot]), int(self.shift[slot]), int(self.last[slot])
-        is_live, floor = self.is_live, self.steps.contest.floor
-        for bucket in range(1, last + 1):
-            is_live[bucket] = self.arena[histogram.bounds + bucket * LANES + lane] >= floor
-        splitter.load_cells(int(self.steps.slots.column[slot]))
-        scanner, cells, start = splitter.scanner, splitter.cells, criterion.start
-        words, stop = scanner.words, start
-        for number in range(criterion.size):
-            cell = cells[start + number]
-            code = int(maximum(cell, 0.0))
-            words[stop] = code << NUMBER_BITS | number
-            stop += is_live[_bucket(code, lowest, shift, last)] & (cell == cell)
-        sort_words(words, start, stop, NUMBER_BITS, scanner.spare, scanner.counts)
-        return stop
-
-    @kernel
-    def scan_live(self, histogram: Histogram, lane: int, end: int) -> None:
-        scanner, criterion, slot = (
-            self.splitter.scanner,
-            self.steps.criterion,
-            histogram.group + lane,
-        )
-        lowest, shift, last = int(self.lowest[slot]), int(self.shift[slot]), int(self.last[slot])
-        slots, words, arena = self.steps.slots, scanner.words, self.arena
-        scanner.begin(int(slots.column[slot]), slots.kind[slot] == BLANKS_LEFT)
-        first, passed, counts_rows = criterion.start, 0, self.steps.contest.counts_rows
-        first_slot, stop_slot = criterion.weight_slots()
-        while first < end:
-            bucket, stop = _bucket(words[first] >> NUMBER_BITS, lowest, shift, last), first + 1
-            while stop < end and _bucket(words[stop] >> NUMBER_BITS, lowest, shift, last) == bucket:
-                stop += 1
-            varies = words[first] >> NUMBER_BITS != words[stop - 1] >> NUMBER_BITS
-            if varies and arena[histogram.bounds + bucket * LANES + lane] >= scanner.contest.floor:
-                sums = histogram.sums + lane * histogram.lane_size
-                for part in range(self.width):
-                    skipped = 0.0
-                    for earlier in range(passed, bucket):
-                        skipped += arena[sums + earlier * self.width + part]
-                    if part == criterion.width:
-                        scanner.left_rows += int(skipped)
-                    else:
-                        criterion.left[part] += skipped
-                    if first_slot <= part < stop_slot:
-                        scanner.left_weight += skipped
-                if not counts_rows:  # The weights stand for the rows, or no limit needs them.
-                    scanner.left_rows = 0 if len(criterion.row_weight) else int(scanner.left_weight)
-                scanner.scan(first, stop)
-                passed = bucket + 1
-            first = stop
-
-
-@inline
-def _bucket(code: Lanes, lowest: Lanes, shift: Lanes, last: Lanes) -> Lanes:
-    return minimum((maximum(code - lowest, 0) >> shift) + 1, last)
+    @inline
+    def find_best_bounds(self, histogram: Histogram) -> float:
+        """Leave each lane's greatest bound in `best_bound`, and return the greatest of all."""
+        group, best = histogram.group, spread(-inf)
+        for bucket in range(1, histogram.n_buckets - 1):
+            bounds = load(self.arena, histogram.bounds + bucket * LANES)
+            best = maximum(where(load(self.last, group) >= bucket, bounds, -inf), best)
+        best = minimum(best, load(self.best_bound, group))
+        store(self.best_bound, group, best)
+        return greatest(best)

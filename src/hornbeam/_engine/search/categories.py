@@ -6,7 +6,19 @@ from hornbeam._engine.criteria.medians import AbsoluteError
 from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.hashing import THRESHOLD, draw, uniform
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import bit_length, lowest_bit, maximum, minimum, where
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    bit_length,
+    gather,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    store,
+    to_float,
+    to_int,
+    where,
+)
 from hornbeam._engine.search.scanner import NUMBER_BITS, Scanner
 from hornbeam._engine.sorting import sort_words
 
@@ -60,8 +72,8 @@ class Categories(NoCategories):
     @kernel
     def search(self, column: int, cells: Array) -> None:
         criterion, words, place = self.scanner.contest.criterion, self.scanner.words, self.place
-        present, start, count = self.present, criterion.start, 0
-        for at in range(start, start + criterion.size):
+        present, count = self.present, 0
+        for at in range(criterion.size):
             words[at] = code = int(maximum(cells[at] + 1, 0.0))
             present[count] = code
             count += place[code] < 0
@@ -115,9 +127,9 @@ class Categories(NoCategories):
         criterion, place = self.scanner.contest.criterion, self.place
         for index in range(self.n_chosen):
             place[self.chosen_codes[index] + 1] = self.chosen_sides[index]
-        for at in range(criterion.start, criterion.start + criterion.size):
-            side = place[int(maximum(cells[at] + 1, 0.0))]
-            cells[at] = where(side < 0, nan, float(side))
+        for at in range(0, criterion.size, LANES):
+            sides = gather(place, 0, to_int(maximum(load(cells, at) + 1, 0.0)))
+            store(cells, at, where(sides < 0, nan, to_float(sides)))
         for index in range(self.n_chosen):
             place[self.chosen_codes[index] + 1] = -1
 
@@ -140,9 +152,9 @@ class SummedCategories(Categories):
         width, place = criterion.width + 2, self.place
         for at in range(self.n_present * width):
             sums[at] = 0.0
-        for position in range(criterion.start, criterion.start + criterion.size):
-            at = place[words[position]] * width
-            criterion.add_row(sums, at, position)
+        for number in range(criterion.size):
+            at = place[words[number]] * width
+            criterion.add_row(sums, at, number)
             sums[at + width - 1] += 1
         first_slot, stop_slot = criterion.weight_slots()
         for at in range(0, self.n_present * width, width):
@@ -245,35 +257,33 @@ class MedianCategories(Categories):
     def search_subsets(self, column: int) -> None:
         scanner, place = self.scanner, self.place
         criterion: AbsoluteError = scanner.contest.criterion  # type: ignore[assignment]
-        words, start, size = scanner.words, criterion.start, criterion.size
+        words, size = scanner.words, criterion.size
         for index in range(self.n_present):
             self.score[index] = 0.0
         for output in range(criterion.n_outputs):
-            run = output * criterion.n_positions
+            run = output * criterion.run
             for index in range(self.n_present):
                 self.unseen_weight[index] = 0.0
             for number in range(size):
-                scanner.spare[start + criterion.rank[run + number]] = start + number
-                half = criterion.weight[start + number] / 2
-                self.unseen_weight[place[words[start + number]]] += half
+                scanner.spare[criterion.rank[run + number]] = number
+                half = criterion.weight[number] / 2
+                self.unseen_weight[place[words[number]]] += half
             for rank in range(size):
-                position = scanner.spare[start + rank]
-                index = place[words[position]]
-                if 0 < self.unseen_weight[index] <= criterion.weight[position]:
+                number = scanner.spare[rank]
+                index = place[words[number]]
+                if 0 < self.unseen_weight[index] <= criterion.weight[number]:
                     self.score[index] += (
                         criterion.ranked_target[run + rank] - criterion.values[output]
                     )
-                self.unseen_weight[index] -= criterion.weight[position]
+                self.unseen_weight[index] -= criterion.weight[number]
         self.order_by_score()
         for index in range(self.n_present):
             self.side[self.order[index]] = index
         for number in range(size):
-            words[start + number] = (
-                int(self.side[place[words[start + number]]]) << NUMBER_BITS | number
-            )
-        sort_words(words, start, start + size, NUMBER_BITS, scanner.spare, scanner.counts)
+            words[number] = int(self.side[place[words[number]]]) << NUMBER_BITS | number
+        sort_words(words, 0, size, NUMBER_BITS, scanner.spare, scanner.counts)
         scanner.begin(column, False)
-        scanner.scan(start, start + size)
+        scanner.scan(0, size)
         if scanner.contest.column == column:
             self.set_sides_by_order()
 
@@ -293,6 +303,6 @@ class RandomCategories(Categories):
                 n_right += side
         scanner.begin(column, False)
         for number in range(criterion.size):
-            if not self.side[self.place[scanner.words[criterion.start + number]]]:
+            if not self.side[self.place[scanner.words[number]]]:
                 scanner.move(number)
         scanner.try_cut(0.0, 1)

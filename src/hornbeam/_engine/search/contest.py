@@ -5,7 +5,7 @@ from math import inf
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.hashing import TIE, draw
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import Lanes, maximum
+from hornbeam._engine.jit.lanes import Lanes, maximum, minimum
 from hornbeam._engine.tolerance import ROUNDING, TOLERANCE
 
 NO_COLUMN = -1
@@ -32,6 +32,8 @@ class Contest(Record):
     side_weight: float = 0.0
     """The least fixed-point weight of a side. It covers `min_rows` unless `counts_rows`."""
     counts_rows: bool = False
+    is_limited: bool = False
+    """Whether a side needs more than one row."""
     top: float = 0.0
     floor: float = 0.0
     is_unsure: bool = False
@@ -51,6 +53,7 @@ class Contest(Record):
             self.min_weight * criterion.weight_scale * (1 - TOLERANCE),
             1.0 if self.counts_rows else float(self.min_rows),
         )
+        self.is_limited = (self.min_rows > 1) | (self.min_weight > 0)
         self.top = self.floor = _NO_GAIN
         self.restart()
 
@@ -70,11 +73,11 @@ class Contest(Record):
     @inline
     def allows_weight(self, left_weight: Lanes) -> Lanes:
         right_weight = self.criterion.total_weight - left_weight
-        return (left_weight >= self.side_weight) & (right_weight >= self.side_weight)
+        return minimum(left_weight, right_weight) >= self.side_weight
 
     @inline
     def allows_rows(self, left_rows: Lanes) -> Lanes:
-        return (left_rows >= self.min_rows) & (left_rows <= self.criterion.size - self.min_rows)
+        return minimum(left_rows, self.criterion.size - left_rows) >= self.min_rows
 
     @inline
     def allows(self, left_weight: float, left_rows: int) -> bool:

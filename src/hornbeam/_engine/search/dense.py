@@ -4,25 +4,24 @@ from math import inf, nan
 from typing import ClassVar
 
 from hornbeam._engine.hashing import THRESHOLD, uniform
-from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import maximum, minimum, prefetch, where
+from hornbeam._engine.jit import Array, inline, kernel, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    gather_rows,
+    greatest,
+    least,
+    load,
+    maximum,
+    minimum,
+    spread,
+    store,
+    to_float,
+    where,
+)
+from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.scanner import NUMBER_BITS, NUMBER_MASK
 from hornbeam._engine.search.splitter import Splitter
 from hornbeam._engine.sorting import sort_words
-
-LOOKAHEAD = 24
-"""How many rows ahead to prefetch. `rows` has that many spare items at its end."""
-
-
-@record
-class Codes(Record):
-    """A row-major table of codes, seen through the array whose items are `width` bytes wide."""
-
-    bytes: Array
-    shorts: Array
-    longs: Array
-    top: Array
-    width: int
 
 
 @record
@@ -63,43 +62,36 @@ class SortingSplitter(DenseSplitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        codes = self.codes
-        if codes.width == 1:
-            self.load_cells_from(codes.bytes, column)
-        elif codes.width == 2:
-            self.load_cells_from(codes.shorts, column)
-        else:
-            self.load_cells_from(codes.longs, column)
-
-    @inline
-    def load_cells_from(self, table: Array, column: int) -> None:
-        rows, cells, n_columns = self.rows, self.cells, len(self.drawn_at)
-        start, is_category = self.contest.criterion.start, int(self.categories.has(column))
-        stop = start + self.contest.criterion.size
-        for at in range(start, stop):
-            prefetch(table, int(rows[at + LOOKAHEAD]) * n_columns + column)
-            cells[at] = int(table[int(rows[at]) * n_columns + column]) - is_category
-        if self.has_blanks[column]:
-            for at in range(start, stop):
-                cells[at] = where(cells[at] == -is_category, nan, cells[at])
+        criterion, cells, is_category = (
+            self.contest.criterion,
+            self.cells,
+            int(self.categories.has(column)),
+        )
+        blank_code = where(self.has_blanks[column], 0, -1)
+        for first in range(0, criterion.size, LANES):
+            codes = self.codes.down(criterion.rows_from(first), column)
+            store(cells, first, where(codes == blank_code, nan, to_float(codes - is_category)))
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner, cells, words = self.scanner, self.cells, self.scanner.words
-        start, size = self.contest.criterion.start, self.contest.criterion.size
-        last, known = int(self.codes.top[column]) + 1, start
+        scanner, cells, words, size = (
+            self.scanner,
+            self.cells,
+            self.scanner.words,
+            self.contest.criterion.size,
+        )
+        above_all, known = self.codes.top[column] + 1.0, 0
         for number in range(size):
-            cell = cells[start + number]
-            words[start + number] = int(minimum(cell, float(last))) << NUMBER_BITS | number
-            known += cell == cell
-        sort_words(words, start, start + size, NUMBER_BITS, scanner.spare, scanner.counts)
+            words[number] = int(minimum(cells[number], above_all)) << NUMBER_BITS | number
+            known += cells[number] == cells[number]
+        sort_words(words, 0, size, NUMBER_BITS, scanner.spare, scanner.counts)
         scanner.begin(column, False)
-        scanner.scan(start, start + size)
-        if known < start + size:
+        scanner.scan(0, size)
+        if known < size:
             scanner.begin(column, True)
-            for at in range(known, start + size):
+            for at in range(known, size):
                 scanner.move(words[at] & NUMBER_MASK)
-            scanner.scan(start, known)
+            scanner.scan(0, known)
 
 
 @inline
@@ -122,27 +114,30 @@ class DrawingSplitter(DenseSplitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        rows, cells, table, n_columns = self.rows, self.cells, self.table, len(self.drawn_at)
-        start = self.contest.criterion.start
-        for at in range(start, start + self.contest.criterion.size):
-            prefetch(table, int(rows[at + LOOKAHEAD]) * n_columns + column)
-            cells[at] = table[int(rows[at]) * n_columns + column]
+        criterion, table, n_columns = self.contest.criterion, self.table, len(self.drawn_at)
+        for first in range(0, criterion.size, LANES):
+            store(
+                self.cells, first, gather_rows(table, column, criterion.rows_from(first), n_columns)
+            )
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner, cells, words = self.scanner, self.cells, self.scanner.words
-        start, size = self.contest.criterion.start, self.contest.criterion.size
-        lowest, highest = inf, -inf
-        for at in range(start, start + size):
-            lowest, highest = minimum(cells[at], lowest), maximum(cells[at], highest)
-        cut = random_cut(self.contest.key, column, lowest, highest)
+        scanner, cells, words, size = (
+            self.scanner,
+            self.cells,
+            self.scanner.words,
+            self.contest.criterion.size,
+        )
+        lows, highs = spread(inf), spread(-inf)
+        for first in range(0, size, LANES):
+            lows, highs = minimum(load(cells, first), lows), maximum(load(cells, first), highs)
+        cut = random_cut(self.contest.key, column, least(lows), greatest(highs))
         for blanks_left in range(1 + self.has_blanks[column]):
-            stop = start
+            count = 0
             for number in range(size):
-                words[stop] = number
-                cell = cells[start + number]
-                stop += (cell <= cut) | ((cell != cell) & (blanks_left == 1))
+                words[count], cell = number, cells[number]
+                count += (cell <= cut) | ((cell != cell) & (blanks_left == 1))
             scanner.begin(column, blanks_left == 1)
-            for at in range(start, stop):
+            for at in range(count):
                 scanner.move(words[at])
             scanner.try_cut(cut, 1)

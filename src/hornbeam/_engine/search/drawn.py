@@ -1,13 +1,13 @@
 """The fast splitter for extra trees on dense tables: one drawn cut in each of eight columns."""
 
-from math import inf, nan
+from math import inf
 
 from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Array, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
-    gather,
+    lane_bits,
     load,
     maximum,
     minimum,
@@ -16,8 +16,12 @@ from hornbeam._engine.jit.lanes import (
     store,
     where,
 )
-from hornbeam._engine.search.dense import LOOKAHEAD, DrawingSplitter, random_cut
+from hornbeam._engine.search.codes import LOOKAHEAD, row_lanes
+from hornbeam._engine.search.dense import DrawingSplitter, random_cut
 from hornbeam._engine.search.slots import BLANKS_LEFT, UNUSED, Slots
+
+KEPT_ROWS = 1 << 14
+"""The values of this many rows are kept between the two passes; later rows are read again."""
 
 
 @record
@@ -26,6 +30,7 @@ class LaneDrawingSplitter(DrawingSplitter):
     slots: Slots
     cuts: Array
     sums: Array
+    kept: Array
 
     @kernel
     def search_drawn(self) -> None:
@@ -38,46 +43,58 @@ class LaneDrawingSplitter(DrawingSplitter):
             self.search_column(int(slots.others[index]))
 
     @inline
-    def values_at(self, at: int, columns: Lanes, in_one_piece: bool) -> Lanes:
-        table, rows, n_columns = self.table, self.rows, len(self.drawn_at)
-        ahead, row = int(rows[at + LOOKAHEAD]) * n_columns, int(rows[at]) * n_columns
+    def read(self, number: int, columns: Lanes, in_one_piece: bool) -> Lanes:
+        table, rows, n_columns = self.table, self.criterion.rows, len(self.drawn_at)
+        at = self.criterion.start + number
+        ahead = int(rows[at + LOOKAHEAD]) * n_columns
         prefetch(table, ahead + columns[0])
         prefetch(table, ahead + columns[LANES - 1])
-        return load(table, row + int(columns[0])) if in_one_piece else gather(table, row, columns)
+        return row_lanes(table, int(rows[at]) * n_columns, columns, in_one_piece)
 
     @inline
     def is_one_piece(self, group: int) -> bool:
-        return self.slots.used(group) == LANES and self.slots.are_neighbours(group)
+        return self.slots.used(group) == LANES and self.slots.are_neighbours[group]
 
-    @inline
+    @kernel
     def draw_cuts(self, group: int) -> None:
         columns, in_one_piece = load(self.slots.column, group), self.is_one_piece(group)
-        lowest, highest = spread(inf), spread(-inf)
-        for at in range(self.criterion.start, self.criterion.start + self.criterion.size):
-            values = self.values_at(at, columns, in_one_piece)
+        kept, lowest, highest = self.kept, spread(inf), spread(-inf)
+        for number in range(self.criterion.size):
+            values = self.read(number, columns, in_one_piece)
+            store(kept, minimum(number, KEPT_ROWS) * LANES, values)
             lowest, highest = minimum(values, lowest), maximum(values, highest)
         for lane in range(self.slots.used(group)):
             column = int(columns[lane])
             self.cuts[lane] = random_cut(self.contest.key, column, lowest[lane], highest[lane])
 
-    @inline
+    @kernel
     def try_cuts(self, group: int) -> None:
         contest, criterion, slots, sums = self.contest, self.criterion, self.slots, self.sums
         columns, in_one_piece = load(slots.column, group), self.is_one_piece(group)
-        kinds, cuts = load(slots.kind, group), load(self.cuts, 0)
+        kinds, cuts, kept = load(slots.kind, group), load(self.cuts, 0), self.kept
+        is_sole, has_blanks = criterion.n_scored == 1, lane_bits(kinds == BLANKS_LEFT) != 0
         for channel in range(criterion.n_channels):
             store(sums, channel * LANES, spread(0.0))
-        left_weight, left_rows, terms = spread(0.0), spread(0.0), spread(0.0)
-        blank = where(kinds == BLANKS_LEFT, -inf, nan)
-        for at in range(criterion.start, criterion.start + criterion.size):
-            values = self.values_at(at, columns, in_one_piece)
-            goes_left = where(values == values, values, blank) <= cuts
-            criterion.add_where(sums, at, goes_left)
-            left_weight += where(goes_left, criterion.weight[at], 0.0)
-            left_rows += where(goes_left, 1.0, 0.0)
+        left, left_weight, left_rows, terms = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
+        for number in range(criterion.size):
+            is_kept = number < KEPT_ROWS
+            values = (
+                load(kept, number * LANES) if is_kept else self.read(number, columns, in_one_piece)
+            )
+            if has_blanks:
+                values = where((values != values) & (kinds == BLANKS_LEFT), -inf, values)
+            goes_left = where(values <= cuts, 1.0, 0.0)
+            left_rows += goes_left
+            left_weight += goes_left * criterion.weight[number]
+            if is_sole:
+                left += goes_left * criterion.sole_amount(number)
+            else:
+                criterion.add_where(sums, number, goes_left)
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
-            terms += criterion.allowed_term(load(sums, channel * LANES), left_weight, whole, mean)
+            terms += criterion.allowed_term(
+                left + load(sums, channel * LANES), left_weight, whole, mean
+            )
         allowed = contest.allows_weight(left_weight) & contest.allows_rows(left_rows)
         gains = where(allowed & (kinds != UNUSED), criterion.combine(terms, left_weight), -inf)
         first_lane, n_lanes = slots.leading_lane(contest, group, gains)

@@ -65,16 +65,20 @@ def sort_lanes(keys: Array, count: int) -> None:
     half = _TILE
     while half < end:
         # Merge sorted runs of length `half` in pairs. Partners past the end would never move.
-        for middle in range(half, end, 2 * half):
+        middle = half
+        while middle < end:  # A range with a varying step would cost a division.
             stop = minimum(middle + half, end)
             for high in range(middle, stop, LANES):
                 _order_pair(keys, 2 * middle - LANES - high, high)
             distance = half >> 1
             while distance >= _TILE:
-                for first in range(middle - half + distance, stop, 2 * distance):
+                first = middle - half + distance
+                while first < stop:
                     for high in range(first, minimum(first + distance, stop), LANES):
                         _order_pair(keys, high - distance, high)
+                    first += 2 * distance
                 distance >>= 1
             for at in range(middle - half, stop, _TILE):
                 _sort_tile(keys, at, True)
+            middle += 2 * half
         half *= 2

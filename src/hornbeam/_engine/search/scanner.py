@@ -29,8 +29,8 @@ class Scanner(Record):
     @inline
     def move(self, number: int) -> None:
         criterion = self.contest.criterion
-        criterion.move_left(criterion.start + number)
-        self.left_weight += criterion.weight[criterion.start + number]
+        criterion.move_left(number)
+        self.left_weight += criterion.weight[number]
         self.left_rows += 1
 
     @kernel
@@ -45,14 +45,14 @@ class Scanner(Record):
     def scan(self, first: int, stop: int) -> None:
         """Move a run left, and offer each cut between two of its keys."""
         contest, criterion, words = self.contest, self.contest.criterion, self.words
-        start, weights, steepness = criterion.start, criterion.weight, criterion.steepness
+        weights, steepness = criterion.weight, criterion.steepness
         column, direction = self.column, contest.direction(self.column)
         left_weight, rows_before = self.left_weight, self.left_rows - first
         hopeless_below = 0.0
         for at in range(first, stop):
-            position = start + (words[at] & NUMBER_MASK)
-            criterion.move_left(position)
-            left_weight += weights[position]
+            number = words[at] & NUMBER_MASK
+            criterion.move_left(number)
+            left_weight += weights[number]
             if left_weight < hopeless_below or at + 1 == stop:
                 continue
             key = words[at] >> NUMBER_BITS

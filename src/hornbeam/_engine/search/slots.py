@@ -4,12 +4,15 @@ from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
+    gather,
     greatest,
     lane_bits,
     lane_numbers,
     load,
     lowest_bit,
     minimum,
+    store,
+    where,
 )
 from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.dense import DenseSplitter
@@ -20,18 +23,26 @@ ALL_LANES = (1 << LANES) - 1
 
 @record
 class Slots(Record):
+    column_top: Array
+    """Each column's greatest code, or empty for a table of values."""
     column: Array
     kind: Array
+    top: Array
+    are_neighbours: Array
+    """At a group's first slot, whether its lanes can be loaded from a row in one piece."""
     others: Array
     """Drawn columns that lanes cannot search: unordered ones, and those under a constraint."""
     count: int = 0
     n_others: int = 0
 
-    @kernel
+    @inline
     def deal(self, splitter: DenseSplitter) -> None:
-        drawn = splitter.drawn
-        if self.count + self.n_others and len(drawn) == len(splitter.drawn_at):
-            return
+        if self.count + self.n_others == 0 or len(splitter.drawn) < len(splitter.drawn_at):
+            self.deal_afresh(splitter)
+
+    @kernel
+    def deal_afresh(self, splitter: DenseSplitter) -> None:
+        drawn, columns, kinds = splitter.drawn, self.column, self.kind
         count = self.n_others = 0
         for index in range(len(drawn)):
             column = int(drawn[index])
@@ -40,23 +51,24 @@ class Slots(Record):
                 self.n_others += 1
             else:
                 has_blanks = int(splitter.has_blanks[column])
-                self.column[count] = self.column[count + 1] = column
-                self.kind[count], self.kind[count + 1] = has_blanks * BLANKS_RIGHT, BLANKS_LEFT
+                columns[count] = columns[count + 1] = column
+                kinds[count], kinds[count + 1] = has_blanks * BLANKS_RIGHT, BLANKS_LEFT
                 count += 1 + has_blanks
         self.count = count
-        for slot in range(count, count + LANES if count else 0):
-            self.column[slot], self.kind[slot] = self.column[count - 1], UNUSED
+        for group in range(0, count, LANES):
+            is_used, first = lane_numbers() < count - group, int(columns[group])
+            in_turn = where(is_used, load(columns, group) - lane_numbers(), first) == first
+            self.are_neighbours[group] = lane_bits(in_turn) == ALL_LANES
+            dealt = where(is_used, load(columns, group), columns[count - 1])
+            store(columns, group, dealt)
+            store(kinds, group, where(is_used, load(kinds, group), UNUSED))
+            if len(self.column_top):
+                store(self.top, group, where(is_used, gather(self.column_top, 0, dealt), 0))
 
     @inline
     def used(self, group: int) -> int:
         """How many lanes are in use in the group that starts at this slot."""
         return minimum(self.count - group, LANES)
-
-    @inline
-    def are_neighbours(self, group: int) -> bool:
-        """Whether the group's lanes can be loaded from a row in one piece."""
-        in_turn = load(self.column, group) == lane_numbers() + int(self.column[group])
-        return lane_bits(in_turn | (load(self.kind, group) == UNUSED)) == ALL_LANES
 
     @inline
     def leading_lane(self, contest: Contest, group: int, gains: Lanes) -> tuple[int, int]:
@@ -69,11 +81,28 @@ class Slots(Record):
             return 0, 0
         contest.raise_floor(top)
         contenders = lane_bits(gains >= contest.floor)
-        best, least, count = 0, contest.order + 1, 0
+        best, least, count = 0, contest.order, 0
         while contenders:
             lane = lowest_bit(contenders)
             contenders &= contenders - 1
             order = contest.order_of(int(self.column[group + lane]))
-            count = 1 if order < least else count + (order == least and count > 0)
-            best, least = lane if order < least else best, minimum(order, least)
+            count = where(order < least, 1, count + (order == least))
+            best = where((order <= least) & (count == 1), lane, best)
+            least = minimum(order, least)
         return best, count
+
+    @kernel
+    def offer_steps(
+        self, contest: Contest, group: int, tops: Lanes, gains: Array, cuts: Array, shift: int
+    ) -> None:
+        """Enter the best of a group's steps, whose cuts lie above `shift` bits in `cuts`."""
+        first_lane, n_lanes = self.leading_lane(contest, group, tops)
+        for lane in range(first_lane, first_lane + n_lanes):
+            at = lane
+            while gains[at] < contest.floor:
+                at += LANES
+            column, blanks_left = (
+                int(self.column[group + lane]),
+                self.kind[group + lane] == BLANKS_LEFT,
+            )
+            contest.offer(gains[at], column, float(cuts[at] >> shift), blanks_left)

@@ -9,7 +9,7 @@ from math import inf
 from typing import ClassVar
 
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import maximum, minimum
+from hornbeam._engine.jit.lanes import LANES, maximum, minimum
 from hornbeam._engine.search.dense import random_cut
 from hornbeam._engine.search.scanner import NUMBER_BITS, NUMBER_MASK
 from hornbeam._engine.search.splitter import Splitter
@@ -41,7 +41,11 @@ class SparseSplitter(Splitter):
     @kernel
     def gather_column(self, column: int, stop: int) -> int:
         """Append a column's entries at this node to the words, and return where they end."""
-        criterion, rows, number_of = self.contest.criterion, self.rows, self.number_of
+        criterion, rows, number_of = (
+            self.contest.criterion,
+            self.contest.criterion.rows,
+            self.number_of,
+        )
         start, last, words, row_of = (
             criterion.start,
             criterion.size - 1,
@@ -66,7 +70,7 @@ class SparseSplitter(Splitter):
         criterion, entries, words = self.contest.criterion, self.entries, self.scanner.words
         takes_all, stop = column < 0 and len(self.drawn) == len(self.drawn_at), 0
         for number in range(criterion.size):
-            row = self.rows[criterion.start + number]
+            row = criterion.rows[criterion.start + number]
             for at in range(entries.row_start[row], entries.row_start[row + 1]):
                 entry = int(entries.by_row[at])
                 words[stop] = entry << NUMBER_BITS | number
@@ -93,11 +97,13 @@ class SparseSplitter(Splitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        start, cells, words = self.contest.criterion.start, self.cells, self.scanner.words
-        for at in range(start, start + self.contest.criterion.size):
-            cells[at] = 0.0
+        cells, words, size = self.cells, self.scanner.words, self.contest.criterion.size
+        for number in range(size):
+            cells[number] = 0.0
         for at in range(self.gather_one(column)):
-            cells[start + (words[at] & NUMBER_MASK)] = self.value_at(at)
+            cells[words[at] & NUMBER_MASK] = self.value_at(at)
+        for number in range(size, size + LANES - 1):
+            cells[number] = cells[0]
 
     @inline
     def divide_cells(self) -> float:
@@ -110,7 +116,7 @@ class SparseSplitter(Splitter):
         criterion, entries, count = self.contest.criterion, self.entries, 0
         takes_all = among_all or len(self.drawn) == len(self.drawn_at)
         for at in range(criterion.start, criterion.start + criterion.size):
-            row = self.rows[at]
+            row = criterion.rows[at]
             for index in range(entries.row_start[row], entries.row_start[row + 1]):
                 self.columns[count] = column = entries.column[entries.by_row[index]]
                 count += takes_all or self.drawn_at[column] == self.n_searches

@@ -20,16 +20,15 @@ class Splitter(Record):
     contest: Contest
     scanner: Scanner
     categories: NoCategories
-    rows: Array
     cells: Array
-    """One column's cell at each position, in the terms of its cuts. A blank is NaN."""
+    """One column's cell for each row number, in the terms of its cuts. A blank is NaN."""
     drawn: Array
     drawn_at: Array
     """For each column, the value of `n_searches` when it was last drawn."""
     n_searches: int = 0
 
     def load_cells(self, column: int) -> None:
-        """Fill `cells` for the node that the criterion describes."""
+        """Fill `cells` for the criterion's node, up to a whole set of lanes."""
         raise NotImplementedError
 
     def search_drawn(self) -> None:
@@ -41,9 +40,8 @@ class Splitter(Record):
     @kernel
     def varies(self, column: int) -> bool:
         self.load_cells(column)
-        cells, start = self.cells, self.contest.criterion.start
-        first = cells[start]
-        for at in range(start + 1, start + self.contest.criterion.size):
+        cells, first = self.cells, self.cells[0]
+        for at in range(1, self.contest.criterion.size):
             if (cells[at] != first) & ((first == first) | (cells[at] == cells[at])):
                 return True
         return False

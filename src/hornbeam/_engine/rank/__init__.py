@@ -1,0 +1,1 @@
+"""Turns columns into codes: small integers in the order of their values."""

@@ -1,0 +1,109 @@
+"""Reads a batch of neighbouring columns, codes each the quickest way, and writes the codes out."""
+
+from math import inf
+
+from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    bit_count,
+    gather_rows,
+    greatest,
+    lane_bits,
+    lane_numbers,
+    least,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    rounded,
+    spread,
+    store,
+    to_int,
+)
+from hornbeam._engine.rank.column import FEW_VALUES, Column, Survey
+from hornbeam._engine.rank.radix import rank_by_sorting
+from hornbeam._engine.rank.spreading import rank_by_spreading
+
+_TILE = 256  # Rows moved at a time, so that a row-major table crosses the memory bus once.
+
+
+@record
+class Batch(Record):
+    source: Array
+    surveys: Records[Survey]
+    column: Column
+    short_cells: Array
+    long_cells: Array
+    """The codes of the whole table, row by row, go to whichever of these two is not empty."""
+    always_reserve_zero: bool
+    row_step: int
+    column_step: int
+    first_column: int
+    n_columns: int
+
+    @inline
+    def start_of(self, index: int) -> int:
+        return index * (self.column.n_rows + LANES)
+
+
+@entry
+def rank_batch(batch: Batch) -> None:
+    column = batch.column
+    for first in range(0, column.n_rows, _TILE):
+        for index in range(batch.n_columns):
+            _read(batch, index, first, minimum(first + _TILE, column.n_rows))
+    for index in range(batch.n_columns):
+        survey, column.at = batch.surveys[batch.first_column + index], batch.start_of(index)
+        survey.first = int(batch.always_reserve_zero | survey.is_category | (survey.blanks > 0))
+        if survey.is_category:
+            survey.least = 0.0
+        if survey.is_category or (
+            survey.most - survey.least < FEW_VALUES and not survey.has_fractions
+        ):
+            _code_by_subtraction(column, survey)
+        elif column.n_rows <= FEW_VALUES or not rank_by_spreading(column, survey):
+            rank_by_sorting(column, survey)
+    if len(batch.short_cells):
+        _write(batch, batch.short_cells)
+    else:
+        _write(batch, batch.long_cells)
+
+
+@inline
+def _read(batch: Batch, index: int, first: int, stop: int) -> None:
+    survey, values, start = (
+        batch.surveys[batch.first_column + index],
+        batch.column.values,
+        batch.start_of(index),
+    )
+    source, step, offset = batch.source, batch.row_step, index * batch.column_step
+    lows, highs = spread(survey.least if first else inf), spread(survey.most if first else -inf)
+    fractions, blanks = spread(0.0), 0
+    for row in range(first, stop, LANES):
+        here = gather_rows(source, offset, minimum(lane_numbers() + row, stop - 1), step)
+        store(values, start + row, here)
+        lows, highs = minimum(here, lows), maximum(here, highs)
+        fractions = maximum(maximum(here - rounded(here), rounded(here) - here), fractions)
+        blanks += bit_count(lane_bits(here != here) & (1 << minimum(stop - row, LANES)) - 1)
+    survey.least, survey.most = least(lows), greatest(highs)
+    survey.blanks += blanks
+    survey.has_fractions |= greatest(fractions) > 0
+
+
+@inline
+def _code_by_subtraction(column: Column, survey: Survey) -> None:
+    values, codes, lowest, first = column.values, column.codes, survey.least, survey.first
+    for at in range(column.at, column.at + column.n_rows, LANES):
+        store(codes, at, to_int(maximum(load(values, at) - lowest + first, 0.0)))
+    survey.top = int(maximum(survey.most - lowest + first, 0.0))
+
+
+@kernel
+def _write(batch: Batch, cells: Array) -> None:
+    codes, n_rows, width = batch.column.codes, batch.column.n_rows, len(batch.surveys)
+    for first in range(0, n_rows, _TILE):
+        for index in range(batch.n_columns):
+            column, start = batch.first_column + index, batch.start_of(index)
+            for row in range(first, minimum(first + _TILE, n_rows)):
+                prefetch(cells, (row + _TILE // 4) * width + column)
+                cells[row * width + column] = codes[start + row]

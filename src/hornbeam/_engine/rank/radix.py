@@ -1,0 +1,99 @@
+"""Ranks any column, by a radix sort of the bits in which its values differ."""
+
+from hornbeam._engine.jit import Array, inline, kernel
+from hornbeam._engine.jit.lanes import bit_length, bits_of, lowest_bit, maximum, minimum, where
+from hornbeam._engine.rank.column import FEW_VALUES, Column, Survey
+from hornbeam._engine.sorting import MAX_DIGIT_BITS, sort_words
+
+_MAGNITUDE = (1 << 63) - 1
+_ROW_BITS = 30
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_KEY_BITS = 3 * MAX_DIGIT_BITS
+
+
+@kernel
+def rank_by_sorting(column: Column, survey: Survey) -> None:
+    _sort(column, survey)
+    _code_by_rank(column, survey)
+
+
+@inline
+def _key(value: float, base: int, unused: int) -> int:
+    """An integer in the order of the value, rid of the low bits and small magnitudes none uses."""
+    bits = bits_of(value)
+    magnitude = maximum((bits & _MAGNITUDE) - base, 0) >> unused
+    return where(bits < 0, -magnitude, magnitude)
+
+
+@inline
+def _sort(column: Column, survey: Survey) -> None:
+    """Fill `words` with the known rows in order, under keys that are equal only for ties."""
+    values, words = column.values, column.words
+    used_bits, smallest = 1 << 52, _MAGNITUDE - 1
+    for at in range(column.at, column.at + column.n_rows):
+        bits = bits_of(float(values[at]))
+        used_bits, smallest = used_bits | bits, minimum((bits - 1) & _MAGNITUDE, smallest)
+    unused = lowest_bit(used_bits & _MAGNITUDE)
+    base = smallest + 1 - (1 << unused)
+    least, most = _key(survey.least, base, unused), _key(survey.most, base, unused)
+    # Floats and integers of 32 bits nearly always fit whole. A double is sorted by its head first.
+    dropped = maximum(bit_length((most >> 1) - (least >> 1) + 1) + 1 - _KEY_BITS, 0)
+    least >>= dropped
+    known = 0
+    for row in range(column.n_rows):
+        value = float(values[column.at + row])
+        head = where(value == value, (_key(value, base, unused) >> dropped) - least, 0)
+        words[known] = head << _ROW_BITS | row
+        known += value == value
+    sort_words(words, 0, known, _ROW_BITS, column.spare, column.counts)
+    first = 0
+    while dropped and first < known:
+        stop = _end_of_ties(words, first, known)
+        if stop == first + 1:
+            words[first] = first << _ROW_BITS | words[first] & _ROW_MASK
+        else:
+            for at in range(first, stop):
+                row = words[at] & _ROW_MASK
+                tail = _key(float(values[column.at + row]), base, unused) & (1 << dropped) - 1
+                words[at] = tail << _ROW_BITS | row
+            sort_words(words, first, stop, _ROW_BITS, column.spare, column.counts)
+            previous, place = -1, first
+            for at in range(first, stop):
+                place = where(words[at] >> _ROW_BITS == previous, place, at)
+                previous = words[at] >> _ROW_BITS
+                words[at] = place << _ROW_BITS | words[at] & _ROW_MASK
+        first = stop
+
+
+@inline
+def _end_of_ties(words: Array, first: int, end: int) -> int:
+    stop = first + 1
+    while stop < end and words[stop] ^ words[first] <= _ROW_MASK:
+        stop += 1
+    return stop
+
+
+@inline
+def _code_by_rank(column: Column, survey: Survey) -> None:
+    """Number the values in turn if they are few, else by the middle place of their ties.
+
+    Equal ranges of the latter hold equally many rows, and a common value has a range to itself.
+    """
+    words, codes, known = column.words, column.codes, column.n_rows - survey.blanks
+    if survey.blanks:
+        for at in range(column.at, column.at + column.n_rows):
+            codes[at] = 0
+    rises = 0
+    for at in range(1, known):
+        rises += words[at] ^ words[at - 1] > _ROW_MASK
+    lowest = survey.first
+    code, first = lowest - 1, 0
+    while first < known:
+        stop = _end_of_ties(words, first, known)
+        code = where(rises < FEW_VALUES, code + 1, lowest + ((first + stop - 1) >> 1))
+        codes[column.at + (words[first] & _ROW_MASK)] = code
+        first += 1
+        while first < stop:
+            codes[column.at + (words[first] & _ROW_MASK)] = code
+            first += 1
+    survey.top = code
