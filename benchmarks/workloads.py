@@ -1,0 +1,49 @@
+"""The four data sets on which fitting is timed beside the peers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.model_selection import train_test_split
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Workload(NamedTuple):
+    name: str
+    X: Any
+    X_test: Any
+    y: Any
+    y_test: Any
+    n_trees: int
+
+    @property
+    def is_classes(self) -> bool:
+        return self.y.dtype.kind == "i"
+
+
+def _workload(name: str, X: Any, y: Any, n_trees: int) -> Workload:
+    X = np.ascontiguousarray(X, np.float32)
+    return Workload(name, *train_test_split(X, y, test_size=0.1, random_state=0), n_trees)
+
+
+def workloads(data: Path, seed: int) -> Iterator[Workload]:
+    """Two generated sets and, if their files are in `data`, two public ones."""
+    two_class = make_classification(222_223, 20, n_informative=10, random_state=seed)
+    yield _workload("two-class", *two_class, 10)
+    yield _workload("Friedman", *make_friedman1(222_223, 20, noise=1, random_state=seed), 10)
+    for name, file in ("California", "california_housing.csv.gz"), ("letter", "letter.csv.gz"):
+        if (data / file).exists():
+            frame = pd.read_csv(data / file)
+            y = frame.iloc[:, -1]
+            y = y.to_numpy() if y.dtype.kind == "f" else pd.factorize(y, sort=True)[0]
+            yield _workload(name, frame.iloc[:, :-1], y, 100)
+
+
+def wide(seed: int) -> Workload:
+    """Ten classes in 800 columns, of which a forest searches 28 at a node."""
+    X, y = make_classification(22_223, 800, n_informative=30, n_classes=10, random_state=seed)
+    return _workload("wide", X, y, 20)
