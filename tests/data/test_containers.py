@@ -99,6 +99,14 @@ def test_prediction_in_any_container(container, times):
     assert_array_equal(table.matrix(), np.tile(CELLS, (times, 1)))
 
 
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_prediction_of_one_row(container):
+    schema = read_training_table(pl.DataFrame(VALUES), "from_dtype").schema()
+    for row, expected in enumerate(CELLS):
+        X = CONTAINERS[container](VALUES)[row : row + 1]
+        assert_array_equal(read_table(X, schema, "Tree").matrix()[0], expected)
+
+
 @pytest.mark.parametrize("n_rows", [1, 20])
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_wholly_blank_columns_fit_any_type(container, n_rows):

@@ -4,11 +4,15 @@ import json
 import math
 import shlex
 import sys
+import threading
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from click import ClickException
+
+_TICK = 0.5
 
 
 class UserError(ClickException):
@@ -25,19 +29,26 @@ def warn(text: str) -> None:
     note(f"Warning: {text}")
 
 
-def progress(description: str, unit: str, total: int | None = None) -> Any:
+@contextmanager
+def progress(description: str, unit: str, total: int | None = None) -> Iterator[Any]:
     """A bar that appears on a terminal once the work has taken a moment."""
     from tqdm import tqdm
 
-    return tqdm(
-        desc=description,
-        unit=f" {unit}",
-        total=total,
-        unit_scale=total is None,
-        disable=None,
-        delay=0.5,
-        leave=False,
-    )
+    style = {"desc": description, "unit": f" {unit}", "unit_scale": total is None, "leave": False}
+    with tqdm(total=total, disable=None, delay=_TICK, miniters=0, smoothing=0, **style) as bar:
+        done = threading.Event()
+
+        def tick() -> None:  # One step may take long, and the clock shows that it is alive.
+            while not done.wait(_TICK):
+                bar.update(0)
+
+        ticker = threading.Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield bar
+        finally:
+            done.set()
+            ticker.join()
 
 
 def flag(option: str, value: str) -> str:

@@ -80,6 +80,10 @@ class PandasSource(Source):
         return (pandas_column(series) for _, series in self._frame.items())
 
     def rows(self) -> Iterable[Sequence[Any]]:
+        if self.shape[0] == 1:
+            row = self._frame.iloc[0]  # several times as quick, but may turn integers into floats
+            if row.dtype.kind == "O":
+                return [row.tolist()]
         return self._frame.to_numpy(object).tolist()
 
     def numbers(self, training: bool) -> NDArray[Any] | None:
