@@ -175,7 +175,7 @@ def _write_splits(
 
 
 def _category_bits(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArray[np.int64]:
-    """For each split on categories, the set of those that do not go with the blanks."""
+    """The spare bits of each split on categories, as `nodes` describes them."""
     owner = np.repeat(np.arange(len(by_set)), batch["n_codes"][by_set].astype(np.intp))
     parting = batch["branch"] != batch["blank_branch"][by_set][owner]
     owner, code = owner[parting], batch["code"][parting].astype(np.int64)
@@ -197,8 +197,8 @@ def _category_bits(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArr
     np.add.at(words, at[~small], np.where(listed, code, 1 << (code & 31))[~small])
 
     bits = np.where(is_small, 0, LARGE_SET | (sets.add(words.astype(np.int32)) + start))
-    np.add.at(bits, owner[small], 1 << code[small])
-    return bits
+    np.add.at(bits, owner[small], 2 << code[small])
+    return bits ^ np.where(is_small & (batch["blank_branch"][by_set] == 0), LARGE_SET - 1, 0)
 
 
 def _entries(

@@ -25,10 +25,12 @@ COLUMN_BITS = 2**31 - 1
 NEXT_PAIR = 4
 """The distance from a left child to its own left child."""
 
-# The number of a split on categories is a NaN. Its spare bits name the categories that part from
-# the blanks: one bit each if they are all below SMALL_CODES, else LARGE_SET and an index in `sets`.
+# The number of a split on categories is a NaN, whose spare bits say where each category goes.
+# If all from SMALL_CODES upward go with the blanks, bit `code + 1` is set for those that go left,
+# with -1 for blanks and SMALL_CODES for the rest. Otherwise they are LARGE_SET and an index in
+# `sets`, which holds the categories that part from the blanks.
 NAN_BITS = 0x7FF8 << 48
-SMALL_CODES = 49
+SMALL_CODES = 48
 LARGE_SET = 1 << 50
 
 
@@ -58,6 +60,11 @@ class Nodes(Record):
 
     @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
+        return self.exceeds(cell, number, column)
+
+    @inline
+    def exceeds(self, cell: float, number: float, column: int) -> int:
+        """Whether the cell goes right at a threshold. Every cell exceeds NaN."""
         # A test of `cell == cell` would be made in float32, and then the choice by a branch.
         known = cell >= self.stand_ins[1]
         return not where(known, cell, self.stand_ins[1 + (column >> 31)]) <= number
@@ -71,12 +78,12 @@ class CategoryNodes(Nodes):
 
     @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
-        is_set, bits = number != number, bits_of(number)
-        # A blank reads bit 49 and an unseen category (-1) the sign, and neither is ever set.
-        parts = is_set & (bits >> (int(maximum(minimum(cell, SMALL_CODES), -1)) & 63)) & 1
-        if bits & (NAN_BITS | LARGE_SET) == NAN_BITS | LARGE_SET:
-            parts = _holds(self.sets, bits & (LARGE_SET - 1), cell)
-        return (cell > number) | ((is_set | (cell != cell)) & ((column < 0) ^ parts))
+        bits = bits_of(number)
+        if bits >= NAN_BITS | LARGE_SET:
+            return int(column < 0) ^ _holds(self.sets, bits & (LARGE_SET - 1), cell)
+        code = int(minimum(maximum(cell, -1), SMALL_CODES))
+        go_left = bits & -int(bits >= NAN_BITS)
+        return int(self.exceeds(cell, number, column)) - (go_left >> (code + 1) & 1)
 
 
 @kernel
