@@ -22,6 +22,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
 
     target = Path(path).resolve()
+    if target.exists():
+        # Renaming would replace even a file that the user has made read-only.
+        open(path, "ab").close()
     draft = target.with_name(f".hornbeam-{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "xb") as file:

@@ -50,3 +50,10 @@ def test_errors_name_the_path_that_was_asked_for(tmp_path):
         write(tmp_path / "absent" / "model")
     with pytest.raises(IsADirectoryError):
         write(tmp_path)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any file")
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "locked").touch(0o444)
+    with pytest.raises(PermissionError):
+        write(tmp_path / "locked")

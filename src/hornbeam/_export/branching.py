@@ -19,10 +19,7 @@ from hornbeam._model.batches import batches_of
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Branch, Nodes
-from hornbeam._model.predictor import likeliest
 from hornbeam._model.tree import LEAF
-
-_CELLS_AT_ONCE = 2**20
 
 
 class Way(NamedTuple):
@@ -117,13 +114,6 @@ def membership(condition: Condition) -> tuple[list[Any], bool]:
         inside = set(accepted)
         return [category for category in categories if category not in inside], True
     return list(accepted), False
-
-
-def label_positions(nodes: Nodes) -> NDArray[np.intp]:
-    """The class that each node predicts, with a column for each output."""
-    target = nodes.model.target
-    parts = np.array_split(np.arange(len(nodes)), len(nodes) * target.width // _CELLS_AT_ONCE + 1)
-    return np.concatenate([likeliest(nodes.tree.values(part), target) for part in parts])
 
 
 def used_columns(model: Model) -> list[int]:

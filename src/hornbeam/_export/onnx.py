@@ -24,8 +24,8 @@ from hornbeam._model.tree import Shares, entries_of
 
 MOST_BYTES = 2**31 - 1
 """Protocol Buffers cannot write a longer message."""
-# At least: a node's share of the attributes, in the shortest encoding of each.
-_BYTES_PER_NODE = 16
+# A node's share of the attributes, in a forest that is near that size.
+_BYTES_PER_NODE = 22
 
 Attributes = dict[str, NDArray[Any]]
 
@@ -75,7 +75,7 @@ def export_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
 def _check_size(size: int) -> None:
     if size > MOST_BYTES:
         raise ValueError(
-            f"This model needs at least {size:,} bytes, and an ONNX model holds {MOST_BYTES:,}. "
+            f"This model needs about {size:,} bytes, and an ONNX model holds {MOST_BYTES:,}. "
             "Use fewer or smaller trees."
         )
 

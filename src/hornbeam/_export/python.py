@@ -14,7 +14,6 @@ from hornbeam._export.branching import (
     Branching,
     Way,
     fractions,
-    label_positions,
     labels_of,
     membership,
     mixes_answers,
@@ -23,6 +22,7 @@ from hornbeam._export.branching import (
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
+from hornbeam._model.pruning import predictions_of
 from hornbeam._model.spelling import time_limit
 from hornbeam._model.tree import Shares
 
@@ -78,7 +78,7 @@ def _single_function(model: Model) -> Functions:
     if model.target.classes is None:
         branching, answer = _by_values(nodes)
     else:
-        positions = label_positions(nodes)
+        positions = predictions_of(nodes.tree, model.target)
         labels = [list(map(_literal, output)) for output in labels_of(model)]
         rows = positions.tolist()
         branching = Branching(nodes).deciding(positions)

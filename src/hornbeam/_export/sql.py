@@ -19,7 +19,6 @@ from hornbeam._export.arguments import as_names
 from hornbeam._export.branching import (
     Branching,
     count_nodes,
-    label_positions,
     labels_of,
     mixes_answers,
     output_suffixes,
@@ -29,6 +28,7 @@ from hornbeam._export.sql_cases import INDENT, LONGEST_CHAIN, Cells, blended_ter
 from hornbeam._export.sql_dialects import DIALECTS, Dialect
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
+from hornbeam._model.pruning import predictions_of
 from hornbeam._model.tree import Shares
 
 MOST_NODES = 4_000_000
@@ -151,7 +151,11 @@ def _leaf_outputs(model: Model, cells: Cells, proba: bool) -> list[_Output]:
     if model.target.classes is None:
         return list(map(_Output, predictions, _value_cases(nodes, cells, INDENT)))
     outputs = list(
-        map(_Output, predictions, map(label_case, labels_of(model), label_positions(nodes).T))
+        map(
+            _Output,
+            predictions,
+            map(label_case, labels_of(model), predictions_of(nodes.tree, model.target).T),
+        )
     )
     if proba:
         outputs += map(_Output, shares, _value_cases(nodes, cells, INDENT))

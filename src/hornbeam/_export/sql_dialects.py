@@ -118,7 +118,7 @@ class Dialect:
         return f"NULLIF(CAST({column} AS {self.double}), 'NaN')"
 
     def boolean_cell(self, column: str) -> str:
-        return f"CAST(CAST(CAST({column} AS BOOLEAN) AS INTEGER) AS {self.double})"
+        return self.number_cell(column)
 
     def microseconds(self, column: str, kind: ColumnType) -> str:
         raise NotImplementedError
@@ -157,6 +157,10 @@ class Postgres(Dialect):
 
     def number(self, number: float) -> str:
         return f"{number!r}::float8" if math.isfinite(number) else self.limit(number)
+
+    def boolean_cell(self, column: str) -> str:
+        # Text is the one type that both booleans and every kind of integer can be cast to.
+        return f"{column}::text::boolean::integer::float8"
 
     def microseconds(self, column: str, kind: ColumnType) -> str:
         return f"EXTRACT(EPOCH FROM {self._as_time(column, kind)}) * 1000000"

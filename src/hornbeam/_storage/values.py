@@ -49,7 +49,7 @@ def encode(value: Any, buffers: list[NDArray[np.uint8]]) -> Any:
             return tagged(kind, value.ravel().tolist()) | {"shape": list(value.shape)}
         case np.ndarray():
             return _encode_array(value, buffers)
-        case np.generic():
+        case np.generic() if not isinstance(value.item(), np.generic):
             return encode(value.item(), buffers)
         case float():
             return value if math.isfinite(value) else tagged("float", str(value))
