@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from hornbeam._draw.palette import HIGH, LOW
 Floats = NDArray[np.float64]
 
 GREY, INK = "#6b7480", "#1c2127"
+TITLE_WIDTH = 68
 MOST_POINTS = 1000
 MOST_MARKERS = 40
 MOST_TICKS = 20
@@ -81,7 +83,7 @@ def draw_curve(curve: Curve, ax: Any) -> None:
     title = f"{curve.name} = {_label(curve.values[curve.chosen])}: {curve.score_name} {score:.4g}"
     if curve.n_leaves is not None and np.isfinite(size := curve.n_leaves[curve.chosen]):
         title += f", {size:,.0f} {'leaf' if round(size) == 1 else 'leaves'}"
-    ax.set_title(title, loc="left", pad=26, wrap=True)
+    ax.set_title(fill(title, TITLE_WIDTH), loc="left", pad=26)
     ax.set(xlabel=curve.name, ylabel=f"{curve.score_name} ± {curve.spread_name}")
     ax.grid(alpha=0.25)
     _keep_text_as_typed(ax, has_named_ticks=[not is_numeric, False])
@@ -129,9 +131,8 @@ def draw_surface(surface: Surface, ax: Any) -> None:
     pairs = zip(surface.names, surface.values, strict=True)
     choice = ", ".join(f"{name} = {_label(values[surface.chosen])}" for name, values in pairs)
     score = surface.scores[surface.chosen]
-    ax.set_title(
-        f"{choice}: {surface.score_name} {score:.4g}", loc="left", fontsize="medium", wrap=True
-    )
+    title = fill(f"{choice}: {surface.score_name} {score:.4g}", TITLE_WIDTH)
+    ax.set_title(title, loc="left", fontsize="medium")
     ax.set(xlabel=surface.names[0], ylabel=surface.names[1])
     _keep_text_as_typed(ax, as_steps)
     _keep_text_as_typed(bar.ax, [False, False])
