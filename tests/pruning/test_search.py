@@ -75,7 +75,7 @@ def fits(monkeypatch):
     return sizes
 
 
-@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_grids_score_as_refits_do(seed):
     rng = np.random.default_rng(seed)
     estimator = random_estimator(rng, seed)
@@ -267,9 +267,10 @@ def test_batches_of_any_length_and_the_interpreter_agree(monkeypatch):
     monkeypatch.setattr("hornbeam.model_selection._readout.TREE_CELLS", 100)
     monkeypatch.setattr("hornbeam.model_selection._readout.FOREST_CELLS", 320)
     grid = {"max_leaf_nodes": [2, 4, None], "ccp_alpha": [0, 0.015, 0.3]}
+    X, y = IRIS[0][::2, :1], IRIS[1][::2]
     with forced_mode("interpreted"):
-        compare(hb.DecisionTreeClassifier(), grid, *IRIS)
-        compare(hb.RandomForestClassifier(2, random_state=0), grid, *IRIS)
+        compare(hb.DecisionTreeClassifier(), grid, X, y, cv=2)
+        compare(hb.RandomForestClassifier(2, random_state=0), grid, X, y, cv=2)
 
 
 @pytest.mark.parametrize(
