@@ -198,7 +198,8 @@ def _category_bits(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArr
 
     bits = np.where(is_small, 0, LARGE_SET | (sets.add(words.astype(np.int32)) + start))
     np.add.at(bits, owner[small], 2 << code[small])
-    return bits ^ np.where(is_small & (batch["blank_branch"][by_set] == 0), LARGE_SET - 1, 0)
+    bits[is_small & (batch["blank_branch"][by_set] == 0)] ^= LARGE_SET - 1
+    return bits
 
 
 def _entries(
