@@ -92,6 +92,19 @@ def test_units_must_be_those_of_training(cli):
     assert "is in 'g'" in cli("predict m -", True, "x\n1g\n2g\n3g\n4g\n5g\n").stderr
 
 
+def test_the_model_remembers_what_means_blank(cli):
+    fit(cli, "x,y\n" + "1,low\n2,high\n-999,high\n" * 3, "--missing -999")
+    assert predict(cli, "x\n-999\n-5\n") == ["high", "low"]
+    pd.DataFrame({"x": [-999.0, -5]}).to_parquet("new.parquet")
+    assert cli("predict m new.parquet").stdout == "x,prediction\n-999,high\n-5,low\n"
+
+
+def test_a_point_is_not_trusted_after_training_on_decimal_commas(cli):
+    fit(cli, "x;y\n" + "1,5;a\n2.000,5;b\n" * 3)
+    assert "--decimal" in cli("predict m -", True, "x\n2.000\n").stderr
+    assert predict(cli, "x\n2.000\n", "--decimal ,") == ["b"]
+
+
 def test_a_row_of_blanks_is_a_row(cli):
     fit(cli, "a,b,y\n" + "1,1,u\n2,2,v\n,,w\n" * 3)
     assert predict(cli, "a,b\n1,1\n,\n\n2,2\n,\n,\n") == ["u", "w", "v"]

@@ -213,6 +213,17 @@ def test_a_merged_cell_stands_for_each_of_its_rows(load):
     assert load(content.getvalue()).X.to_pydict() == {"region": ["north", "north", None]}
 
 
+def test_text_cells_do_not_change_the_numbers_of_a_workbook(load):
+    data = load(workbook(data=[["a", "b", "y"], [1.234, "0,5", "u"], [2.125, "1,5", "v"]]))
+    assert data.X.to_pydict() == {"a": [1.234, 2.125], "b": [0.5, 1.5]}
+
+
+def test_missing_applies_to_typed_columns(load):
+    columns = {"n": [-1, 2], "c": pa.array(["u", "?"]).dictionary_encode(), "y": ["a", "b"]}
+    data = load(parquet(columns), missing=("-1", "?"))
+    assert data.X.to_pydict() == {"n": [None, 2], "c": ["u", None]}
+
+
 def test_one_column_settles_another(load):
     data = load("a;b;y\n1.234;0,5;u\n2.000;1,5;v\n")
     assert data.X.to_pydict() == {"a": [1234, 2000], "b": [0.5, 1.5]}

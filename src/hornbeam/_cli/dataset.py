@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hornbeam._cli.cells.conventions import Conventions
 from hornbeam._cli.cells.guessing import describe_categories, describe_readings, guess_type
 from hornbeam._cli.cells.numbers import first_code
-from hornbeam._cli.cells.text import Reading, TextColumn, as_mask
+from hornbeam._cli.cells.text import Reading, TextColumn, as_mask, without_missing
 from hornbeam._cli.console import UserError, counted, flag, note, progress, quoted
 from hornbeam._cli.files.opening import open_table
 from hornbeam._cli.files.rows import Rows, is_text, require_column, unnamed
@@ -36,7 +36,8 @@ class Dataset:
     left_out: dict[str, str]
     """The columns that the file has and `X` lacks, unasked, each with the reason."""
     n_without_target: int
-    units: dict[str, str]
+    spelling: dict[str, Any]
+    """How the file wrote its cells, where a file to predict from could not show it."""
 
     @property
     def is_classification(self) -> bool:
@@ -77,8 +78,13 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
 
     task, y = choose_task(y, roles.target, options, roles.target in roles.categorical, numbers)
     left_out = _leave_out(columns, roles, file.names)
+    spelling = {
+        "units": units,
+        "missing": list(file_options.missing),
+        "decimal_commas": conventions.has_decimal_commas,
+    }
     return Dataset(
-        pa.table(columns), y, weights, roles.target, task, left_out, n_without_target, units
+        pa.table(columns), y, weights, roles.target, task, left_out, n_without_target, spelling
     )
 
 
@@ -130,13 +136,13 @@ def _typed_columns(
     rows: Rows, names: list[str], roles: _Roles, conventions: Conventions
 ) -> tuple[dict[str, pa.Array], dict[str, str]]:
     """Each column as numbers, dates, booleans or a dictionary, and the units taken off numbers."""
-    columns: dict[str, Any] = {
-        name: None if is_text(rows.table[name].type) else rows.table[name].combine_chunks()
-        for name in names
-    }
+    texts = [name for name in names if is_text(rows.table[name].type)]
+    columns: dict[str, Any] = dict.fromkeys(names)  # in the file's order
+    for name in set(names).difference(texts):
+        raw = without_missing(rows.table[name], conventions.options.missing)
+        columns[name] = raw.combine_chunks()
     readings: list[Reading] = []
     words: list[TextColumn] = []
-    texts = [name for name in names if columns[name] is None]
     guess = partial(_guess, rows, roles, conventions)
     for column, reading in run_in_threads(guess, texts, thread_count(None)):
         name = column.name
@@ -169,9 +175,8 @@ def _guess(
         return column, guess_type(column, conventions, name in roles.numeric)
     # Categories that are plain integers stay integers, so that they sort and export as such.
     reading = conventions.plain_numbers(column)
-    return column, reading if reading and "" in reading.results and not first_code(
-        reading
-    ) else None
+    is_integers = reading is not None and "" in reading.results and not first_code(reading)
+    return column, reading if is_integers else None
 
 
 def _count_without_target(rows: Rows, has_target: NDArray[np.bool_], target: str) -> int:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import hornbeam
 from hornbeam._atomic import atomic_write
 from hornbeam._cli.console import UserError, note, quoted
 from hornbeam._extras import import_extra
@@ -67,3 +68,10 @@ def output_stream(path: str | None) -> Iterator[Any]:
     with atomic_write(path) as file:
         yield file
     note(f"Wrote {path}.")
+
+
+def save_model(model: Any, spelling: dict[str, Any], path: str) -> None:
+    """Save a model with what `predict` has to know of its training file."""
+    model.file_spelling_ = spelling
+    hornbeam.save(model, path)
+    note(f"Saved the model to {path}.")

@@ -15,10 +15,19 @@ from hornbeam._cli.options import FileOptions
 class Conventions:
     """What is known about how one file writes its numbers and dates."""
 
-    def __init__(self, options: FileOptions, delimiter: str | None) -> None:
+    def __init__(
+        self, options: FileOptions, delimiter: str | None, knew_commas: bool = False
+    ) -> None:
+        """`knew_commas` says that the training file had decimal commas."""
         self.options = options
-        self._delimiter = delimiter
+        self._is_text = delimiter is not None
+        # Files with decimal commas use semicolons; elsewhere 1.234 is what it seems.
+        self._expects_points = delimiter != ";" and not knew_commas
         self._seen: dict[str, set[str]] = {"numbers": set(), "dates": set(), "booleans": set()}
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return "," in self._seen["numbers"]
 
     def plain_numbers(self, column: TextColumn) -> Reading | None:
         reading = plain_numbers(column)
@@ -41,14 +50,13 @@ class Conventions:
         results = reading.results
         if len(results) == 1:
             return next(iter(results.values()))
-        seen = self._seen[reading.kind]
+        column, seen = reading.column, self._seen[reading.kind]
+        if reading.kind == "numbers" and not pc.any(pc.match_substring(column.values, ",")).as_py():
+            # A workbook's own numbers arrive with a point, whatever its text cells have.
+            is_plain = not self._is_text or (self._expects_points and not seen)
+            seen = {"."} if is_plain else seen
         if len(seen) == 1 and seen <= results.keys():
             return results[next(iter(seen))]
-        column = reading.column
-        # Files with decimal commas use semicolons; elsewhere 1.234 is what it seems.
-        expects_points = reading.kind == "numbers" and not seen and self._delimiter != ";"
-        if expects_points and not pc.any(pc.match_substring(column.values, ",")).as_py():
-            return results["."]
 
         first, *others = results.values()
         row = max(pc.index(pc.not_equal(first, other), True).as_py() for other in others)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from hornbeam._cli.cells.conventions import Conventions, stray_error
-from hornbeam._cli.cells.text import Reading, TextColumn, read_booleans
+from hornbeam._cli.cells.text import Reading, TextColumn, read_booleans, without_missing
 from hornbeam._cli.console import UserError, counted, listed, note, quoted
 from hornbeam._cli.files.rows import Rows, find_column, is_text, tidy
 from hornbeam._data.names import suggestion
@@ -55,7 +55,7 @@ class FittedColumns:
         if pa.types.is_dictionary(raw.type):
             raw = raw.cast(raw.type.value_type)
         if not is_text(raw.type) and not (is_words and pa.types.is_integer(raw.type)):
-            return raw
+            return without_missing(raw, self._conventions.options.missing)
         column = TextColumn(name, raw, rows.numbers, self._conventions.options.missing)
         if is_words:
             return self._read_words(column, position)

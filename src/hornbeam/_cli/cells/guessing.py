@@ -25,7 +25,8 @@ def guess_type(column: TextColumn, conventions: Conventions, is_numeric: bool) -
         if is_numeric:
             raise stray_error(reading, "has to be numbers")
         if _strays_are_mistakes(reading):
-            remedy = f", or {flag('--categorical', column.name)} if these are all categories"
+            keep, drop = flag("--categorical", column.name), flag("--drop", column.name)
+            remedy = f". If the column is not {reading.kind} at all, pass {keep} or {drop}"
             raise stray_error(reading, f"is mostly {reading.kind}", remedy)
         return None
     if is_numeric:
@@ -115,7 +116,7 @@ def _note_numbers_among(column: TextColumn) -> None:
         return
     strays = ~numeric & ~column.marks
     if not strays.any():
-        strays = as_mask(pc.match_substring_regex(column.values, r"^0\d|^\d{17}"))
+        strays = as_mask(pc.match_substring_regex(column.values, r"^0\d|\d{16}"))
     value, row = column.locate(strays)
     note(
         f"Read {quoted(column.name)} as categories, not numbers, because row {row} has {value} "

@@ -17,7 +17,9 @@ _AFFIXES = re.compile(
     r"(?P<after>[^\d\s.,+\-():<>=][^\d]{0,11}?[23]?)?\)?"
 )
 # Codes such as 007, and whole numbers too long for a float to keep apart.
-_CODE = r"^0\d+$|^\d{17,}$"
+_CODE = r"^0\d+$|^-?(9\d{15}|\d{17,})$"
+# A point that cannot stand between thousands, as that in 1.234 can.
+_SURE_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\b0\.|\d{4}\."
 
 
 def _pattern(point: str, other: str) -> str:
@@ -41,10 +43,7 @@ def plain_numbers(column: TextColumn) -> Reading | None:
     if not any(pc.any(pc.match_substring(text, ".")).as_py() for text in (opening, column.cells)):
         return Reading(column, "numbers", {"": numbers})
     for text in (opening, column.cells):
-        # Unless some point cannot stand between thousands, as that in 1.234 can.
-        if pc.any(
-            pc.match_substring_regex(text, r"\.(\d{0,2}|\d{4,})(\D|$)|\b0\.|\d{4}\.")
-        ).as_py():
+        if pc.any(pc.match_substring_regex(text, _SURE_POINT)).as_py():
             return Reading(column, "numbers", {".": numbers})
     return None
 
@@ -74,7 +73,7 @@ def first_code(reading: Reading) -> str | None:
     if "" not in reading.results:
         return None
     cells = reading.column.cells
-    suspects = pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 16))
+    suspects = pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15))
     cells = cells.filter(suspects).unique()
     codes = cells.filter(as_mask(pc.match_substring_regex(cells, _CODE)))
     return codes[0].as_py() if len(codes) else None

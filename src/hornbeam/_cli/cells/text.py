@@ -40,6 +40,13 @@ def mapped(values: pa.Array, function: Any) -> pa.Array:
     return pc.replace_with_mask(values, foreign, changed)
 
 
+def without_missing(raw: pa.ChunkedArray, missing: Collection[str]) -> pa.ChunkedArray:
+    """A column that came with a type, such as Parquet's, with blanks for the `--missing` values."""
+    if not missing or pa.types.is_nested(raw.type):
+        return raw
+    return blanked(raw, pc.is_in(raw.cast(pa.string()), pa.array(missing, pa.string())))
+
+
 class TextColumn:
     """Trimmed cells, with nulls for blanks. Slow work is done once for each distinct value."""
 

@@ -24,7 +24,7 @@ from hornbeam._cli.descriptions import (
 )
 from hornbeam._cli.estimators import build_estimator, parse_settings
 from hornbeam._cli.options import FileOptions, TrainingOptions
-from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs
+from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs, save_model
 from hornbeam._cli.scoring import FOLDS, Scores, giveaways, held_out_scores, scoring_folds
 
 _LEAST_ROWS = 4
@@ -60,14 +60,14 @@ def run(
         estimator.set_params(cv=min(FOLDS, len(folds[0][0])))
 
     with progress("Fitting and scoring", "fits", 1 + len(folds)) as bar:
-        model = fitted(estimator, data)
+        model = estimator.fit(data.X, data.y, **data.fit_arguments)
         bar.update()
         scores = held_out_scores(estimator, data, folds, bar.update)
     importances = importances_of(model)
     suspects = giveaways(data, importances, options.seed)
 
     if output is not None:
-        save_model(model, output)
+        save_model(model, data.spelling, output)
     if report is not None:
         hornbeam.export_html(model, report, X=data.X, y=data.y)
         note(f"Wrote {report}.")
@@ -87,23 +87,6 @@ def run(
             f"{quoted(name)} alone gives {quoted(data.target)} away ({alone}). If it is not known "
             f"at the time of predicting, pass {flag('--drop', name)}."
         )
-
-
-def fitted(estimator: Any, data: Dataset) -> Any:
-    model = estimator.fit(data.X, data.y, **data.fit_arguments)
-    remember_file(model, data)
-    return model
-
-
-def remember_file(model: Any, data: Dataset) -> None:
-    """Keep on the model what `predict` must know of the training file."""
-    if data.units:
-        model.column_units_ = data.units
-
-
-def save_model(model: Any, path: str) -> None:
-    hornbeam.save(model, path)
-    note(f"Saved the model to {path}.")
 
 
 def _score_text(data: Dataset, scores: Scores) -> str:

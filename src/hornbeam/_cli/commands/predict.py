@@ -1,7 +1,7 @@
 """`hornbeam predict`: every row of a file, in order, with the model's answer beside it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,10 +39,14 @@ def run(
         raise UserError("--explain needs a single tree, and this model is a forest.")
     answers = _Answers(estimator, proba, explain)
 
+    spelling = getattr(estimator, "file_spelling_", {})
+    missing = (*file_options.missing, *spelling.get("missing", ()))
+    file_options = replace(file_options, missing=missing)
+
     with open_table(path, file_options, model.schema.names or ()) as file:
-        units = getattr(estimator, "column_units_", {})
-        conventions = Conventions(file_options, file.delimiter)
-        columns = FittedColumns(model.schema, units, file.names, conventions)
+        knew_commas = spelling.get("decimal_commas", False)
+        conventions = Conventions(file_options, file.delimiter, knew_commas)
+        columns = FittedColumns(model.schema, spelling.get("units", {}), file.names, conventions)
         names = file.names + _unused_names(answers.names(), file.names)
         batches = file.batches if file.delimiter is None else _without_empty_end(file.batches)
 

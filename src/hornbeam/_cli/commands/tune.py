@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 import hornbeam
-from hornbeam._cli.commands.fit import remember_file, save_model
 from hornbeam._cli.console import UserError, aligned, flag, json_text, note
 from hornbeam._cli.dataset import load_dataset
 from hornbeam._cli.estimators import build_estimator, check_names, parse_grid
 from hornbeam._cli.options import FileOptions, TrainingOptions
-from hornbeam._cli.outputs import check_model_path, check_outputs, check_plot_path, output_stream
+from hornbeam._cli.outputs import (
+    check_model_path,
+    check_outputs,
+    check_plot_path,
+    output_stream,
+    save_model,
+)
 from hornbeam._cli.scoring import make_folds
 
 
@@ -54,8 +59,7 @@ def run(
     search.fit(data.X, np.array(data.y.to_pylist()), **data.fit_arguments)
 
     if output is not None:
-        remember_file(search.best_estimator_, data)
-        save_model(search.best_estimator_, output)
+        save_model(search.best_estimator_, data.spelling, output)
     if plot is not None:
         _draw(search, plot)
     results = _results(search, len(folds))
