@@ -62,6 +62,7 @@ def make_criterion(space: Workspace, run: int) -> Criterion:
         targets=training.answers,
         n_labels=np.array([len(classes) for classes in target.classes], np.int64),
         label_weight=np.zeros(width + LANES),
+        odd_weight=np.zeros(width + LANES),
         label_channel=np.empty(width, np.int32),
         channel=np.empty(run * n_outputs, np.int32),
         block=np.empty(BLOCK_SIZE, np.int32),

@@ -9,7 +9,7 @@ from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.search import blocks
-from hornbeam._engine.search.buckets import MAX_BUCKETS, MIN_BUCKETS, Buckets, Histogram
+from hornbeam._engine.search.buckets import Buckets
 from hornbeam._engine.search.categories import (
     MedianCategories,
     NoCategories,
@@ -20,6 +20,7 @@ from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.dense import DrawingSplitter, SortingSplitter
 from hornbeam._engine.search.drawn import KEPT_ROWS, LaneDrawingSplitter
+from hornbeam._engine.search.histograms import MAX_BUCKETS, MIN_BUCKETS, Histogram, Histograms
 from hornbeam._engine.search.ranked import RankedSplitter
 from hornbeam._engine.search.refinement import Refiner
 from hornbeam._engine.search.scanner import Scanner
@@ -78,7 +79,7 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
             slots=slots,
             cuts=np.zeros(LANES),
             sums=sums,
-            kept=np.empty(min(KEPT_ROWS + 1, criterion.run) * LANES, training.values.dtype),
+            kept=np.empty(min(KEPT_ROWS + 1, criterion.run) * LANES, fields["table"].dtype),
         )
     return _ranked(space, training.codes, slots, fields)
 
@@ -97,18 +98,25 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
     keys, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
-    shared = {"contest": contest, "criterion": contest.criterion, "codes": codes, "slots": slots}
-    shared |= {"left_weight": left_weight, "gains": gains}
+    shared = {"contest": contest, "criterion": contest.criterion, "slots": slots}
+    steps = {"left_weight": left_weight, "gains": gains}
     spare_bits = 31 - (int(codes.top.max()) + 1).bit_length()
-    smallest_arena = 2 * LANES * (space.training.target.width + 4) * (MIN_BUCKETS + 4)
+    smallest_arena = 2 * LANES * (space.training.target.width + 5) * (MIN_BUCKETS + 4)
     lowest, shift, last = np.empty((3, n_slots), np.int32)
-    buckets = Buckets(
+    histograms = Histograms(
         **shared,
+        codes=codes,
         lowest=lowest,
         shift=shift,
         last=last,
-        best_bound=np.empty(n_slots),
         arena=np.empty(max(_ARENA, smallest_arena)),
+        places=keys,
+    )
+    buckets = Buckets(
+        **shared,
+        **steps,
+        histograms=histograms,
+        best_bound=np.empty(n_slots),
         waiting=Records(Histogram, n_slots // LANES + 1),
         cuts=keys,
     )
@@ -117,7 +125,13 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
     return RankedSplitter(
         **fields,
         slots=slots,
-        blocks=blocks.Blocks(**shared, keys=keys, max_rows=min(blocks.MAX_ROWS, 1 << spare_bits)),
+        blocks=blocks.Blocks(
+            **shared,
+            **steps,
+            codes=codes,
+            keys=keys,
+            max_rows=min(blocks.MAX_ROWS, 1 << spare_bits),
+        ),
         buckets=buckets,
         refiner=Refiner(
             buckets=buckets,

@@ -38,6 +38,7 @@ class Classes(Summed):
     """Each row's class for each output. Labels run on from one output to the next."""
     n_labels: Array
     label_weight: Array
+    odd_weight: Array
     """All zeros between calls."""
     label_channel: Array
     channel: Array
@@ -75,22 +76,24 @@ class Classes(Summed):
             labels = gather_rows(targets, output, self.rows_from(first), n_outputs)
             store(channel, run + first, labels)
             seconds += load(weight, first) * labels
+        odd_weight = self.odd_weight
         if self.n_labels[output] == 2:  # A sum in registers, where the other loop waits for memory.
             label_weight[0], label_weight[1] = self.total_weight - total(seconds), total(seconds)
         else:
-            for number in range(self.size):
+            for number in range(0, self.size, 2):  # Two sums, so that each waits half as often.
                 label_weight[channel[run + number]] += weight[number]
+                odd_weight[channel[run + number + 1]] += weight[number + 1]
 
         label_channel, label = self.label_channel, 0
         for first in range(0, self.n_labels[output], LANES):
-            present = lane_bits(load(label_weight, first) > 0)
+            present = lane_bits(load(label_weight, first) + load(odd_weight, first) > 0)
             while present:
                 label = first + lowest_bit(present)
                 present &= present - 1
                 label_channel[label] = self.n_channels
                 self.labels[self.n_channels] = first_label + label
-                self.totals[self.n_channels] = label_weight[label]
-                label_weight[label] = 0.0
+                self.totals[self.n_channels] = label_weight[label] + odd_weight[label]
+                label_weight[label] = odd_weight[label] = 0.0
                 self.n_channels += 1
         needs_new_numbers = output > 0 or label + 1 != self.n_channels
         if needs_new_numbers and (self.n_channels > 1 or n_outputs > 1):

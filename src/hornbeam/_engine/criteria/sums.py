@@ -86,7 +86,7 @@ class Summed(Criterion):
     def move_left(self, number: int) -> None:
         self.add_row(self.left, 0, number)
 
-    @kernel
+    @inline
     def gain(self, left_weight: float) -> float:
         left, totals, means, terms = self.left, self.totals, self.means, 0.0
         if self.n_scored == 1:
@@ -95,7 +95,7 @@ class Summed(Criterion):
             terms = self.sum_of_terms(left_weight)
         return self.combine(terms, left_weight)
 
-    @inline
+    @kernel
     def sum_of_terms(self, left_weight: float) -> float:
         left, totals, means, terms = self.left, self.totals, self.means, spread(0.0)
         whole_lanes = self.n_scored - self.n_scored % LANES

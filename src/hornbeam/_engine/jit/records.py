@@ -12,28 +12,31 @@ Array = NDArray[Any]
 
 SCALARS: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
 
+_address_of, _view_of = ctypes.addressof, ctypes.c_char.from_buffer
+
 
 class Record(ctypes.Structure):
-    """Base of the classes made with `@record`. Fields that are not given start at zero."""
+    """Base of the classes made with `@record`. Numbers that are not given start at zero."""
 
-    links: ClassVar[tuple[str, ...]] = ()
-    """The fields that refer to an array or to another record."""
+    links: ClassVar[dict[str, int]] = {}
+    """The fields that refer to an array or a record, and which 8-byte word holds the address."""
     dtype: ClassVar[np.dtype[Any]]
+    layout: tuple[Any, ...]
+    """All that the compiled code depends on. A link can be set again, but only to the same type."""
 
     def __init__(self, **fields: Any) -> None:
+        layout: list[Any] = [type(self)]
+        if self.links:
+            words, known = _words_of(self), self.__dict__
+            for name, word in self.links.items():
+                known[name] = value = fields.pop(name)
+                layout.append(_point(words, word, value))
+        self.layout = tuple(layout)
         super().__init__(**fields)
 
     @property
     def address(self) -> int:
-        return ctypes.addressof(self)
-
-    @property
-    def layout(self) -> tuple[Any, ...]:
-        """All that the compiled code depends on. Links keep their type once it has been read."""
-        known = self.__dict__
-        if "_layout" not in known:
-            known["_layout"] = (type(self), *(_layout_of(known[name]) for name in self.links))
-        return known["_layout"]
+        return _address_of(self)
 
 
 Item = TypeVar("Item", bound=Record)
@@ -56,52 +59,50 @@ class Records(Generic[Item]):
         ctypes.memmove(self[index].address, value.address, self.table.itemsize)
 
 
-def _layout_of(link: Any) -> Any:
-    if isinstance(link, np.ndarray):
-        return link.dtype
-    return link.item if isinstance(link, Records) else link.layout
+def _words_of(owner: Record) -> memoryview:
+    return memoryview(owner).cast("B")[: ctypes.sizeof(owner) & ~7].cast("Q")
 
 
-_address_of, _view_of = ctypes.addressof, ctypes.c_char.from_buffer
+def _point(words: memoryview, word: int, link: Any) -> Any:
+    """Write a link's address and length where kernels look, and return its layout."""
+    if isinstance(link, Record):
+        words[word] = _address_of(link)
+        return link.layout
+    array = link.table if type(link) is Records else link
+    try:
+        words[word] = _address_of(_view_of(array))  # Ten times as quick as the way below.
+    except (TypeError, ValueError):  # It is read-only or empty, if not worse.
+        if not array.flags.c_contiguous:
+            raise
+        words[word] = array.ctypes.data
+    (words[word + 1],) = array.shape
+    return link.dtype if array is link else link.item
 
 
 class _Link:
-    """Keeps an object alive as an attribute, and writes its address where kernels look."""
+    """Lets a link be set again. Reading it finds the plain attribute, which keeps it alive."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.address, self.length = name, f"{name}_address", f"{name}_length"
+        self.name = name
 
     def __set__(self, owner: Record, value: Any) -> None:
         owner.__dict__[self.name] = value
-        if isinstance(value, Record):
-            setattr(owner, self.address, value.address)
-            return
-        array = value.table if isinstance(value, Records) else value
-        flags, length = array.flags, len(array)
-        if array.ndim != 1 or not flags.c_contiguous:
-            raise TypeError(f"{self.name} must be a flat, contiguous array")
-        if length:
-            # The first way is ten times as quick, but only takes what can be written to.
-            address = _address_of(_view_of(array)) if flags.writeable else array.ctypes.data
-            setattr(owner, self.address, address)
-        setattr(owner, self.length, length)
+        _point(_words_of(owner), owner.links[self.name], value)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def record(cls: type[Item]) -> type[Item]:
     """Lay out a subclass of `Record` from its annotations. Write `= 0` for an optional number."""
-    fields = []
+    fields, links = [], []
     for name, annotation in inspect.get_annotations(cls).items():
-        if get_origin(annotation) is ClassVar:
-            continue
         if annotation in SCALARS:
             fields.append((name, SCALARS[annotation]))
-        else:
-            link = _Link(name)
-            setattr(cls, name, link)
-            cls.links += (name,)
-            fields += [(link.address, ctypes.c_void_p), (link.length, ctypes.c_int64)]
+        elif get_origin(annotation) is not ClassVar:
+            setattr(cls, name, _Link(name))
+            links.append(name)
+            fields += [(f"{name}_address", ctypes.c_void_p), (f"{name}_length", ctypes.c_int64)]
     cls._fields_ = fields
+    cls.links = cls.links | {name: getattr(cls, f"{name}_address").offset // 8 for name in links}
     if not cls.links:
         cls.dtype = np.dtype(fields, align=True)
     return cls

@@ -81,7 +81,7 @@ def _count_lesser(column: Column, survey: Survey, n_slots: int) -> None:
     first_code, top, end = survey.first, 0, column.at + column.n_rows
     for at in range(column.at, end):
         prefetch(starts, codes[at + LOOKAHEAD])
-        prefetch(grouped, starts[codes[minimum(at + LOOKAHEAD // 2, end - 1)]])
+        prefetch(grouped, int(starts[codes[int(minimum(at + LOOKAHEAD // 2, end - 1))]]))
         slot, value = codes[at], values[at]
         place, stop = int(starts[slot]), starts[slot + 1]
         rank = place + bit_count(lane_bits(load(grouped, place) < value))

@@ -46,8 +46,12 @@ class DenseSplitter(Splitter):
             self.search_column(int(self.drawn[index]))
 
     @inline
-    def divide_cells(self) -> float:
+    def load_winner(self) -> None:
         self.load_cells(self.contest.column)
+
+    @inline
+    def divide_cells(self) -> float:
+        self.load_winner()
         if self.categories.has(self.contest.column):
             self.categories.divide(self.cells)
             return 0.0

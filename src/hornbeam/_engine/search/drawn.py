@@ -7,8 +7,11 @@ from hornbeam._engine.jit import Array, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
+    gather,
     lane_bits,
+    lane_numbers,
     load,
+    lowest_bit,
     maximum,
     minimum,
     prefetch,
@@ -20,7 +23,7 @@ from hornbeam._engine.search.codes import LOOKAHEAD, row_lanes
 from hornbeam._engine.search.dense import DrawingSplitter, random_cut
 from hornbeam._engine.search.slots import BLANKS_LEFT, UNUSED, Slots
 
-KEPT_ROWS = 1 << 14
+KEPT_ROWS = 1 << 18
 """The values of this many rows are kept between the two passes; later rows are read again."""
 
 
@@ -31,6 +34,9 @@ class LaneDrawingSplitter(DrawingSplitter):
     cuts: Array
     sums: Array
     kept: Array
+    kept_group: int = 0
+    kept_at: int = 0
+    """The value of `n_searches` when `kept` was filled."""
 
     @kernel
     def search_drawn(self) -> None:
@@ -39,8 +45,21 @@ class LaneDrawingSplitter(DrawingSplitter):
         for group in range(0, slots.count, LANES):
             self.draw_cuts(group)
             self.try_cuts(group)
+            self.kept_group, self.kept_at = group, self.n_searches
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
+
+    @inline
+    def load_winner(self) -> None:
+        """Take the winning column from the kept values, which lie closer together, if possible."""
+        size, column = self.criterion.size, self.contest.column
+        lanes = lane_bits(load(self.slots.column, self.kept_group) == column)
+        if self.kept_at != self.n_searches or size > KEPT_ROWS or not lanes:
+            self.load_cells(column)
+            return
+        for first in range(0, size, LANES):
+            steps = minimum(lane_numbers(), size - 1 - first) * LANES
+            store(self.cells, first, gather(self.kept, first * LANES + lowest_bit(lanes), steps))
 
     @inline
     def read(self, number: int, columns: Lanes, in_one_piece: bool) -> Lanes:

@@ -22,11 +22,19 @@ class RankedSplitter(SortingSplitter):
         slots.deal(self)
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
+        is_planned = False
         for group in range(0, slots.count, LANES):
             if size <= self.blocks.max_rows and size <= 2 * greatest(load(slots.top, group)) + 16:
                 self.blocks.search(group)
             else:
+                if not is_planned:
+                    buckets.histograms.plan()
+                    is_planned = True
                 buckets.search(group)
             # Refining waits for the other groups, whose cuts may raise the floor.
             if buckets.n_waiting and (buckets.is_full() or group + LANES >= slots.count):
                 self.refiner.refine()
+        if is_planned:
+            buckets.histograms.last_signal = (
+                self.contest.top / self.contest.criterion.gain_scale * size
+            )

@@ -11,7 +11,8 @@ from hornbeam._engine.jit.lanes import (
     store,
     where,
 )
-from hornbeam._engine.search.buckets import Buckets, Histogram, bucket_of
+from hornbeam._engine.search.buckets import Buckets
+from hornbeam._engine.search.histograms import Histogram, bucket_of
 from hornbeam._engine.search.scanner import NUMBER_BITS, Scanner
 from hornbeam._engine.search.slots import BLANKS_LEFT, NO_BLANKS
 from hornbeam._engine.sorting import sort_words
@@ -37,13 +38,13 @@ class Refiner(Record):
 
     @inline
     def ranges_of(self, slot: int) -> tuple[int, int, int]:
-        buckets = self.buckets
-        return int(buckets.lowest[slot]), int(buckets.shift[slot]), int(buckets.last[slot])
+        ranges = self.buckets.histograms
+        return int(ranges.lowest[slot]), int(ranges.shift[slot]), int(ranges.last[slot])
 
     @inline
     def is_bucket_live(self, histogram: Histogram, lane: int, bucket: int) -> bool:
-        buckets = self.buckets
-        return buckets.arena[histogram.bounds + bucket * LANES + lane] >= buckets.contest.floor
+        bound = self.buckets.histograms.arena[histogram.bounds + bucket * LANES + lane]
+        return bound >= self.buckets.contest.floor
 
     @kernel
     def sort_live(self, histogram: Histogram, lane: int) -> int:
@@ -61,7 +62,7 @@ class Refiner(Record):
         blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
         live_codes, live_numbers, count = self.live_codes, self.live_numbers, 0
         for first in range(0, criterion.size, LANES):
-            codes = buckets.codes.down(criterion.rows_from(first), column)
+            codes = buckets.histograms.codes.down(criterion.rows_from(first), column)
             places = where(codes == blank_code, 0, bucket_of(codes, lowest, shift, last))
             chosen = lane_bits(gather(is_live, 0, where(criterion.inside(first), places, 0)) != 0)
             store(live_codes, count, compress(codes, chosen))
@@ -96,20 +97,21 @@ class Refiner(Record):
     @inline
     def move_buckets(self, sums: int, first: int, stop: int) -> None:
         """Move whole buckets to the scanner's left side."""
-        buckets, scanner, criterion = self.buckets, self.scanner, self.buckets.criterion
-        arena, width = buckets.arena, buckets.width
+        histograms, scanner, criterion = (
+            self.buckets.histograms,
+            self.scanner,
+            self.buckets.criterion,
+        )
         first_slot, stop_slot = criterion.weight_slots()
-        for slot in range(width):
+        for slot in range(histograms.width):
             moved = 0.0
             for bucket in range(first, stop):
-                moved += arena[sums + bucket * width + slot]
-            if slot == criterion.width:
-                scanner.left_rows += int(moved)
-            else:
+                moved += histograms.arena[sums + bucket * histograms.width + slot]
+            if slot < criterion.width:
                 criterion.left[slot] += moved
+            if slot == histograms.rows_slot:
+                scanner.left_rows += int(moved)
             if first_slot <= slot < stop_slot:
                 scanner.left_weight += moved
-        if (
-            not buckets.contest.counts_rows
-        ):  # The weights stand for the rows, or no limit needs them.
+        if not scanner.contest.counts_rows:  # The weights stand for the rows, or none are needed.
             scanner.left_rows = 0 if len(criterion.row_weight) else int(scanner.left_weight)

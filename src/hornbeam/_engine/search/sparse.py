@@ -157,7 +157,11 @@ class SparseSplitter(Splitter):
 
     @kernel
     def search_entries(self, column: int, first: int, stop: int) -> None:
-        if first == stop:
+        # Whatever the cut, one side holds only stored cells, which may be too light to matter.
+        criterion, weight = self.contest.criterion, 0.0
+        for at in range(first, stop):
+            weight += criterion.weight[self.scanner.words[at] & NUMBER_MASK]
+        if first == stop or weight * criterion.steepness < self.contest.floor:
             return
         blanks, positives = stop, first
         while blanks > first and self.value_at(blanks - 1) != self.value_at(blanks - 1):

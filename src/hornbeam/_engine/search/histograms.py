@@ -1,0 +1,180 @@
+"""Sums a node's rows into buckets, each a range of codes, for eight columns at a time."""
+
+from math import sqrt
+
+from hornbeam._engine.criteria.sums import Summed
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    Lanes,
+    add_to_half,
+    greatest,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    spread,
+    store,
+    where,
+)
+from hornbeam._engine.search.codes import LOOKAHEAD, Codes
+from hornbeam._engine.search.contest import Contest
+from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots
+
+MIN_BUCKETS, MAX_BUCKETS = 16, 2048
+NO_SLOT = -1
+
+_LEAST_ROWS_PER_BUCKET = 6  # For each channel: scoring a bucket costs about as much as these.
+_CACHED_BUCKETS = 192  # This many stay in the first-level cache.
+_SAMPLE = 32
+_LONG_TAILS = 24  # The range of the targets over their mean deviation. A normal sample has 10.
+
+
+@inline
+def bucket_of(code: Lanes, lowest: Lanes, shift: Lanes, last: Lanes) -> Lanes:
+    """The bucket of a known cell, from 1 to `last`."""
+    return minimum((maximum(code - lowest, 0) >> shift) + 1, last)
+
+
+@record
+class Histogram(Record):
+    """Where one group's sums and bounds lie in the arena."""
+
+    group: int
+    n_buckets: int
+    """Bucket 0 is for blanks that go left, and the one after a lane's last for those that don't."""
+    sums: int
+    lane_size: int
+    bounds: int
+
+
+@record
+class Histograms(Record):
+    contest: Contest
+    criterion: Summed
+    codes: Codes
+    slots: Slots
+    lowest: Array
+    shift: Array
+    last: Array
+    """By slot, the arguments of `bucket_of`."""
+    arena: Array
+    places: Array
+    width: int = 0
+    """Doubles per bucket: the criterion's sums, then those of the next two that are in use."""
+    rows_slot: int = 0
+    """The number of rows, where the weight does not give it and a limit needs it."""
+    size_slot: int = 0
+    """The sum of absolute amounts, which tightens the bounds when targets have long tails."""
+    wanted: int = 0
+    countable: int = 0
+    """A column with fewer codes than this gets a bucket for each."""
+    last_signal: float = 0.0
+    """The best gain at the last large node, in units of one row's impurity."""
+
+    @kernel
+    def plan(self) -> None:
+        """Choose the sums and the number of buckets for a node. Only speed depends on it."""
+        criterion, size = self.criterion, self.criterion.size
+        self.width, self.rows_slot, self.size_slot = criterion.width, NO_SLOT, NO_SLOT
+        if self.contest.counts_rows:
+            self.rows_slot, self.width = self.width, self.width + 1
+        if criterion.n_scored == 1 and criterion.least < 0:
+            stride, sizes, weights = size // (2 * _SAMPLE) + 1, 0.0, 0.0
+            for number in range(0, size, stride):
+                sizes += abs(criterion.sole_amount(number))
+                weights += criterion.weight[number]
+            if (criterion.most - criterion.least) * weights > _LONG_TAILS * sizes:
+                self.size_slot, self.width = self.width, self.width + 1
+        # A bucket's bound exceeds its edges' gains by a share of about its rows over the root of
+        # size times signal. So the weaker the signal, the more buckets it takes to rule most out.
+        needed = int(16 * sqrt(size / self.last_signal)) if self.last_signal > 1 else 0
+        wanted = maximum(maximum(needed, size // 512), _CACHED_BUCKETS)
+        wanted = minimum(wanted, size // (_LEAST_ROWS_PER_BUCKET * criterion.n_scored))
+        room = minimum(len(self.arena) // (2 * LANES * (self.width + 2)) - 4, MAX_BUCKETS)
+        self.wanted = minimum(maximum(wanted, MIN_BUCKETS), room)
+        self.countable = minimum(maximum(minimum(size, 1024), self.wanted), room)
+
+    @inline
+    def lay_out(self, histogram: Histogram, group: int, at: int) -> Lanes:
+        """Choose each lane's buckets. Returns the lanes in which one may hold several values."""
+        kinds, tops = load(self.slots.kind, group), load(self.slots.top, group)
+        firsts = where((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT), 1, 0)
+        lows, highs, is_coarse = firsts, tops, tops - firsts >= self.countable
+        shifts = spread(0)
+        if greatest(tops - firsts) >= self.countable:
+            lows, highs = self.sample_range(group, firsts, tops)
+            lows, highs = where(is_coarse, lows, firsts), where(is_coarse, highs, tops)
+            for step in range(4, -1, -1):  # The least shift that leaves at most `wanted` buckets.
+                is_short = highs - lows >> shifts + (1 << step) - 1 >= self.wanted
+                shifts += where(is_coarse & is_short, 1 << step, 0)
+        last = (maximum(highs - lows, 0) >> shifts) + 1
+        store(self.lowest, group, lows)
+        store(self.shift, group, shifts)
+        store(self.last, group, last)
+        histogram.group, histogram.sums, histogram.n_buckets = group, at, int(greatest(last)) + 2
+        histogram.lane_size = histogram.n_buckets * self.width | LANES  # Spreads the cache sets.
+        histogram.bounds = at + histogram.lane_size * LANES
+        return is_coarse
+
+    @inline
+    def sample_range(self, group: int, firsts: Lanes, tops: Lanes) -> tuple[Lanes, Lanes]:
+        """Roughly which codes the node has: deep in a tree they may span a narrow range."""
+        criterion, columns = self.criterion, load(self.slots.column, group)
+        lows, highs = tops, firsts
+        for number in range(0, criterion.size, criterion.size // _SAMPLE + 1):
+            self.codes.read(
+                criterion.rows, criterion.start + number, 1, columns, False, self.places
+            )
+            codes = load(self.places, 0)
+            lows, highs = minimum(where(codes < firsts, tops, codes), lows), maximum(codes, highs)
+        margin = (maximum(highs - lows, 0) >> 3) + 1
+        return maximum(minimum(lows, highs) - margin, firsts), minimum(highs + margin, tops)
+
+    @kernel
+    def fill(self, histogram: Histogram) -> None:
+        """Sum the buckets. With their places found beforehand, adds do not wait for each other."""
+        for at in range(histogram.sums, histogram.bounds, LANES):
+            store(self.arena, at, spread(0.0))
+        for first in range(0, self.criterion.size, LOOKAHEAD):
+            count = minimum(self.criterion.size - first, LOOKAHEAD)
+            self.find_places(histogram, first, count)
+            self.add_rows(histogram.group, first, count)
+
+    @inline
+    def find_places(self, histogram: Histogram, first: int, count: int) -> None:
+        slots, group, places, criterion = self.slots, histogram.group, self.places, self.criterion
+        columns, in_turn = load(slots.column, group), slots.are_neighbours[group]
+        self.codes.read(criterion.rows, criterion.start + first, count, columns, in_turn, places)
+        kinds, last = load(slots.kind, group), load(self.last, group)
+        lowest, shift = load(self.lowest, group), load(self.shift, group)
+        blank_code = where(kinds == NO_BLANKS, -1, 0)
+        blank_bucket = where(kinds == BLANKS_RIGHT, last + 1, 0)
+        lane_start = lane_numbers() * histogram.lane_size + histogram.sums
+        for at in range(0, count * LANES, LANES):
+            codes = load(places, at)
+            known = bucket_of(codes, lowest, shift, last)
+            buckets = where(codes == blank_code, blank_bucket, known)
+            store(places, at, buckets * self.width + lane_start)
+
+    @inline
+    def add_rows(self, group: int, first: int, count: int) -> None:
+        criterion, arena, codes = self.criterion, self.arena, self.codes
+        ahead, is_full = criterion.start + first + LOOKAHEAD, self.slots.used(group) > LANES // 2
+        near = self.slots.column[group] * codes.width
+        far = self.slots.column[group + LANES - 1] * codes.width
+        for output in range(criterion.n_outputs):
+            for index in range(count):
+                # The next rows arrive from memory while these are added.
+                row = int(criterion.rows[ahead + index]) * codes.row_size
+                prefetch(codes.bytes, row + near)
+                prefetch(codes.bytes, row + far)
+                places = load(self.places, index * LANES)
+                criterion.add_in_lanes(arena, places, first + index, output, is_full)
+        for slot in range(criterion.width, self.width):
+            for index in range(count):
+                extra = 1.0 if slot == self.rows_slot else abs(criterion.sole_amount(first + index))
+                places = load(self.places, index * LANES)
+                add_to_half(arena, slot, places, False, extra)
+                add_to_half(arena, slot, places, True, extra)
