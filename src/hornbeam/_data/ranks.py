@@ -11,11 +11,12 @@ from hornbeam._data.table import Table
 from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.rank.batch import Batch, rank_batch
-from hornbeam._engine.rank.column import FEW_VALUES, LOOKAHEAD, Column, Survey
+from hornbeam._engine.rank.column import FEW_VALUES, LOOKAHEAD, ZONES, Column, Survey
 from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._threads import run_in_threads
 
-_SMALL_BATCH = 40_000  # Cells.
+_SMALL_BATCH, _CHEAP_CELLS = 40_000, 4_000_000
+_WIDEST_BATCH = 16
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 
 
@@ -27,6 +28,8 @@ class Ranks(NamedTuple):
     top: NDArray[np.int64]
     """The greatest code of each column."""
     blanks: NDArray[np.int64]
+    values_before: NDArray[np.uint16]
+    """Where columns of many values have common ones; see `Column`."""
 
 
 def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -> Ranks:
@@ -45,17 +48,20 @@ def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -
     cells, memory = _allocate(n_rows, n_columns, widest)
     is_long = cells.itemsize == 4
 
-    # A column in flight takes 12 bytes a row: a quarter of them at a time keeps memory low.
-    n_threads = min(n_threads, max(2, n_columns // 4))
-    at_a_time = max(min(n_columns // (4 * n_threads), 8), _SMALL_BATCH // n_rows, 1)
-    at_a_time = min(at_a_time, -(-n_columns // n_threads))
+    # Every batch is a pass over a row-major table, so batches are as wide as memory allows: at
+    # most 8 bytes a cell in flight, for a third of the cells. Each thread needs 20 bytes a row too.
+    n_threads = min(n_threads, max(2, n_columns // 8))
+    in_flight = max(n_columns // 3, _CHEAP_CELLS // n_rows)
+    most = max(min(in_flight // n_threads, _WIDEST_BATCH), _SMALL_BATCH // n_rows, 1)
+    at_a_time = -(-n_columns // (-(-n_columns // (most * n_threads)) * n_threads))
+    values_before = np.zeros(n_columns * (ZONES + 1) if n_rows > FEW_VALUES else 0, np.uint16)
     own = threading.local()
 
     def rank(first: int) -> None:
         block = table.block(first, min(first + at_a_time, n_columns))
         source, row_step, column_step = _flat_view(block)
         if not hasattr(own, "column") or own.column.values.dtype != source.dtype:
-            own.column = _scratch(at_a_time, n_rows, source.dtype)
+            own.column = _scratch(at_a_time, n_rows, source.dtype, values_before)
         batch = Batch(
             source=source,
             surveys=surveys,
@@ -76,7 +82,7 @@ def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -
         narrow, memory = _allocate(n_rows, n_columns, top.max())
         narrow[:] = cells
         cells = narrow
-    return Ranks(cells, memory, top, surveys.table["blanks"].copy())
+    return Ranks(cells, memory, top, surveys.table["blanks"].copy(), values_before)
 
 
 def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
@@ -86,11 +92,16 @@ def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDAr
     return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
 
 
-def _scratch(n_columns: int, n_rows: int, dtype: np.dtype[Any]) -> Column:
+def _scratch(
+    n_columns: int, n_rows: int, dtype: np.dtype[Any], values_before: NDArray[Any]
+) -> Column:
     words, spare = np.empty((2, n_rows + FEW_VALUES), np.int64)
+    values = np.empty(n_columns * (n_rows + LANES), dtype)
     return Column(
-        values=np.empty(n_columns * (n_rows + LANES), dtype),
-        codes=np.zeros(n_columns * (n_rows + LANES) + LOOKAHEAD, np.int32),
+        values=values,
+        codes=values.view(np.int32),
+        slots=np.zeros(n_rows + LOOKAHEAD, np.int32),
+        values_before=values_before,
         words=words,
         spare=spare,
         grouped=words.view(dtype),

@@ -120,8 +120,6 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         waiting=Records(Histogram, n_slots // LANES + 1),
         cuts=keys,
     )
-    # Until the sort, the scanner's spare words hold the codes and row numbers that go into it.
-    live_codes, live_numbers = scanner.spare.view(np.int32).reshape(2, -1)
     return RankedSplitter(
         **fields,
         slots=slots,
@@ -136,9 +134,8 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         refiner=Refiner(
             buckets=buckets,
             scanner=scanner,
-            is_live=np.zeros(MAX_BUCKETS + 3, np.int32),
-            live_codes=live_codes,
-            live_numbers=live_numbers,
+            marks=np.empty(len(scanner.words), np.uint8),
+            live_numbers=scanner.spare.view(np.int32),  # They are done with before the sort.
         ),
     )
 

@@ -43,12 +43,16 @@ class Training:
         elif settings.draws_cuts:
             self.values = table.matrix().reshape(-1)
         else:
-            cells, memory, top, blanks = rank_table(table, n_threads, always_reserve_zero=False)
+            cells, memory, top, blanks, values_before = rank_table(
+                table, n_threads, always_reserve_zero=False
+            )
             self.codes = Codes(
                 bytes=memory,
                 shorts=memory.view(np.uint16),
                 longs=memory.view(np.uint32),
                 top=top.astype(np.int32),
+                values_before=values_before,
+                n_rows=table.n_rows,
                 width=cells.itemsize,
                 row_size=cells.itemsize * table.n_columns,
             )

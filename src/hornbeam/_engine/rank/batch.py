@@ -20,7 +20,7 @@ from hornbeam._engine.jit.lanes import (
     store,
     to_int,
 )
-from hornbeam._engine.rank.column import FEW_VALUES, Column, Survey
+from hornbeam._engine.rank.column import FEW_VALUES, ZONES, Column, Survey
 from hornbeam._engine.rank.radix import rank_by_sorting
 from hornbeam._engine.rank.spreading import rank_by_spreading
 
@@ -45,6 +45,10 @@ class Batch(Record):
     def start_of(self, index: int) -> int:
         return index * (self.column.n_rows + LANES)
 
+    @inline
+    def code_start_of(self, index: int) -> int:
+        return self.start_of(index) * (len(self.column.codes) // len(self.column.values))
+
 
 @entry
 def rank_batch(batch: Batch) -> None:
@@ -54,6 +58,8 @@ def rank_batch(batch: Batch) -> None:
             _read(batch, index, first, minimum(first + _TILE, column.n_rows))
     for index in range(batch.n_columns):
         survey, column.at = batch.surveys[batch.first_column + index], batch.start_of(index)
+        column.code_at = batch.code_start_of(index)
+        column.zones_at = (batch.first_column + index) * (ZONES + 1)
         survey.first = int(batch.always_reserve_zero | survey.is_category | (survey.blanks > 0))
         if survey.is_category:
             survey.least = 0.0
@@ -93,8 +99,9 @@ def _read(batch: Batch, index: int, first: int, stop: int) -> None:
 @inline
 def _code_by_subtraction(column: Column, survey: Survey) -> None:
     values, codes, lowest, first = column.values, column.codes, survey.least, survey.first
-    for at in range(column.at, column.at + column.n_rows, LANES):
-        store(codes, at, to_int(maximum(load(values, at) - lowest + first, 0.0)))
+    for row in range(0, column.n_rows, LANES):
+        steps = load(values, column.at + row) - lowest
+        store(codes, column.code_at + row, to_int(maximum(steps + first, 0.0)))
     survey.top = int(maximum(survey.most - lowest + first, 0.0))
 
 
@@ -103,7 +110,7 @@ def _write(batch: Batch, cells: Array) -> None:
     codes, n_rows, width = batch.column.codes, batch.column.n_rows, len(batch.surveys)
     for first in range(0, n_rows, _TILE):
         for index in range(batch.n_columns):
-            column, start = batch.first_column + index, batch.start_of(index)
+            column, start = batch.first_column + index, batch.code_start_of(index)
             for row in range(first, minimum(first + _TILE, n_rows)):
                 prefetch(cells, (row + _TILE // 4) * width + column)
                 cells[row * width + column] = codes[start + row]

@@ -1,11 +1,12 @@
 """One column on its way to codes, with the arrays in which it is ranked."""
 
-from hornbeam._engine.jit import Array, Record, record
+from hornbeam._engine.jit import Array, Record, inline, record
+from hornbeam._engine.jit.lanes import bit_length, maximum
 
 FEW_VALUES = 1024
 """A column with at most this many values gets neighbouring codes, so that it can be counted."""
 LOOKAHEAD = 32
-"""How many rows ahead to prefetch. `codes` ends in that many spare items."""
+"""How many rows ahead to prefetch. `slots` ends in that many spare items."""
 
 
 @record
@@ -24,10 +25,14 @@ class Survey(Record):
 
 @record
 class Column(Record):
-    """`values` and `codes` have `n_rows` items from `at`, and room for a set of lanes more."""
+    """`values` has `n_rows` items from `at`, and room for a set of lanes more.
+
+    Its codes, from `code_at`, take the place of the values as those are done with.
+    """
 
     values: Array
     codes: Array
+    slots: Array
     words: Array
     spare: Array
     grouped: Array
@@ -35,5 +40,18 @@ class Column(Record):
     slot_starts: Array
     """The memory of `spare`, as 32-bit integers."""
     counts: Array
+    values_before: Array
+    """For each column and zone, the values in earlier zones, counting at most two in each."""
     n_rows: int
     at: int = 0
+    code_at: int = 0
+    zones_at: int = 0
+
+
+ZONES = 1024
+"""The codes of a column fall into at most this many equal zones, to record where it has ties."""
+
+
+@inline
+def zone_of(code: int, n_rows: int) -> int:
+    return code >> maximum(bit_length(n_rows) - bit_length(ZONES - 1), 0)

@@ -2,7 +2,7 @@
 
 from hornbeam._engine.jit import Array, inline, kernel
 from hornbeam._engine.jit.lanes import bit_length, bits_of, lowest_bit, maximum, minimum, where
-from hornbeam._engine.rank.column import FEW_VALUES, Column, Survey
+from hornbeam._engine.rank.column import FEW_VALUES, ZONES, Column, Survey, zone_of
 from hornbeam._engine.sorting import MAX_DIGIT_BITS, sort_words
 
 _MAGNITUDE = (1 << 63) - 1
@@ -79,21 +79,22 @@ def _code_by_rank(column: Column, survey: Survey) -> None:
 
     Equal ranges of the latter hold equally many rows, and a common value has a range to itself.
     """
-    words, codes, known = column.words, column.codes, column.n_rows - survey.blanks
-    if survey.blanks:
-        for at in range(column.at, column.at + column.n_rows):
-            codes[at] = 0
-    rises = 0
+    words, codes, start = column.words, column.codes, column.code_at
+    known, lowest, rises = column.n_rows - survey.blanks, survey.first, 0
+    for row in range(column.n_rows if survey.blanks else 0):
+        codes[start + row] = 0
     for at in range(1, known):
         rises += words[at] ^ words[at - 1] > _ROW_MASK
-    lowest = survey.first
     code, first = lowest - 1, 0
     while first < known:
         stop = _end_of_ties(words, first, known)
         code = where(rises < FEW_VALUES, code + 1, lowest + ((first + stop - 1) >> 1))
-        codes[column.at + (words[first] & _ROW_MASK)] = code
-        first += 1
-        while first < stop:
-            codes[column.at + (words[first] & _ROW_MASK)] = code
-            first += 1
+        for at in range(first, stop):
+            codes[start + (words[at] & _ROW_MASK)] = code
+        if rises >= FEW_VALUES:
+            at = column.zones_at + zone_of(code, column.n_rows) + 1
+            column.values_before[at] = minimum(column.values_before[at] + 1, 2)
+        first = stop
     survey.top = code
+    for zone in range(column.zones_at, column.zones_at + (ZONES if rises >= FEW_VALUES else 0)):
+        column.values_before[zone + 1] += column.values_before[zone]

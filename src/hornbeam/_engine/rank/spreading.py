@@ -67,28 +67,28 @@ def rank_by_spreading(column: Column, survey: Survey) -> bool:
 @inline
 def _group_by_slot(column: Column, survey: Survey) -> None:
     """Fill `grouped`, which turns each slot's end into its start."""
-    values, slots, grouped, starts = column.values, column.codes, column.grouped, column.slot_starts
-    for at in range(column.at, column.at + column.n_rows):
-        prefetch(starts, slots[at + LOOKAHEAD])
-        starts[slots[at]] = place = starts[slots[at]] - 1
-        grouped[place] = values[at]
+    slots, grouped, starts = column.slots, column.grouped, column.slot_starts
+    for row in range(column.n_rows):
+        prefetch(starts, slots[row + LOOKAHEAD])
+        slot = slots[row]
+        starts[slot] = place = starts[slot] - 1
+        grouped[place] = column.values[column.at + row]
     store(grouped, column.n_rows, spread(survey.most))
 
 
 @inline
 def _count_lesser(column: Column, survey: Survey, n_slots: int) -> None:
-    values, codes, grouped, starts = column.values, column.codes, column.grouped, column.slot_starts
-    first_code, top, end = survey.first, 0, column.at + column.n_rows
-    for at in range(column.at, end):
-        prefetch(starts, codes[at + LOOKAHEAD])
-        prefetch(grouped, int(starts[codes[int(minimum(at + LOOKAHEAD // 2, end - 1))]]))
-        slot, value = codes[at], values[at]
+    slots, grouped, starts, top = column.slots, column.grouped, column.slot_starts, 0
+    for row in range(column.n_rows):
+        prefetch(starts, slots[row + LOOKAHEAD])
+        prefetch(grouped, starts[slots[row + LOOKAHEAD // 2]])
+        slot, value = slots[row], column.values[column.at + row]
         place, stop = int(starts[slot]), starts[slot + 1]
         rank = place + bit_count(lane_bits(load(grouped, place) < value))
         while place + LANES < stop and slot < n_slots:
             place += LANES
             rank += bit_count(lane_bits(load(grouped, place) < value))
-        codes[at] = code = where(slot < n_slots, rank + first_code, 0)
+        column.codes[column.code_at + row] = code = where(slot < n_slots, rank + survey.first, 0)
         top = maximum(code, top)
     survey.top = top
 
@@ -115,19 +115,19 @@ def _share_out_slots(column: Column, centre: float, scale: float) -> int:
 
 @inline
 def _count_slots(column: Column, survey: Survey, centre: float, scale: float, n_slots: int) -> bool:
-    """Leave each row's slot in `codes`, and where each slot ends. Blanks follow the last slot."""
-    values, codes, ends, first_slot = column.values, column.codes, column.slot_starts, column.counts
+    """Leave each row's slot in `slots`, and where each slot ends. Blanks follow the last slot."""
+    values, slots, ends, first_slot = column.values, column.slots, column.slot_starts, column.counts
     for slot in range(0, n_slots + 2, LANES):
         store(ends, slot, spread(0))
-    for at in range(column.at, column.at + column.n_rows, LANES):
-        here = load(values, at)
+    for row in range(0, column.n_rows, LANES):
+        here = load(values, column.at + row)
         places = _place(here, centre, scale)
         cells, within = places >> _CELL_BITS, places & (1 << _CELL_BITS) - 1
         firsts = gather(first_slot, 0, cells)
         shares = minimum(gather(first_slot, 1, cells) - firsts, 1 << 16)
-        store(codes, at, where(here == here, firsts + (within * shares >> _CELL_BITS), n_slots))
-    for at in range(column.at, column.at + column.n_rows):
-        ends[codes[at]] += 1
+        store(slots, row, where(here == here, firsts + (within * shares >> _CELL_BITS), n_slots))
+    for row in range(column.n_rows):
+        ends[slots[row]] += 1
     end = crowding = 0
     for slot in range(n_slots + 2):
         count = int(ends[slot])

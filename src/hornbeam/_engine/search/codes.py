@@ -2,6 +2,7 @@
 
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import LANES, Lanes, gather, gather_rows, load, store
+from hornbeam._engine.rank.column import ZONES, zone_of
 
 LOOKAHEAD = 32
 """How many rows ahead to prefetch. `rows` ends in that many spare items, and a set of lanes."""
@@ -15,6 +16,8 @@ class Codes(Record):
     shorts: Array
     longs: Array
     top: Array
+    values_before: Array
+    n_rows: int
     width: int
     row_size: int
 
@@ -29,6 +32,19 @@ class Codes(Record):
             _read(self.shorts, len(self.top), rows, start, count, columns, are_neighbours, out)
         else:
             _read(self.bytes, len(self.top), rows, start, count, columns, are_neighbours, out)
+
+    @inline
+    def knows_ties(self, column: int) -> bool:
+        return (
+            len(self.values_before) > 0 and self.values_before[(column + 1) * (ZONES + 1) - 1] > 0
+        )
+
+    @inline
+    def has_one_value(self, column: int, lowest: int, highest: int) -> bool:
+        """Whether, in a column that `knows_ties`, a range of codes surely has no second value."""
+        first, last = zone_of(lowest, self.n_rows), zone_of(highest, self.n_rows)
+        before, at = self.values_before, column * (ZONES + 1)
+        return before[at + last + 1] - before[at + first] <= 1
 
     @inline
     def down(self, rows: Lanes, column: int) -> Lanes:

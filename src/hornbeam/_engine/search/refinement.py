@@ -1,5 +1,7 @@
 """Sorts and scans the rows of the live buckets: those whose bound still reaches the floor."""
 
+from math import inf
+
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
@@ -8,6 +10,10 @@ from hornbeam._engine.jit.lanes import (
     gather,
     lane_bits,
     lane_numbers,
+    load,
+    lowest_bit,
+    minimum,
+    spread,
     store,
     where,
 )
@@ -17,23 +23,31 @@ from hornbeam._engine.search.scanner import NUMBER_BITS, Scanner
 from hornbeam._engine.search.slots import BLANKS_LEFT, NO_BLANKS
 from hornbeam._engine.sorting import sort_words
 
+_CHUNK = 128
+
 
 @record
 class Refiner(Record):
     buckets: Buckets
     scanner: Scanner
-    is_live: Array
-    live_codes: Array
+    marks: Array
+    """For each eight rows and each lane, a bit for every row that is in a live bucket."""
     live_numbers: Array
 
     @kernel
     def refine(self) -> None:
         buckets = self.buckets
         for index in range(buckets.n_waiting):
-            histogram = buckets.waiting[index]
+            histogram, lanes = buckets.waiting[index], 0
             for lane in range(LANES):
-                if buckets.best_bound[histogram.group + lane] >= buckets.contest.floor:
-                    self.scan_live(histogram, lane, self.sort_live(histogram, lane))
+                lanes |= self.is_lane_live(histogram, lane) << lane
+            self.mark_rows(histogram, lanes)
+            for lane in range(LANES):
+                if (
+                    lanes >> lane & 1
+                    and buckets.best_bound[histogram.group + lane] >= buckets.contest.floor
+                ):
+                    self.scan_live(histogram, lane, self.sort_marked(histogram, lane))
         buckets.n_waiting = buckets.used = 0
 
     @inline
@@ -46,31 +60,71 @@ class Refiner(Record):
         bound = self.buckets.histograms.arena[histogram.bounds + bucket * LANES + lane]
         return bound >= self.buckets.contest.floor
 
-    @kernel
-    def sort_live(self, histogram: Histogram, lane: int) -> int:
-        """Sort the rows of one lane's live buckets into words, and return how many there are."""
-        buckets, scanner, is_live, slot = (
-            self.buckets,
-            self.scanner,
-            self.is_live,
-            histogram.group + lane,
+    @inline
+    def is_lane_live(self, histogram: Histogram, lane: int) -> bool:
+        """Also rules out the buckets that are known to hold a single, common value."""
+        buckets, slot = self.buckets, histogram.group + lane
+        arena, codes, column = (
+            buckets.histograms.arena,
+            buckets.histograms.codes,
+            int(buckets.slots.column[slot]),
         )
-        criterion, column = buckets.criterion, int(buckets.slots.column[slot])
-        lowest, shift, last = self.ranges_of(slot)
+        arena[histogram.bounds + lane] = -inf  # Bucket 0 stands for blanks, which need no sorting.
+        is_live = buckets.best_bound[slot] >= buckets.contest.floor
+        if not is_live or not codes.knows_ties(column):
+            return is_live
+        (lowest, shift, last), is_live = self.ranges_of(slot), False
         for bucket in range(1, last + 1):
-            is_live[bucket] = self.is_bucket_live(histogram, lane, bucket)
-        blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
-        live_codes, live_numbers, count = self.live_codes, self.live_numbers, 0
+            if self.is_bucket_live(histogram, lane, bucket):
+                low = lowest + (bucket - 1 << shift) if bucket > 1 else 0
+                high = lowest + (bucket << shift) - 1 if bucket < last else int(codes.top[column])
+                if codes.has_one_value(column, low, high):
+                    arena[histogram.bounds + bucket * LANES + lane] = -inf
+                else:
+                    is_live = True
+        return is_live
+
+    @kernel
+    def mark_rows(self, histogram: Histogram, lanes: int) -> None:
+        """All lanes take a few rows in turn, so that each row comes from memory once."""
+        buckets, criterion, floor = self.buckets, self.buckets.criterion, self.buckets.contest.floor
+        arena, codes = buckets.histograms.arena, buckets.histograms.codes
+        for chunk in range(0, criterion.size if lanes else 0, _CHUNK):
+            lanes_left = lanes
+            while lanes_left:
+                lane = lowest_bit(lanes_left)
+                lanes_left &= lanes_left - 1
+                slot, bounds = histogram.group + lane, histogram.bounds + lane
+                (lowest, shift, last), column = (
+                    self.ranges_of(slot),
+                    int(buckets.slots.column[slot]),
+                )
+                blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
+                for first in range(chunk, minimum(chunk + _CHUNK, criterion.size), LANES):
+                    here = codes.down(load(criterion.rows, criterion.start + first), column)
+                    places = where(here == blank_code, 0, bucket_of(here, lowest, shift, last))
+                    self.marks[first + lane] = lane_bits(
+                        gather(arena, bounds, places * LANES) >= floor
+                    )
+
+    @kernel
+    def sort_marked(self, histogram: Histogram, lane: int) -> int:
+        """Sort one lane's marked rows into words, and return how many there are."""
+        buckets, scanner, criterion = self.buckets, self.scanner, self.buckets.criterion
+        numbers, words, count = self.live_numbers, scanner.words, 0
         for first in range(0, criterion.size, LANES):
-            codes = buckets.histograms.codes.down(criterion.rows_from(first), column)
-            places = where(codes == blank_code, 0, bucket_of(codes, lowest, shift, last))
-            chosen = lane_bits(gather(is_live, 0, where(criterion.inside(first), places, 0)) != 0)
-            store(live_codes, count, compress(codes, chosen))
-            store(live_numbers, count, compress(lane_numbers() + first, chosen))
+            chosen = (
+                int(self.marks[first + lane]) & (1 << minimum(criterion.size - first, LANES)) - 1
+            )
+            store(numbers, count, compress(lane_numbers() + first, chosen))
             count += bit_count(chosen)
-        words = scanner.words
+        store(numbers, count, spread(0))
+        column = int(buckets.slots.column[histogram.group + lane])
+        for first in range(0, count, LANES):
+            rows = gather(criterion.rows, criterion.start, load(numbers, first))
+            store(words, first, buckets.histograms.codes.down(rows, column))
         for index in range(count):
-            words[index] = int(live_codes[index]) << NUMBER_BITS | int(live_numbers[index])
+            words[index] = words[index] << NUMBER_BITS | int(numbers[index])
         sort_words(words, 0, count, NUMBER_BITS, scanner.spare, scanner.counts)
         return count
 
