@@ -99,6 +99,10 @@ def test_rounding_error_makes_no_negative_alpha_and_breaks_no_tie():
     assert prune_by_alpha(twins, 0.3).n_leaves == 2
 
 
+def test_the_path_of_a_single_leaf():
+    assert np.array(pruning_path(bare_tree([1], [4], [0.5]))).tolist() == [[0], [0.5]]
+
+
 def test_a_chain_of_any_depth():
     depth = 50_000
     end = np.arange(1, 2 * depth + 2)

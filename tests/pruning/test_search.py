@@ -125,6 +125,12 @@ def test_each_family_is_grown_once_per_fold(fits):
     assert fits == 2 * ([120] * 10 + [150])
 
 
+def test_equal_values_drawn_from_an_array_share_a_fit(fits):
+    space = {"max_depth": stats.randint(1, 9), "min_samples_leaf": np.array([1, 5])}
+    hb.RandomizedSearchCV(hb.DecisionTreeClassifier(), space, random_state=0).fit(*IRIS)
+    assert len(fits) == 2 * 5 + 1
+
+
 def test_sizes_are_those_of_refits():
     search = hb.GridSearchCV(hb.DecisionTreeClassifier(), DEPTHS).fit(*IRIS)
     sizes = theirs.GridSearchCV(search.estimator, DEPTHS, scoring=lambda t, *_: t.get_n_leaves())

@@ -73,20 +73,19 @@ def prune_by_alpha(tree: Tree, alpha: float) -> Tree:
 def pruning_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each step's alpha and the leaves' impurity after it, from the whole tree to its root.
 
-    A step removes one weakest link. Links that tie in different branches take a step each, and
-    show the same alpha.
+    A step removes one weakest link. Links that tie in different branches take a step each, from
+    left to right, and all show the greatest of their alphas.
     """
     links = links_of(tree)
     steps = np.flatnonzero(links.size)
-    steps = steps[np.argsort(links.alpha[steps], kind="stable")]
+    steps = steps[np.argsort(links.alpha[steps])]
+    alphas = links.alpha[steps]
+    ends_tie = np.ones(len(steps), bool)
+    ends_tie[:-1] = np.logical_not(reaches(alphas[:-1], alphas[1:]))  # type: ignore[arg-type]
+    tie = ends_tie.cumsum() - ends_tie
+    steps = np.sort(tie << 32 | steps) & 0xFFFFFFFF
     losses = np.append(links.loss[tree.column == LEAF].sum(), links.saving[steps]).cumsum()
-    return _with_ties_equal(np.append(0.0, links.alpha[steps])), losses / links.root_weight
-
-
-def _with_ties_equal(alphas: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Rising alphas, each raised to the last of those that it ties with."""
-    ties_with_next = np.append(reaches(alphas[:-1], alphas[1:]), False)  # type: ignore[arg-type]
-    return np.minimum.accumulate(np.where(ties_with_next, np.inf, alphas)[::-1])[::-1].copy()
+    return np.append(0.0, alphas[ends_tie][tie]), losses / links.root_weight
 
 
 def stops_within(

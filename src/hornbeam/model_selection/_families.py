@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from sklearn.base import clone
@@ -172,7 +173,7 @@ def unfitted_copy(estimator: Any) -> Any:
 
 def _identity(value: Any) -> Any:
     """A key that only interchangeable values share. As parameters, 1 and 1.0 differ."""
-    return (type(value), value) if isinstance(value, str | int | float) else id(value)
+    return (type(value), value) if isinstance(value, str | Real) else id(value)
 
 
 def _defaults(estimator: Any, prefix: str, scorers_see_model: bool) -> Parameters:
