@@ -138,7 +138,18 @@ def test_decimal_columns(database):
 
 def test_a_csv_file_as_sqlite_imports_it(sqlite):
     model = hb.DecisionTreeClassifier().fit(column([2, 3, 10, 11, np.nan]), [0, 0, 1, 1, 1])
-    assert predictions(sqlite, model, pd.DataFrame({"x0": ["2", "10", ""]})) == [0, 1, 1]
+    assert predictions(sqlite, model, pd.DataFrame({"x0": ["2", "10.0", "", "NA"]})) == [0, 1, 1, 1]
+
+
+def test_integers_too_long_for_a_double_are_rounded_as_in_predict(database):
+    model = hb.DecisionTreeClassifier().fit(column([0, 2**61, np.nan]), [0, 1, 0])
+    X = pd.DataFrame({"x0": [2**60 + 1, 2**60 + 2**20 + 1]})
+    assert predictions(database, model, X) == model.predict(X.to_numpy()).tolist() == [0, 1]
+
+
+def test_booleans_stored_as_integers(database):
+    model = hb.DecisionTreeClassifier().fit(pd.DataFrame({"b": [False, True]}), [5, 6])
+    assert predictions(database, model, pd.DataFrame({"b": [1, 0]})) == [6, 5]
 
 
 def test_a_missing_column_is_an_error_and_not_a_string(sqlite):

@@ -220,8 +220,8 @@ class SQLite(Dialect):
         return self.text(str(value))
 
     def number_cell(self, column: str) -> str:
-        # SQLite imports the empty cells of a CSV file as '', which it would cast to 0.
-        return f"CAST(NULLIF({column}, '') AS REAL)"
+        # SQLite imports the blanks of a CSV file as '' or 'NA', which it would cast to 0.
+        return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS REAL) END"
 
     def boolean_cell(self, column: str) -> str:
         words = "WHEN 'true' THEN 1.0 WHEN 'false' THEN 0.0"
