@@ -13,7 +13,8 @@ from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.search.blocks import BLOCK_SIZE
 from hornbeam._engine.sorting import DIGIT_COUNTS
-from hornbeam._growth.workspace import NO_WEIGHTS, Workspace
+from hornbeam._growth.weighing import NO_WEIGHTS
+from hornbeam._growth.workspace import Workspace
 
 
 def make_criterion(space: Workspace, run: int) -> Criterion:

@@ -17,6 +17,7 @@ from hornbeam._growth.criteria import make_criterion
 from hornbeam._growth.pieces import Piece, join, make_output, take_piece
 from hornbeam._growth.splitters import make_splitter
 from hornbeam._growth.training import Training
+from hornbeam._growth.weighing import Weighing, weighing_of
 from hornbeam._growth.workspace import Workspace
 from hornbeam._model.pruning import prune_by_alpha
 from hornbeam._model.tree import Tree
@@ -154,12 +155,25 @@ class TreeMaker:
         self, seed: int, weights: NDArray[Any] | None, are_counts: bool = False, n_threads: int = 1
     ) -> Tree:
         """The tree for a seed. Rows of weight zero are left out."""
-        space, training = self.space, self.space.training
-        space.start_tree(weights, are_counts)
-        root = Pending(stop=space.n_rows, key=draw(seed, ROOT, 0), lower=-inf, upper=inf)
-        team = _Team(space, self.stop)
+        training = self.space.training
+        weighing = weighing_of(weights, training.table.n_rows, are_counts)
+        pieces = self.grow_below(draw(seed, ROOT, 0), 0, weights, weighing, n_threads)
         is_best_first = training.settings.max_leaves is not None
-        if is_best_first or not self.is_compiled:
+        tree = join(pieces, training.target, weighing.unit, is_best_first)
+        return prune_by_alpha(tree, training.settings.ccp_alpha)
+
+    def grow_below(
+        self, key: int, depth: int, weights: NDArray[Any] | None, weighing: Weighing, n_threads: int
+    ) -> list[Piece]:
+        """Grow the subtree of a node that has all of the rows.
+
+        Below depth 0, `space.limits` must have been given the root's weight and loss.
+        """
+        space = self.space
+        space.start_tree(weights, weighing)
+        root = Pending(stop=space.n_rows, depth=depth, key=key, lower=-inf, upper=inf)
+        team = _Team(space, self.stop)
+        if space.training.settings.max_leaves is not None or not self.is_compiled:
             n_threads = 1
 
         def work(index: int) -> None:
@@ -180,5 +194,4 @@ class TreeMaker:
         if self.stop.is_set():
             raise Cancelled
         space.idle_threads[0] = 0
-        tree = join(team.pieces, training.target, space.limits.weight_unit, is_best_first)
-        return prune_by_alpha(tree, training.settings.ccp_alpha)
+        return team.pieces

@@ -24,6 +24,9 @@ from hornbeam._engine.jit.lanes import (
 EXACT_SUM = 2.0**52
 """Whole numbers that total no more than this add up without rounding, with room to spare."""
 
+# The steps of describing a node. Each needs the totals of those before it, over all of its rows.
+EXTREMES, WEIGHT, MEAN, SPREAD = STEPS = range(4)
+
 
 @inline
 def scale_to(limit: float, size: float) -> float:
@@ -83,6 +86,15 @@ class Criterion(Record):
         return where(self.inside(first), load(rows, self.start + first), rows[self.start])
 
     @inline
+    def pooled_sum(self, step: int, own: float) -> float:
+        """A sum over the whole node, from that over the rows at hand (see `partitions`)."""
+        return own
+
+    @inline
+    def pooled_max(self, step: int, own: float) -> float:
+        return own
+
+    @inline
     def weigh(self, start: int, stop: int) -> None:
         self.start, self.size, self.weight_scale = start, stop - start, 1.0
         row_weight, weight, sums, heaviest = self.row_weight, self.weight, spread(0.0), spread(0.0)
@@ -94,14 +106,16 @@ class Criterion(Record):
             store(weight, first, weights)
             sums, heaviest = sums + weights, maximum(weights, heaviest)
         if not self.weights_are_whole:
-            self.weight_scale = scale = scale_to(EXACT_SUM, greatest(heaviest) * self.size)
+            size = self.pooled_sum(EXTREMES, float(self.size))
+            most = self.pooled_max(EXTREMES, greatest(heaviest)) * size
+            self.weight_scale = scale = scale_to(EXACT_SUM, most)
             sums = spread(0.0)
             for first in range(0, stop - start, LANES):
                 weights = load(weight, first)
                 weights = where(weights > 0, maximum(rounded(weights * scale), 1.0), 0.0)
                 store(weight, first, weights)
                 sums += weights
-        self.total_weight = total(sums)
+        self.total_weight = self.pooled_sum(WEIGHT, total(sums))
 
     def describe(self, start: int, stop: int) -> None:
         """Turn to the node that owns these positions, and work out its values and impurity."""

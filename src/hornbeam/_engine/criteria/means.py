@@ -2,7 +2,7 @@
 
 from math import inf
 
-from hornbeam._engine.criteria.base import EXACT_SUM, inverse, scale_to
+from hornbeam._engine.criteria.base import EXACT_SUM, MEAN, SPREAD, inverse, scale_to
 from hornbeam._engine.criteria.numbers import Numbers
 from hornbeam._engine.criteria.sums import (
     Summed,
@@ -37,11 +37,6 @@ def _add_finely(wholes: Lanes, rests: Lanes, values: Lanes) -> tuple[Lanes, Lane
     """Sum whole parts and remainders apart: more digits, and still in any order."""
     whole = rounded(values)
     return wholes + whole, rests + rounded((values - whole) * _FINE)
-
-
-@inline
-def _fine_total(wholes: Lanes, rests: Lanes) -> float:
-    return total(wholes) + total(rests) / _FINE
 
 
 @record
@@ -81,14 +76,20 @@ class Means(Summed):
         for first in range(0, self.size, LANES):
             zoomed = (load(amount, run + first) - origin) * zoom
             wholes, rests = _add_finely(wholes, rests, zoomed * (load(weight, first) * scale))
-        return origin + _fine_total(wholes, rests) / (self.total_weight * scale) * inverse(zoom)
+        whole = self.fine_total(MEAN, wholes, rests)
+        return origin + whole / (self.total_weight * scale) * inverse(zoom)
+
+    @inline
+    def fine_total(self, step: int, wholes: Lanes, rests: Lanes) -> float:
+        return self.pooled_sum(step, total(wholes)) + self.pooled_sum(step, total(rests)) / _FINE
 
     def measure(self, zoom: float, reach: float) -> None:
         """Set the amounts and the impurity. No mean absolute deviation exceeds `reach / zoom`."""
         raise NotImplementedError
 
     @inline
-    def set_total(self, output: int, whole: float) -> None:
+    def set_total(self, output: int, own: float) -> None:
+        whole = self.pooled_sum(SPREAD, own)
         self.totals[output], self.means[output] = whole, whole / self.total_weight
         self.first_channel[output + 1] = output + 1
 
@@ -156,7 +157,7 @@ class SquaredError(Means):
                 wholes, rests = _add_finely(wholes, rests, scaled * deviations)
             self.set_total(output, total(sums))
             off_centre = self.totals[output] * self.means[output] * inverse(scale)
-            squares += maximum(_fine_total(wholes, rests) - off_centre, 0.0)
+            squares += maximum(self.fine_total(SPREAD, wholes, rests) - off_centre, 0.0)
             least = minimum(numbers.lowest[output] - mean, least)
             most = maximum(numbers.highest[output] - mean, most)
         variance = squares / (scale * self.total_weight * self.n_outputs)
@@ -199,7 +200,7 @@ class Poisson(Means):
                 wholes, rests = _add_finely(wholes, rests, deviances * shrink * weights)
             self.set_total(output, total(sums))
             self.gain_scale += self.totals[output]
-        deviance = maximum(_fine_total(wholes, rests), 0.0) * 64
+        deviance = maximum(self.fine_total(SPREAD, wholes, rests), 0.0) * 64
         self.impurity = deviance / (scale * self.total_weight) * inverse(zoom)
         self.least, self.most = 0.0, maximum(most * zoom * scale, 1.0)
         self.steepness, self.amount_scale = inf, zoom * scale

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.criteria.base import EXTREMES, Criterion
 from hornbeam._engine.jit import Array, Record, inline, record
 from hornbeam._engine.jit.lanes import (
     LANES,
@@ -38,7 +38,8 @@ class Numbers(Record):
                 values = gather_rows(targets, output, criterion.rows_from(first), n_outputs)
                 store(amount, run + first, values)
                 lows, highs = minimum(values, lows), maximum(values, highs)
-            lowest, highest = least(lows), greatest(highs)
+            lowest = -criterion.pooled_max(EXTREMES, -least(lows))
+            highest = criterion.pooled_max(EXTREMES, greatest(highs))
             self.lowest[output] = criterion.values[output] = lowest
             self.highest[output] = highest
             widest = maximum(highest - lowest, widest)

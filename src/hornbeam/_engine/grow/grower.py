@@ -8,7 +8,7 @@ from hornbeam._engine.grow.output import HEAVIER_CHILD, Output
 from hornbeam._engine.grow.partition import Partition
 from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import maximum, minimum
-from hornbeam._engine.search.contest import NO_COLUMN
+from hornbeam._engine.search.contest import NO_COLUMN, Contest
 from hornbeam._engine.search.splitter import Splitter
 from hornbeam._engine.tolerance import impurity_decrease, priority, reaches
 
@@ -30,6 +30,27 @@ class Limits(Record):
     """What the criterion's weights are multiplied by in the fitted tree."""
     root_weight: float = 0.0
     root_loss: float = 0.0
+
+    @inline
+    def weight_of(self, criterion: Criterion) -> float:
+        return criterion.total_weight / criterion.weight_scale * self.weight_unit
+
+    @inline
+    def loss_of(self, criterion: Criterion) -> float:
+        """Exactly the product that pruning later takes of the fitted tree's numbers."""
+        return self.weight_of(criterion) * criterion.impurity
+
+    @inline
+    def allows_search(self, criterion: Criterion, contest: Contest, depth: int) -> bool:
+        """Whether the node that is described, and whose contest is open, may be split."""
+        is_leaf = criterion.is_pure | (depth >= self.max_depth) | (self.splits_left == 0)
+        is_leaf |= criterion.size < self.min_split_rows
+        is_leaf |= criterion.impurity <= self.min_impurity
+        return not is_leaf and criterion.total_weight >= 2 * contest.side_weight
+
+    @inline
+    def allows_decrease(self, decrease: float) -> bool:
+        return reaches(decrease, self.min_decrease * self.root_weight)
 
 
 @record
@@ -87,15 +108,11 @@ def can_share(frontier: Frontier) -> bool:
 def _grow_node(grower: Grower, node: Pending) -> None:
     criterion, contest, limits = grower.criterion, grower.splitter.contest, grower.limits
     criterion.describe(node.start, node.stop)
-    loss = _loss(grower)
+    loss = limits.loss_of(criterion)
     if node.depth == 0:
-        limits.root_weight, limits.root_loss = _weight(grower), loss
+        limits.root_weight, limits.root_loss = limits.weight_of(criterion), loss
     contest.open(node.key, node.lower, node.upper)
-    is_leaf = criterion.is_pure | (node.depth >= limits.max_depth) | (limits.splits_left == 0)
-    is_leaf |= (criterion.size < limits.min_split_rows) | (
-        criterion.impurity <= limits.min_impurity
-    )
-    if not is_leaf and criterion.total_weight >= 2 * contest.side_weight:
+    if limits.allows_search(criterion, contest, node.depth):
         criterion.prepare_search()
         grower.splitter.search()
     if len(contest.directions):
@@ -121,30 +138,18 @@ def _grow_node(grower: Grower, node: Pending) -> None:
         grower.frontier.push_children(node)
 
 
-@inline
-def _weight(grower: Grower) -> float:
-    criterion = grower.criterion
-    return criterion.total_weight / criterion.weight_scale * grower.limits.weight_unit
-
-
-@inline
-def _loss(grower: Grower) -> float:
-    """Exactly the product that pruning later takes of the fitted tree's numbers."""
-    return _weight(grower) * grower.criterion.impurity
-
-
 @kernel
 def _weigh_children(grower: Grower, node: Pending, loss: float) -> bool:
     """Look ahead at the children, for the limits that need them. False if they gain too little."""
     criterion, limits = grower.criterion, grower.limits
     criterion.describe(node.start, node.middle)
-    left_loss, left_value = _loss(grower), criterion.constrained_value()
+    left_loss, left_value = limits.loss_of(criterion), criterion.constrained_value()
     criterion.describe(node.middle, node.stop)
     middle_value = left_value / 2 + criterion.constrained_value() / 2
     node.middle_value = minimum(maximum(middle_value, node.lower), node.upper)
-    decrease = impurity_decrease(loss, left_loss, _loss(grower))
+    decrease = impurity_decrease(loss, left_loss, limits.loss_of(criterion))
     node.priority = priority(decrease, limits.root_loss) if decrease > 0 else 0.0
-    return reaches(decrease, limits.min_decrease * limits.root_weight)
+    return limits.allows_decrease(decrease)
 
 
 @inline

@@ -160,7 +160,11 @@ class SummedCategories(Categories):
         for at in range(0, self.n_present * width, width):
             for slot in range(at + first_slot, at + stop_slot):
                 sums[at + width - 2] += sums[slot]
+        self.search_sums(column)
 
+    @inline
+    def search_sums(self, column: int) -> None:
+        criterion = self.criterion()
         is_few = self.n_present <= EXHAUSTIVE_LIMIT
         is_line = criterion.n_channels <= 1 + criterion.has_labels
         if is_line or not is_few:
