@@ -14,11 +14,16 @@ from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
 from hornbeam.tree._base import ModelEstimator, TreeEstimator
 
+NO_SEED = -1
+"""The seed of a tree that no hornbeam forest grew, and whose sample is therefore unknown."""
+
 
 class ForestEstimator(ModelEstimator):
     """An estimator whose model averages trees."""
 
     _derived = (*ModelEstimator._derived, "estimators_", "_members")
+    _stored = ("_tree_seeds",)
+    _tree_seeds: NDArray[np.int64] | None = None
 
     def _make_tree(self, index: int) -> TreeEstimator:
         """An unfitted estimator with the parameters of the tree at this position."""
@@ -41,12 +46,17 @@ class ForestEstimator(ModelEstimator):
                 model = _with_trees(known.get("_model"), trees)
                 if known.get("_model") is None:
                     self._adopt(model)
-                known.update(_model=model, estimators_=trees, _members=members)
+                seeds = np.array([_seed_of(tree) for tree in trees], np.int64)
+                known.update(_model=model, estimators_=trees, _members=members, _tree_seeds=seeds)
         return known.get("_model")
 
     @_model.setter
     def _model(self, model: Model | None) -> None:
         self.__dict__["_model"] = model
+
+    def _seeds(self) -> list[int]:
+        n_trees = len(self)  # This also brings `_tree_seeds` up to date.
+        return [NO_SEED] * n_trees if self._tree_seeds is None else self._tree_seeds.tolist()
 
     @cached_property
     def _members(self) -> list[Any]:
@@ -97,6 +107,10 @@ class ForestEstimator(ModelEstimator):
         """The trees' decision paths side by side, and the column at which each tree's begin."""
         predictor, table = self._prepare(X)
         return as_configured(predictor.paths(table, self.n_jobs)), predictor.tracer.roots.copy()
+
+
+def _seed_of(tree: Any) -> int:
+    return tree.random_state if tree._in_forest and isinstance(tree.random_state, int) else NO_SEED
 
 
 def _with_trees(model: Model | None, estimators: Sequence[Any]) -> Model:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,15 +11,17 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from hornbeam._data.reading import read_training_table
+from hornbeam._data.schema import Target
 from hornbeam._data.targets import open_vectors, read_target
 from hornbeam._data.weights import row_weights
 from hornbeam._engine.hashing import TREE, draw
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.forest import Sampling, grow_trees
 from hornbeam._growth.training import MAX_ROWS, Training
+from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
 from hornbeam._threads import thread_count
-from hornbeam.ensemble._base import ForestEstimator, difference_from
+from hornbeam.ensemble._base import NO_SEED, ForestEstimator, difference_from
 from hornbeam.ensemble._out_of_bag import out_of_bag_values
 from hornbeam.ensemble._out_of_bag_scores import out_of_bag_results
 from hornbeam.tree._base import Classifier
@@ -48,14 +51,16 @@ _FOREST_RULES: dict[str, Rule] = {
         "None, an int of at least 1 or a float above 0",
     ),
 }
-_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+Draws = tuple[int, int | None, NDArray[np.float64] | None]
+"""How many rows there are, how many a tree draws (None if it takes all), and the odds of each."""
 
 
 class CartForest(ForestEstimator):
     tree_class: ClassVar[type[CartTree]]
     _splitter: ClassVar[str]
-    _stored = ("_tree_seeds",)
-    _tree_seeds: NDArray[np.int64] | None = None
+    _draws: Draws | None = None
 
     n_estimators: int
     max_features: Any
@@ -80,16 +85,10 @@ class CartForest(ForestEstimator):
         if target.n_outputs == 1 and len(getattr(y, "shape", None) or open_vectors(y)[0]) == 2:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        class_weight = getattr(self, "class_weight", None)
-        balances_each = is_word(class_weight, "balanced_subsample") and self.bootstrap
-        if is_word(class_weight, "balanced_subsample"):
-            class_weight = None if balances_each else "balanced"
-        weights = row_weights(sample_weight, class_weight, target, answers)
-        draws = (table.n_rows, self._sample_size(table.n_rows), weights) if self.bootstrap else None
-        sampling = Sampling(weights, draws and Bootstrap(*draws), balances_each)
+        sampling, draws = self._plan_samples(sample_weight, target, answers)
         settings = settings_of(self, self._splitter, table, target)
-
         kept, seeds = self._plan_trees()
+
         n_cells = table.n_rows * table.n_columns
         n_threads = min(thread_count(self.n_jobs), 1 + n_cells * len(seeds) // CELLS_PER_THREAD)
         training = Training(
@@ -100,18 +99,21 @@ class CartForest(ForestEstimator):
             raise ValueError(f"warm_start cannot add to this forest: {difference}.")
         with self._progress(len(seeds) - len(kept)) as on_tree:
             grown = grow_trees(training, sampling, seeds[len(kept) :], n_threads, on_tree)
-        model = Model(training.schema, target, (*kept, *grown), settings.criterion, is_forest=True)
+        # Packed now, the model keeps the predictor that the out-of-bag rows go through.
+        model = replace(model, trees=pack_trees(replace(model, trees=(*kept, *grown))))
         results = {}
         if sampling.bootstrap and self.oob_score:
             results = self._out_of_bag(model, training, sampling.bootstrap, seeds)
-
-        for name in _OUT_OF_BAG:
-            self.__dict__.pop(name, None)
-        self._adopt(model)
-        self._tree_seeds, self._n_rows = np.array(seeds), table.n_rows
-        self._draws = draws and (*draws[:2], None if weights is None else weights.copy())
-        self.__dict__.update(results)
+        self._adopt_grown(model, seeds, draws)
+        vars(self).update(results)
         return self
+
+    def _adopt_grown(self, model: Model, seeds: list[int], draws: Draws | None) -> None:
+        """Become fitted with new trees. Without `draws` there is no `estimators_samples_`."""
+        for name in OUT_OF_BAG:
+            vars(self).pop(name, None)
+        self._adopt(model)
+        self._tree_seeds, self._draws = np.array(seeds, np.int64), draws
 
     def _check_parameters(self, classify: bool) -> None:
         check_parameters(self, classify, _FOREST_RULES)
@@ -122,6 +124,20 @@ class CartForest(ForestEstimator):
             )
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True (oob_score).")
+
+    def _plan_samples(
+        self, sample_weight: Any, target: Target, answers: NDArray[Any]
+    ) -> tuple[Sampling, Draws]:
+        class_weight, n_rows = getattr(self, "class_weight", None), len(answers)
+        balances_each = is_word(class_weight, "balanced_subsample")
+        if balances_each:
+            class_weight = None if self.bootstrap else "balanced"
+        weights = row_weights(sample_weight, class_weight, target, answers)
+        if not self.bootstrap:
+            return Sampling(weights, None, False), (n_rows, None, None)
+        # The weights may be the caller's own array, which could change after the fit.
+        draws = n_rows, self._sample_size(n_rows), None if weights is None else weights.copy()
+        return Sampling(None, Bootstrap(*draws), balances_each), draws
 
     def _sample_size(self, n_rows: int) -> int:
         wanted = n_rows if self.max_samples is None else self.max_samples
@@ -150,12 +166,6 @@ class CartForest(ForestEstimator):
         new = [draw(seed, TREE, index) >> 31 for index in range(len(kept), self.n_estimators)]
         return kept, (self._seeds() if kept else []) + new
 
-    def _seeds(self) -> list[Any]:
-        """Each tree's seed, in step with whatever the user has done to `estimators_`."""
-        if "estimators_" in vars(self) or self._tree_seeds is None:
-            return [tree.random_state or 0 for tree in self.estimators_]
-        return self._tree_seeds.tolist()
-
     def _first_member(self) -> Model:
         model = model_of(self)
         return Model(model.schema, model.target, model.trees[:1], model.criterion)
@@ -173,9 +183,12 @@ class CartForest(ForestEstimator):
     def _out_of_bag(
         self, model: Model, training: Training, bootstrap: Bootstrap, seeds: list[int]
     ) -> dict[str, Any]:
-        values = out_of_bag_values(
-            model, training.table, lambda index: bootstrap.counts(seeds[index]), self.n_jobs
-        )
+        def counts_of(index: int) -> NDArray[Any]:
+            if seeds[index] == NO_SEED:  # It may have seen any row, so it has no vote.
+                return np.ones(bootstrap.n_rows, np.int32)
+            return bootstrap.counts(seeds[index])
+
+        values = out_of_bag_values(model, training.table, counts_of, self.n_jobs)
         return out_of_bag_results(values, training.answers, model.target, self.oob_score)
 
     def _make_tree(self, index: int) -> CartTree:
@@ -183,7 +196,8 @@ class CartForest(ForestEstimator):
         shared = vars(tree).keys() & vars(self).keys() - {"class_weight"}
         tree.__dict__.update({name: vars(self)[name] for name in shared})
         seeds = self._tree_seeds
-        tree.random_state = int(seeds[index]) if seeds is not None and index < len(seeds) else None
+        seed = int(seeds[index]) if seeds is not None and index < len(seeds) else NO_SEED
+        tree.random_state = None if seed == NO_SEED else seed
         tree.max_features_ = columns_for(
             self.max_features, self.n_features_in_, isinstance(self, Classifier)
         )
@@ -192,8 +206,15 @@ class CartForest(ForestEstimator):
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, worked out from its seed. A model file omits them."""
-        model_of(self)
-        if self._draws is None:
-            return [np.arange(self._n_rows, dtype=np.int32) for _ in self._seeds()]
-        bootstrap = Bootstrap(*self._draws)
-        return [bootstrap.rows(seed) for seed in self._seeds()]
+        seeds = self._seeds()
+        if self._draws is None or NO_SEED in seeds:
+            raise AttributeError(
+                "This forest has no estimators_samples_, since it does not know how its trees' "
+                "rows were drawn. That is lost in a model file, in a conversion, in a weighted "
+                "fit on Dask, and when a single tree is put in estimators_. A pickle keeps it."
+            )
+        n_rows, size, odds = self._draws
+        if size is None:
+            return [np.arange(n_rows, dtype=np.int32) for _ in seeds]
+        bootstrap = Bootstrap(n_rows, size, odds)
+        return [bootstrap.rows(seed) for seed in seeds]

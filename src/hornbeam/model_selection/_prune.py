@@ -13,7 +13,7 @@ from hornbeam._engine.prune.limits import UNLIMITED, Limits
 from hornbeam._export.arguments import check_count
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.pruning import cut, merge_alike, within_limits
-from hornbeam.ensemble._fitting import _OUT_OF_BAG as OUT_OF_BAG
+from hornbeam.ensemble._fitting import OUT_OF_BAG
 from hornbeam.model_selection._cv_trees import CrossValidatedTree
 
 
