@@ -1,4 +1,14 @@
-"""Exact, fast decision trees and forests that you can read and ship."""
+"""Exact, fast decision trees and forests that you can read and ship.
+
+The estimators and searches are scikit-learn's by name and use, and take tables with text and
+blanks as they come.
+
+    Trees    DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, C45Classifier
+    Forests  RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ...
+    Tuning   DecisionTreeClassifierCV, DecisionTreeRegressorCV, GridSearchCV, prune
+    Reading  draw, explain, export_rules, export_html, export_text, plot_tree
+    Shipping save, load, export_sql, export_python, export_onnx, to_sklearn
+"""
 
 from importlib import import_module
 from typing import Any
@@ -6,6 +16,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that `hornbeam --help` does not wait for scikit-learn.
+# `__init__.pyi` lists them again for type checkers.
 _HOMES = {
     "DecisionTreeClassifier": "hornbeam.tree",
     "DecisionTreeRegressor": "hornbeam.tree",

@@ -1,0 +1,74 @@
+# What type checkers and editors see of the names that `__init__.py` loads on first use.
+
+from hornbeam._draw.picture import draw
+from hornbeam._draw.plot_tree import plot_tree
+from hornbeam._draw.report.page import export_html
+from hornbeam._export.dot import export_graphviz
+from hornbeam._export.explain import explain
+from hornbeam._export.onnx import export_onnx
+from hornbeam._export.python import export_python
+from hornbeam._export.routes import node_rows
+from hornbeam._export.rules import export_rules
+from hornbeam._export.sql import export_sql
+from hornbeam._export.text import export_text
+from hornbeam._storage.converter import from_sklearn, to_sklearn
+from hornbeam._storage.file import load, save
+from hornbeam.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from hornbeam.model_selection import (
+    DecisionTreeClassifierCV,
+    DecisionTreeRegressorCV,
+    GridSearchCV,
+    RandomizedSearchCV,
+    plot_validation_curve,
+    validation_curve,
+)
+from hornbeam.model_selection._prune import prune
+from hornbeam.tree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+    ID3Classifier,
+)
+
+__version__: str
+__all__ = [
+    "C45Classifier",
+    "DecisionTreeClassifier",
+    "DecisionTreeClassifierCV",
+    "DecisionTreeRegressor",
+    "DecisionTreeRegressorCV",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GridSearchCV",
+    "ID3Classifier",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "RandomizedSearchCV",
+    "draw",
+    "explain",
+    "export_graphviz",
+    "export_html",
+    "export_onnx",
+    "export_python",
+    "export_rules",
+    "export_sql",
+    "export_text",
+    "from_sklearn",
+    "load",
+    "node_rows",
+    "plot_tree",
+    "plot_validation_curve",
+    "prune",
+    "save",
+    "to_sklearn",
+    "validation_curve",
+]
