@@ -75,7 +75,7 @@ def categories(rng: Random, n: int, count: int, n_classes: int) -> Case:
     codes = rng.integers(count, size=(n, 8))
     y = bands(signal(rng, rng.normal(size=count)[codes]), n_classes)
     frame = pd.DataFrame({f"x{at}": pd.Categorical(column) for at, column in enumerate(codes.T)})
-    return Case(CLASSES, frame, y, X_for_sklearn=codes)
+    return Case(CLASSES, frame, y, X_for_sklearn=pd.DataFrame(codes))
 
 
 def forest(case: Case, name: str = "RandomForestClassifier") -> Case:

@@ -1,0 +1,141 @@
+"""What must not change a tree: threads, row order, units, and the way that it is run."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy.sparse import csc_array
+from support.problems import columns, splits_of, targets, tree_for, weights
+
+import hornbeam as hb
+from hornbeam._engine.jit import forced_mode
+from hornbeam._model.model import model_of
+
+criteria = pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+
+
+@pytest.fixture(autouse=True)
+def compiled():
+    with forced_mode("compiled"):
+        yield
+
+
+def problem(seed, criterion, n_rows):
+    rng = np.random.default_rng(seed)
+    X = columns(rng, n_rows, 12)
+    return rng, X, targets(rng, X, criterion), weights(rng, n_rows)
+
+
+@criteria
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_threads_change_no_bit(criterion, splitter):
+    for seed in range(3):
+        _, X, y, w = problem(seed, criterion, 30_000)
+        trees = [
+            model_of(
+                tree_for(criterion, splitter=splitter, random_state=1, n_jobs=n).fit(X, y, w)
+            ).trees[0]
+            for n in (1, 2, 7)
+        ]
+        assert trees[0].n_nodes > 1000
+        assert len({pickle.dumps(tree) for tree in trees}) == 1
+
+
+@criteria
+def test_row_order_changes_no_split(criterion):
+    for seed in range(12):
+        rng, X, y, w = problem(seed, criterion, 3000)
+        X[:, 0] = rng.integers(0, 30, len(X))
+        tree = tree_for(criterion, categorical_features=[0], max_features=0.7, random_state=seed)
+        order = rng.permutation(len(X))
+        before = splits_of(tree.fit(X, y, w))
+        assert splits_of(tree.fit(X[order], y[order], w if w is None else w[order])) == before
+
+
+@criteria
+def test_interpreting_changes_no_split(criterion):
+    for seed in range(2):
+        _, X, y, w = problem(seed, criterion, 1100)
+        tree = tree_for(criterion, max_depth=5)
+        compiled = splits_of(tree.fit(X, y, w))
+        with forced_mode("interpreted"):
+            assert splits_of(tree.fit(X, y, w)) == compiled
+
+
+@criteria
+@pytest.mark.parametrize("factor", [0.1, 3e-200, 7e200])
+def test_scaling_the_weights_changes_no_split(criterion, factor):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 4, (400, 5)), rng.integers(0, 3, 400)
+        w = rng.integers(1, 2 + seed % 3, 400).astype(float)
+        tree = tree_for(criterion, min_weight_fraction_leaf=0.01 * (seed % 2), max_leaf_nodes=40)
+        assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(X, y, w * factor))
+
+
+@criteria
+def test_whole_weights_are_repeated_rows(criterion):
+    for seed in range(10):
+        rng, X, y, _ = problem(seed, criterion, 600)
+        counts, tree = rng.integers(0, 4, len(X)), tree_for(criterion)
+        repeated = splits_of(tree.fit(X.repeat(counts, axis=0), y.repeat(counts)))
+        assert splits_of(tree.fit(X, y, counts)) == repeated
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(2.0**-600, 0), (2.0**600, 0), (3, 2.0**40), (-1, 0)])
+def test_units_and_offsets_of_the_target_change_no_split(unit, offset):
+    rng, X, y, _ = problem(1, "squared_error", 3000)
+    y, tree = np.round(y * 100) + rng.integers(0, 2, len(y)), hb.DecisionTreeRegressor()
+    assert splits_of(tree.fit(X, y)) == splits_of(tree.fit(X, y * unit + offset))
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(2.0**-1000, 0), (2.0**900, 0), (7, 2.0**45)])
+def test_units_and_offsets_of_the_columns_leave_the_rows_divided_as_before(unit, offset):
+    _, X, y, _ = problem(2, "gini", 3000)
+    X, tree = np.round(X * 1000), hb.DecisionTreeClassifier()
+    moved = X * unit + offset
+    np.testing.assert_array_equal(tree.fit(X, y).apply(X), tree.fit(moved, y).apply(moved))
+
+
+@criteria
+@pytest.mark.parametrize("kind", ["long tails", "noise", "common values", "sorted"])
+def test_bounds_never_hide_the_best_split(criterion, kind):
+    """Large nodes of the shapes that stress the bounds, against the row-by-row scan."""
+    rng = np.random.default_rng(len(kind))
+    X = rng.normal(size=(40_000, 5))
+    y = X[:, 0] * (kind != "noise") + rng.standard_t(1.2 if kind == "long tails" else 30, len(X))
+    if kind == "common values":
+        X = np.exp(3 * X).round(1)
+    if kind == "sorted":
+        X = np.sort(X, axis=0)
+    y = y if criterion == "squared_error" else y > 0.3
+    tree, w = (
+        tree_for(criterion, max_depth=14),
+        rng.lognormal(size=len(X)) if kind == "noise" else None,
+    )
+    assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w))
+
+
+def test_ties_favour_no_column():
+    X, y = np.repeat([[0], [1], [2], [3]], 5, axis=1), [0, 0, 1, 1]
+    roots = [
+        hb.DecisionTreeClassifier(random_state=seed).fit(X, y).tree_.feature[0]
+        for seed in range(500)
+    ]
+    assert np.bincount(roots).min() > 70
+
+
+def test_every_column_is_drawn_equally_often():
+    X, y = np.arange(7) * np.ones((4, 1)) + [[0], [1], [2], [3]], [0, 1, 0, 1]
+    X[:, 6] = 0
+    tree = hb.DecisionTreeClassifier(max_features=1, max_depth=1)
+    roots = [tree.set_params(random_state=seed).fit(X, y).tree_.feature[0] for seed in range(600)]
+    assert np.bincount(roots).tolist() == pytest.approx([100] * 6, abs=30)
+
+
+def test_gains_that_creep_up_within_the_tolerance_tie_with_the_greatest_alone():
+    """Each cut beats the one before by 0.3 of the tolerance, so the last four tie."""
+    X, y = np.arange(1.0, 43)[:, None], np.append(np.zeros(41), 1)
+    w = np.concatenate([[1], np.full(40, 2.0**-33 * 0.15), [1]])
+    for table in X, csc_array(X):
+        assert hb.DecisionTreeClassifier(max_depth=1).fit(table, y, w).tree_.threshold[0] == 38.5
