@@ -37,6 +37,17 @@ def validation_curve(
 
     The arguments and scores are those of `sklearn.model_selection.validation_curve`. The
     parameters that `GridSearchCV` reads off a grown tree or forest take one fit per fold.
+
+    Parameters
+    ----------
+    param_name, param_range
+        The parameter to vary, and its values.
+    groups : array, optional
+        Each row's group, for a splitter that keeps groups together.
+    cv, scoring, n_jobs, pre_dispatch, verbose, error_score
+        As in `GridSearchCV`, with one score.
+    params : dict, optional
+        Arguments for the estimator's `fit`, such as `sample_weight`.
     """
     train, test, _ = scores_and_leaves(**locals())
     return train, test

@@ -98,19 +98,50 @@ def _check_refit(refit: Any, keys: Iterable[str | None]) -> None:
         )
 
 
-class GridSearchCV(_ReadingOff, model_selection.GridSearchCV):
-    """Cross-validate every combination of parameters, with one fit for many of them.
+_MANUAL = """{summary}
 
-    The parameters, attributes and scores are those of `sklearn.model_selection.GridSearchCV`.
+    The parameters, attributes and scores are those of scikit-learn's search of the same name.
     For a hornbeam CART tree or forest, alone or at the end of a `Pipeline`, candidates that differ
     only in `max_depth`, `min_samples_split`, `min_impurity_decrease`, `max_leaf_nodes`, `ccp_alpha`
     and `n_estimators` share one fit per fold. Any other estimator gets scikit-learn's search.
 
+    Parameters
+    ----------
+    estimator : a model or a pipeline
+    {candidates}
+    scoring : str, callable, or a list or dict of them, optional
+        A scikit-learn scorer, or several. By default accuracy or R².
+    cv : int, splitter or list of (train, test) positions, optional
+        By default five folds. A number of folds is not shuffled.
+    refit : bool, str or callable, default=True
+        Fit the best candidate on all rows. With several scores, name the one that decides; a
+        function of `cv_results_` returns the row to take.
+    n_jobs, pre_dispatch : optional
+        How many fits run at once, and how many wait. A large fit uses all cores by itself.
+    verbose : int, default=0
+        Show progress.
+    error_score : float or "raise", default=nan
+        The score of a candidate whose fit fails.
+    return_train_score : bool, default=False
+        Also score each fold's training rows.
+
     Attributes
     ----------
+    best_estimator_, best_params_, best_score_, best_index_
+        The winner, its parameters, its mean held-out score and its row in `cv_results_`.
+    cv_results_ : dict of arrays
+        A row for each candidate, with its parameters, scores and times.
     n_leaves_ : ndarray of shape (n_candidates,)
         Each candidate's mean number of leaves per tree. Only for CART trees and forests.
     """
+
+
+class GridSearchCV(_ReadingOff, model_selection.GridSearchCV):
+    __doc__ = _MANUAL.format(
+        summary="Cross-validate every combination of parameters, with one fit for many of them.",
+        candidates="""param_grid : dict, or a list of them
+        The values to try, by parameter name.""",
+    )
 
     def _candidates(self) -> tuple[Iterable[Parameters], Sequence[Parameters]]:
         grid = model_selection.ParameterGrid(self.param_grid)
@@ -118,12 +149,15 @@ class GridSearchCV(_ReadingOff, model_selection.GridSearchCV):
 
 
 class RandomizedSearchCV(_ReadingOff, model_selection.RandomizedSearchCV):
-    """Cross-validate `n_iter` random combinations of parameters, with one fit for many of them.
-
-    The parameters, attributes, candidates and scores are those of
-    `sklearn.model_selection.RandomizedSearchCV`. See `GridSearchCV` for which candidates share a
-    fit, and for `n_leaves_`.
-    """
+    __doc__ = _MANUAL.format(
+        summary="Cross-validate random combinations of parameters, with one fit for many of them.",
+        candidates="""param_distributions : dict, or a list of them
+        By parameter name, a list of values or a SciPy distribution to draw from.
+    n_iter : int, default=10
+        How many candidates to draw.
+    random_state : int, optional
+        Fixes the draw.""",
+    )
 
     def _candidates(self) -> tuple[Iterable[Parameters], Sequence[Parameters]]:
         sampler = model_selection.ParameterSampler(

@@ -1,0 +1,72 @@
+"""Editors, type checkers and `help()` must know every public name."""
+
+import ast
+import inspect
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import hornbeam
+
+PARAMETERS_PAGE = Path(__file__).parents[2] / "docs" / "parameters.md"
+PUBLIC = {name: getattr(hornbeam, name) for name in hornbeam.__all__}
+SELF_EVIDENT = {"X", "y", "estimator", "model", "path"}
+BORROWS_FROM = {
+    "DecisionTreeClassifierCV": "DecisionTreeClassifier",
+    "DecisionTreeRegressorCV": "DecisionTreeRegressor",
+    "plot_tree": "export_graphviz",
+}
+
+
+def test_the_stub_lists_the_names_that_load_lazily():
+    stub = ast.parse(Path(hornbeam.__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
+    imported = {
+        alias.name: getattr(import_module(node.module), alias.name)
+        for node in stub.body
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
+    assert imported == PUBLIC
+    assert set(ast.literal_eval(stub.body[-1].value)) == set(PUBLIC)
+
+
+@pytest.mark.parametrize("module", ["tree", "ensemble", "model_selection"])
+def test_the_names_of_a_package_are_also_at_the_top(module):
+    package = import_module(f"hornbeam.{module}")
+    assert {name: getattr(package, name) for name in package.__all__}.items() <= PUBLIC.items()
+
+
+def unmentioned(thing, text):
+    names = inspect.signature(thing).parameters.keys() - SELF_EVIDENT
+    return {name for name in names if not re.search(rf"\b{name}\b", text)}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_help_names_every_argument(name):
+    text = PUBLIC[name].__doc__ or ""
+    assert len(text.split()) >= 8
+    if source := BORROWS_FROM.get(name):
+        assert f"`{source}`" in text
+        text += PUBLIC[source].__doc__
+    assert not unmentioned(PUBLIC[name], text)
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if inspect.isclass(PUBLIC[name])])
+def test_help_describes_every_method(name):
+    ours = [
+        member
+        for cls in PUBLIC[name].__mro__
+        if cls.__module__.startswith("hornbeam")
+        for member, value in vars(cls).items()
+        if not member.startswith("_") and (inspect.isfunction(value) or isinstance(value, property))
+    ]
+    assert ours
+    assert not [member for member in ours if not inspect.getdoc(getattr(PUBLIC[name], member))]
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if inspect.isclass(PUBLIC[name])])
+def test_the_manual_has_every_parameter(name):
+    in_code = re.findall(r"`([^`\n]+)`", PARAMETERS_PAGE.read_text(encoding="utf-8"))
+    assert not unmentioned(PUBLIC[name], " ".join(in_code))
