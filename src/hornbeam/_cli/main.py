@@ -160,8 +160,8 @@ def main() -> None:
     """Decision trees and forests from a table: CSV, TSV, xlsx or Parquet.
 
     \b
-      hornbeam fit penguins.csv --target species -o model.hbm --report report.html
-      hornbeam predict model.hbm new.csv -o predictions.csv
+      hornbeam fit penguins.csv --target species -o model.hornbeam --report report.html
+      hornbeam predict model.hornbeam new.csv -o predictions.csv
     """
 
 

@@ -49,7 +49,9 @@ def check_model_path(path: str | None) -> None:
     """A slip such as `-o data.csv` would put a model in the place of somebody's table or page."""
     others = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".html", *PICTURES)
     if path is not None and (path == "-" or path.lower().endswith(others)):
-        raise UserError(f"-o saves the model, so give it a name such as model.hbm, not {path!r}.")
+        raise UserError(
+            f"-o saves the model, so give it a name such as model.hornbeam, not {path!r}."
+        )
 
 
 def check_plot_path(path: str | None) -> None:
