@@ -95,7 +95,7 @@ def _ydf(job: Job) -> Iterator[tuple[str, Any]]:
         task=ydf.Task.CLASSIFICATION if job.data.is_classes else ydf.Task.REGRESSION,
         max_depth=-1 if job.depth is None else job.depth + 1,
         min_examples=1,
-        validation_ratio=0,
+        validation_ratio=0.0,
         num_threads=job.threads,
     )
 
