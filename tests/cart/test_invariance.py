@@ -139,3 +139,15 @@ def test_gains_that_creep_up_within_the_tolerance_tie_with_the_greatest_alone():
     w = np.concatenate([[1], np.full(40, 2.0**-33 * 0.15), [1]])
     for table in X, csc_array(X):
         assert hb.DecisionTreeClassifier(max_depth=1).fit(table, y, w).tree_.threshold[0] == 38.5
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_the_type_and_layout_of_an_array_change_no_split(splitter):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 256, (150, 11)), rng.integers(0, 3, 150)
+    tree = hb.DecisionTreeClassifier(splitter=splitter, random_state=0)
+    expected = splits_of(tree.fit(X.astype(float), y))
+    frozen = np.asfortranarray(X, np.float32)
+    frozen.flags.writeable = False
+    for table in X.astype(np.uint8), frozen, X.repeat(2, axis=1)[:, ::2]:
+        assert splits_of(tree.fit(table, y)) == expected

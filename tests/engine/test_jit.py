@@ -63,6 +63,15 @@ def run_lanes(job):
     return ln.lowest_bit(ln.lane_bits((values > 9) & (values != 200))) + ln.bit_length(256)
 
 
+@entry
+def run_table_lanes(job):
+    values = ln.gather_rows(job.small, 1, ln.lane_numbers() & 3, 2)
+    ln.store(job.out, 0, ln.to_float(ln.compress(values, 0b10100110)))
+    ln.add_to_half(job.out, 8, ln.lane_numbers() * 2 - 8, True, 0.5, 2.0)
+    job.out[16] = ln.least(ln.to_int(ln.rounded(ln.to_float(values) / 7))) + ln.bit_count(0b1011)
+    return ln.leading_bits(ln.spread(2.0))[3]
+
+
 def make_job(rule):
     small = np.array([1, 200, 3, 250, 5, 60, 7, 141], np.uint8)
     return Job(rule=rule, points=Records(Point, 8), small=small, out=np.zeros(18))
@@ -83,3 +92,11 @@ def test_lanes_agree_with_numpy(mode):
         assert run_lanes(job, steps=1) == 3 + 9
     np.testing.assert_allclose(job.out[:8], np.log(job.small * 1e-3), rtol=1e-15)
     assert job.out[8:].tolist() == [0, 7, 0, 5, 0, 3, 0, 1, 1334, 253]
+
+
+def test_lanes_read_rows_compress_and_add(mode):
+    job = make_job(Doubler())
+    with forced_mode(mode):
+        assert run_table_lanes(job, steps=1) == 0x40000000
+    assert job.out[:4].tolist() == [250, 60, 250, 141]
+    assert job.out[8:17].tolist() == [0.5, 2] * 4 + [9 + 3]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,3 +114,20 @@ def test_many_fits_hold_no_more_memory_than_one():
             tracemalloc.stop()
             gc.enable()
     assert held < 500_000
+
+
+def test_no_kernel_leaves_its_arrays_on_a_plain_processor():
+    """The exactness tests again, with every index checked and without wide vector instructions."""
+    variables = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic"}
+    exact = Path(__file__).parents[1] / "cart" / "test_exact.py"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        exact,
+        "-k",
+        "every_strategy and squared_error",
+    ]
+    result = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert "1 passed" in result.stdout, result.stdout

@@ -16,6 +16,7 @@ from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._threads import run_in_threads
 
 _SMALL_BATCH, _CHEAP_CELLS = 40_000, 4_000_000
+_CACHED_CELLS = 500_000
 _WIDEST_BATCH = 16
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 
@@ -53,6 +54,8 @@ def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -
     n_threads = min(n_threads, max(2, n_columns // 8))
     in_flight = max(n_columns // 3, _CHEAP_CELLS // n_rows)
     most = max(min(in_flight // n_threads, _WIDEST_BATCH), _SMALL_BATCH // n_rows, 1)
+    if n_threads > 1 and n_rows * n_columns < _CACHED_CELLS:
+        most = min(most, -(-n_columns // (4 * n_threads)))  # Passes are cheap: balance the threads.
     at_a_time = -(-n_columns // (-(-n_columns // (most * n_threads)) * n_threads))
     values_before = np.zeros(n_columns * (ZONES + 1) if n_rows > FEW_VALUES else 0, np.uint16)
     own = threading.local()

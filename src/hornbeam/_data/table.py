@@ -54,6 +54,10 @@ class Table:
         """The whole of a dense table, C-contiguous and aligned. Never write to it."""
         raise NotImplementedError
 
+    def narrow_matrix(self) -> NDArray[Any]:
+        """`matrix`, but an array of bytes, such as pixels, stays one."""
+        return self.matrix()
+
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
         """The cell at each pair of a row and a column."""
         raise NotImplementedError
@@ -86,6 +90,10 @@ class ArrayTable(Table):
         if (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned:
             return array
         return packed(array, float_type(array))
+
+    def narrow_matrix(self) -> NDArray[Any]:
+        is_bytes = self._array.dtype in (np.uint8, np.bool_)
+        return np.ascontiguousarray(self._array).view(np.uint8) if is_bytes else self.matrix()
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
         array = self._array

@@ -79,7 +79,10 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
             slots=slots,
             cuts=np.zeros(LANES),
             sums=sums,
-            kept=np.empty(min(KEPT_ROWS + 1, criterion.run) * LANES, fields["table"].dtype),
+            kept=np.empty(
+                min(KEPT_ROWS + 1, criterion.run) * LANES,
+                np.result_type(fields["table"], np.float32),
+            ),
         )
     return _ranked(space, training.codes, slots, fields)
 
@@ -134,6 +137,7 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         refiner=Refiner(
             buckets=buckets,
             scanner=scanner,
+            cells=fields["cells"],
             marks=np.empty(len(scanner.words), np.uint8),
             live_numbers=scanner.spare.view(np.int32),  # They are done with before the sort.
         ),

@@ -41,7 +41,7 @@ class Training:
         if table.sparse is not None:
             self.entries = _entries(table.sparse)
         elif settings.draws_cuts:
-            self.values = table.matrix().reshape(-1)
+            self.values = table.narrow_matrix().reshape(-1)
         else:
             cells, memory, top, blanks, values_before = rank_table(
                 table, n_threads, always_reserve_zero=False

@@ -25,6 +25,7 @@ from hornbeam._threads import run_in_threads
 
 _STEPS_PER_CALL = 8_000_000  # At most a few tenths of a second, so that Ctrl-C is heard.
 _INTERPRETED_STEPS = 50_000
+_FEW_ROWS = 100_000
 
 
 class Cancelled(Exception):
@@ -177,7 +178,10 @@ class TreeMaker:
             n_threads = 1
 
         def work(index: int) -> None:
-            worker, subtree = (None, team.take(False)) if index else (self.worker, root)
+            worker = None if index else self.worker
+            if index and space.n_rows <= _FEW_ROWS:  # Get ready while the root is searched.
+                worker = _Worker(space, space.n_rows, steps=0)
+            subtree = team.take(False) if index else root
             try:
                 while subtree is not None:
                     if worker is None or worker.most_rows < subtree.stop - subtree.start:

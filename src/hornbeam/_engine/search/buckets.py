@@ -56,7 +56,7 @@ def _part_at_cut_corners(
 ) -> Lanes:
     """The same for the sole channel of a bucket whose absolute amounts add up to `size`."""
     positive, negative = (size + amount) / 2, (amount - size) / 2
-    high = minimum(positive * (1 / criterion.most), weight)
+    high = minimum(positive * (1 / maximum(criterion.most, 1e-300)), weight)
     low = minimum(negative * (1 / criterion.least), weight)
     upper = maximum(
         part_of_gain(criterion, 0, left + positive, left_weight + high),

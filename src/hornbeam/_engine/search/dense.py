@@ -121,7 +121,9 @@ class DrawingSplitter(DenseSplitter):
         criterion, table, n_columns = self.contest.criterion, self.table, len(self.drawn_at)
         for first in range(0, criterion.size, LANES):
             store(
-                self.cells, first, gather_rows(table, column, criterion.rows_from(first), n_columns)
+                self.cells,
+                first,
+                to_float(gather_rows(table, column, criterion.rows_from(first), n_columns)),
             )
 
     @kernel

@@ -17,6 +17,7 @@ from hornbeam._engine.jit.lanes import (
     prefetch,
     spread,
     store,
+    to_float,
     where,
 )
 from hornbeam._engine.search.codes import LOOKAHEAD, row_lanes
@@ -68,7 +69,7 @@ class LaneDrawingSplitter(DrawingSplitter):
         ahead = int(rows[at + LOOKAHEAD]) * n_columns
         prefetch(table, ahead + columns[0])
         prefetch(table, ahead + columns[LANES - 1])
-        return row_lanes(table, int(rows[at]) * n_columns, columns, in_one_piece)
+        return to_float(row_lanes(table, int(rows[at]) * n_columns, columns, in_one_piece))
 
     @inline
     def is_one_piece(self, group: int) -> bool:

@@ -1,9 +1,10 @@
 """The fast exact splitter for dense tables: it picks a strategy for each group of columns."""
 
-from hornbeam._engine.jit import kernel, record
+from hornbeam._engine.jit import inline, kernel, record
 from hornbeam._engine.jit.lanes import LANES, greatest, load
 from hornbeam._engine.search.blocks import Blocks
 from hornbeam._engine.search.buckets import Buckets
+from hornbeam._engine.search.contest import NO_COLUMN
 from hornbeam._engine.search.dense import SortingSplitter
 from hornbeam._engine.search.refinement import Refiner
 from hornbeam._engine.search.slots import Slots
@@ -15,6 +16,14 @@ class RankedSplitter(SortingSplitter):
     blocks: Blocks
     buckets: Buckets
     refiner: Refiner
+    refined_at: int = 0
+    """The value of `n_searches` when the refiner's `loaded_column` last held."""
+
+    @inline
+    def load_winner(self) -> None:
+        column = self.contest.column
+        if self.refined_at != self.n_searches or self.refiner.loaded_column != column:
+            self.load_cells(column)
 
     @kernel
     def search_drawn(self) -> None:
@@ -22,7 +31,7 @@ class RankedSplitter(SortingSplitter):
         slots.deal(self)
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
-        is_planned = False
+        is_planned, self.refined_at, self.refiner.loaded_column = False, self.n_searches, NO_COLUMN
         for group in range(0, slots.count, LANES):
             if size <= self.blocks.max_rows and size <= 2 * greatest(load(slots.top, group)) + 16:
                 self.blocks.search(group)

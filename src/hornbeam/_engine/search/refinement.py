@@ -1,6 +1,6 @@
 """Sorts and scans the rows of the live buckets: those whose bound still reaches the floor."""
 
-from math import inf
+from math import inf, nan
 
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
@@ -15,6 +15,7 @@ from hornbeam._engine.jit.lanes import (
     minimum,
     spread,
     store,
+    to_float,
     where,
 )
 from hornbeam._engine.search.buckets import Buckets
@@ -33,6 +34,9 @@ class Refiner(Record):
     marks: Array
     """For each eight rows and each lane, a bit for every row that is in a live bucket."""
     live_numbers: Array
+    cells: Array
+    loaded_column: int = 0
+    """The column that led when rows were last marked. It is kept in `cells`, as it often wins."""
 
     @kernel
     def refine(self) -> None:
@@ -101,7 +105,10 @@ class Refiner(Record):
                 )
                 blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
                 for first in range(chunk, minimum(chunk + _CHUNK, criterion.size), LANES):
-                    here = codes.down(load(criterion.rows, criterion.start + first), column)
+                    here = codes.down(criterion.rows_from(first), column)
+                    if column == buckets.contest.column:
+                        store(self.cells, first, where(here == blank_code, nan, to_float(here)))
+                        self.loaded_column = column
                     places = where(here == blank_code, 0, bucket_of(here, lowest, shift, last))
                     self.marks[first + lane] = lane_bits(
                         gather(arena, bounds, places * LANES) >= floor
