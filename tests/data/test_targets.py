@@ -148,3 +148,14 @@ def test_sample_weights():
 def test_bad_weights(sample_weight, class_weight, message):
     with pytest.raises(ValueError, match=message):
         weights([0, 1], sample_weight, class_weight)
+
+
+def test_a_target_of_durations_counts_their_unit():
+    waits = np.array([3, 40], "m8[D]")
+    assert read_target(waits, 2, classify=False)[1].tolist() == [[3], [40]]
+    with pytest.raises(ValueError, match="position 1"):
+        read_target(np.array([3, "NaT"], "m8[D]"), 2, classify=False)
+
+
+def test_class_weights_may_be_anything_that_is_a_number():
+    assert weights([0, 1, 2], None, {0: np.True_, 1: np.array(2.5), 2: "3"}).tolist() == [1, 2.5, 3]

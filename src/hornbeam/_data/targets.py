@@ -18,6 +18,10 @@ from hornbeam._data.table import Names, packed
 from hornbeam._data.values import parse_number
 
 
+class SparseTargetError(ValueError, TypeError):
+    """Callers written for scikit-learn catch a TypeError from trees, a ValueError from forests."""
+
+
 def read_target(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[Any]]:
     """Describe `y`, and give it as (rows, outputs) int32 class positions or float64 numbers.
 
@@ -26,7 +30,9 @@ def read_target(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[An
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if issparse(y):
-        raise ValueError("A sparse multilabel-indicator for y is not supported. Pass y.toarray().")
+        raise SparseTargetError(
+            "A sparse multilabel-indicator for y is not supported. Pass y.toarray()."
+        )
     shape, names, columns = open_vectors(y)
     if len(shape) not in (1, 2) or 0 in shape[1:]:
         raise ValueError(f"y should be a 1d array, or 2d with a column per output, not {shape}.")
@@ -73,7 +79,8 @@ def numbers_of(column: Column, name: str) -> NDArray[np.float64]:
     """A column that must be numeric, with NaN for blanks."""
     if isinstance(column, Measures):
         if column.values.dtype.kind in "mM":
-            raise ValueError(f"{name} must hold numbers, not times: convert it to a unit first.")
+            # Times count the unit of their dtype, as they do in scikit-learn.
+            return np.where(column.known(), column.values.astype(np.float64), np.nan)
         return column.numbers().astype(np.float64, copy=False)
     cells = []
     for value in column.used_values():

@@ -96,10 +96,17 @@ def _balanced(positions: NDArray[Any], n_classes: int, own: Weights | None) -> W
     return np.divide(share, totals, out=np.zeros(n_classes), where=present)
 
 
+def _is_weight(value: Any) -> bool:
+    try:
+        return 0 <= float(value) < np.inf
+    except (TypeError, ValueError):
+        return False
+
+
 def _from_mapping(weight_of: Mapping[Any, Any], classes: NDArray[Any]) -> Weights:
     labels = classes.tolist()
     for label, weight in weight_of.items():
-        if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+        if not _is_weight(weight):
             raise ValueError(
                 f"class_weight must be finite and not negative, but is {weight!r} for {label!r}."
             )
@@ -112,4 +119,4 @@ def _from_mapping(weight_of: Mapping[Any, Any], classes: NDArray[Any]) -> Weight
             f"The classes, {unweighted}, are not in class_weight, and its keys {spare} "
             "are not classes of y."
         )
-    return np.array([weight_of.get(label, 1) for label in labels], np.float64)
+    return np.array([float(weight_of.get(label, 1)) for label in labels])

@@ -72,9 +72,13 @@ def _check_numbers(targets: NDArray[np.float64], criterion: str) -> None:
     if max(-least, most) > MAX_TARGET:
         raise ValueError(f"y is too large: its values must lie within ±{MAX_TARGET:g}.")
     if criterion == "poisson" and least < 0:
-        raise ValueError("y has values that are negative, which the Poisson criterion cannot take.")
+        raise ValueError(
+            "Some value(s) of y are negative which is not allowed for Poisson regression."
+        )
     if criterion == "poisson" and most == 0:
-        raise ValueError("y is not positive anywhere, which the Poisson criterion needs it to be.")
+        raise ValueError(
+            "Sum of y is not strictly positive which is necessary for Poisson regression."
+        )
 
 
 def _entries(sparse: Any) -> Entries:

@@ -34,5 +34,8 @@ def model_of(estimator: Any) -> Model:
             "hornbeam.from_sklearn converts a scikit-learn one."
         )
     if estimator._model is None:
-        raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
+        raise NotFittedError(
+            f"This {name} instance is not fitted yet. Call 'fit' with appropriate arguments "
+            "before using this estimator."
+        )
     return estimator._model

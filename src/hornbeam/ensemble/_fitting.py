@@ -82,12 +82,12 @@ class CartForest(ForestEstimator):
         self._check_parameters(classify)
         table = read_training_table(X, self.categorical_features)
         target, answers = read_target(y, table.n_rows, classify)
-        if target.n_outputs == 1 and len(getattr(y, "shape", None) or open_vectors(y)[0]) == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        self._check_target(y, target)
         sampling, draws = self._plan_samples(sample_weight, target, answers)
         settings = settings_of(self, self._splitter, table, target)
         kept, seeds = self._plan_trees()
+        if len(kept) == len(seeds) and (not self.oob_score or hasattr(self, "oob_score_")):
+            return self
 
         n_cells = table.n_rows * table.n_columns
         n_threads = min(thread_count(self.n_jobs), 1 + n_cells * len(seeds) // CELLS_PER_THREAD)
@@ -120,10 +120,22 @@ class CartForest(ForestEstimator):
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError(
                 "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
-                "`bootstrap=True` or set `max_sample=None`."
+                "`bootstrap=True` or set `max_sample=None`. "
+                f"Got max_samples={self.max_samples!r}."
             )
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True (oob_score).")
+
+    def _check_target(self, y: Any, target: Target) -> None:
+        if target.n_outputs == 1 and len(getattr(y, "shape", None) or open_vectors(y)[0]) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        has_accuracy = target.n_outputs == 1 or all(len(c) <= 2 for c in target.classes or ())
+        if self.oob_score and not callable(self.oob_score) and not has_accuracy:
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates of accuracy: it has "
+                "several outputs and more than two classes. Pass a function as oob_score."
+            )
 
     def _plan_samples(
         self, sample_weight: Any, target: Target, answers: NDArray[Any]
@@ -192,9 +204,8 @@ class CartForest(ForestEstimator):
         return out_of_bag_results(values, training.answers, model.target, self.oob_score)
 
     def _make_tree(self, index: int) -> CartTree:
-        tree = self.tree_class()
-        shared = vars(tree).keys() & vars(self).keys() - {"class_weight"}
-        tree.__dict__.update({name: vars(self)[name] for name in shared})
+        tree = self.estimator
+        tree.__dict__.update({name: getattr(self, name) for name in self.estimator_params})
         seeds = self._tree_seeds
         seed = int(seeds[index]) if seeds is not None and index < len(seeds) else NO_SEED
         tree.random_state = None if seed == NO_SEED else seed
@@ -202,6 +213,17 @@ class CartForest(ForestEstimator):
             self.max_features, self.n_features_in_, isinstance(self, Classifier)
         )
         return tree
+
+    @property
+    def estimator(self) -> CartTree:
+        """A tree of the kind that the forest grows, with default parameters."""
+        return self.tree_class()
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The parameters that the forest hands on to its trees."""
+        shared = vars(self.estimator).keys() & vars(self).keys()
+        return tuple(sorted(shared - {"class_weight"}))
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:

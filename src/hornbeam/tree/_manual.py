@@ -23,7 +23,8 @@ _PARAMETERS = {
     "bootstrap": "Whether each tree gets a sample drawn with replacement. Row weights are then\n"
     "    the odds of being drawn.",
     "oob_score": "Score each row with the trees that did not draw it, into `oob_score_`. A\n"
-    "    function of the true and the predicted values replaces accuracy or R².",
+    "    function of the true and the predicted values replaces accuracy or R². It gets classes\n"
+    "    as their positions in `classes_`.",
     "verbose": "Show a progress bar.",
     "warm_start": "Keep the fitted trees, and add more up to `n_estimators`.",
     "class_weight": "A dict of class to weight, a list of one for each output, or 'balanced' to\n"

@@ -68,11 +68,11 @@ RULES: dict[str, Rule] = {
     "max_depth": (lambda v: v is None or is_int(v, 1), "None or an int of at least 1"),
     "min_samples_split": (
         lambda v: is_int(v, 2) or is_share(v),
-        "an int of at least 2 or a float in (0, 1]",
+        "an int in the range [2, inf) or a float in the range (0.0, 1.0]",
     ),
     "min_samples_leaf": (
         lambda v: is_int(v, 1) or (is_share(v) and v < 1),
-        "an int of at least 1 or a float in (0, 1)",
+        "an int in the range [1, inf) or a float in the range (0.0, 1.0)",
     ),
     "min_weight_fraction_leaf": (lambda v: is_number(v, 0, 0.5), "a number in [0, 0.5]"),
     "max_features": (
@@ -159,16 +159,15 @@ def _directions(constraints: Any, table: Table, target: Target) -> NDArray[np.in
         if unknown := [name for name in constraints if name not in (table.names or ())]:
             raise ValueError(f"monotonic_cst names columns that X does not have: {unknown}.")
         constraints = [constraints.get(name, 0) for name in table.names or range(table.n_columns)]
-    directions = np.asarray(constraints)
+    directions = np.asarray(constraints, object)
     if directions.shape != (table.n_columns,):
         raise ValueError(
             f"monotonic_cst has shape {directions.size} but the input data X has "
             f"{table.n_columns} features."
         )
-    if not np.isin(directions, (-1, 0, 1)).all():
+    if wrong := [value for value in directions.tolist() if value not in (-1, 0, 1)]:
         raise ValueError(
-            "monotonic_cst must be None or an array-like of -1, 0 or 1, but got "
-            f"{np.unique(directions)}."
+            f"monotonic_cst must be None or an array-like of -1, 0 or 1, but holds {wrong[:5]}."
         )
     for column, kind in table.types.items():
         if kind.is_unordered and directions[column]:
