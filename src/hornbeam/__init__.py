@@ -51,14 +51,17 @@ _HOMES = {
     "to_sklearn": "hornbeam._storage.converter",
     "from_sklearn": "hornbeam._storage.converter",
 }
+_PACKAGES = ("ensemble", "model_selection", "tree")
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"hornbeam.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES]

@@ -1,5 +1,8 @@
 # What type checkers and editors see of the names that `__init__.py` loads on first use.
 
+from hornbeam import ensemble as ensemble
+from hornbeam import model_selection as model_selection
+from hornbeam import tree as tree
 from hornbeam._draw.picture import draw
 from hornbeam._draw.plot_tree import plot_tree
 from hornbeam._draw.report.page import export_html

@@ -3,6 +3,8 @@
 import ast
 import inspect
 import re
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +27,7 @@ def test_the_stub_lists_the_names_that_load_lazily():
     imported = {
         alias.name: getattr(import_module(node.module), alias.name)
         for node in stub.body
-        if isinstance(node, ast.ImportFrom)
+        if isinstance(node, ast.ImportFrom) and node.module != "hornbeam"
         for alias in node.names
     }
     assert imported == PUBLIC
@@ -36,6 +38,11 @@ def test_the_stub_lists_the_names_that_load_lazily():
 def test_the_names_of_a_package_are_also_at_the_top(module):
     package = import_module(f"hornbeam.{module}")
     assert {name: getattr(package, name) for name in package.__all__}.items() <= PUBLIC.items()
+
+
+def test_a_package_is_an_attribute_before_anything_has_imported_it():
+    script = "import hornbeam as hb; hb.tree.C45Classifier, hb.ensemble, hb.model_selection"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def unmentioned(thing, text):

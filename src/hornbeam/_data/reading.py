@@ -122,6 +122,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         advice = (
             " Reshape your data: X.reshape(-1, 1) makes one column, X.reshape(1, -1) one row."
+            " From a pandas frame, take frame[[name]] or frame.iloc[[row]]."
             if len(shape) == 1 and shape[0]
             else ""
         )
