@@ -27,12 +27,20 @@ class Sampling:
     def grow(self, maker: TreeMaker, seed: int, n_threads: int) -> Tree:
         if self.bootstrap is None:
             return maker.grow(seed, self.weights, n_threads=n_threads)
-        weights, training = self.bootstrap.counts(seed).astype(np.float64), maker.space.training
-        if not self.balances_each_sample:
-            return maker.grow(seed, weights, are_counts=True, n_threads=n_threads)
-        labels = training.answers.reshape(len(weights), -1)
-        balanced = row_weights(weights, "balanced", training.target, labels)
-        return maker.grow(seed, balanced, n_threads=n_threads)
+        counts = self.bootstrap.counts(seed).astype(np.float64)
+        return grow_on_counts(maker, seed, counts, self.balances_each_sample, n_threads)
+
+
+def grow_on_counts(
+    maker: TreeMaker, seed: int, counts: NDArray[np.float64], balances: bool, n_threads: int
+) -> Tree:
+    """The tree of a sample that has each row so many times."""
+    if not balances:
+        return maker.grow(seed, counts, are_counts=True, n_threads=n_threads)
+    training = maker.space.training
+    labels = training.answers.reshape(len(counts), -1)
+    balanced = row_weights(counts, "balanced", training.target, labels)
+    return maker.grow(seed, balanced, n_threads=n_threads)
 
 
 def grow_trees(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
+from hornbeam._backends import remote_jobs
 from hornbeam._data.reading import read_training_table
 from hornbeam._data.schema import Target
 from hornbeam._data.targets import open_vectors, read_target
@@ -17,6 +18,7 @@ from hornbeam._data.weights import row_weights
 from hornbeam._engine.hashing import TREE, draw
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.forest import Sampling, grow_trees
+from hornbeam._growth.remote import grow_trees_remotely
 from hornbeam._growth.training import MAX_ROWS, Training
 from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
@@ -98,7 +100,9 @@ class CartForest(ForestEstimator):
         if kept and (difference := difference_from(model, self._first_member())):
             raise ValueError(f"warm_start cannot add to this forest: {difference}.")
         with self._progress(len(seeds) - len(kept)) as on_tree:
-            grown = grow_trees(training, sampling, seeds[len(kept) :], n_threads, on_tree)
+            n_remote = remote_jobs(self.n_jobs)
+            grow = grow_trees_remotely if n_remote else grow_trees
+            grown = grow(training, sampling, seeds[len(kept) :], n_remote or n_threads, on_tree)
         # Packed now, the model keeps the predictor that the out-of-bag rows go through.
         model = replace(model, trees=pack_trees(replace(model, trees=(*kept, *grown))))
         results = {}

@@ -1,0 +1,135 @@
+"""Fitting on Parquet files through a local Dask cluster: `python -m benchmarks.distributed`.
+
+At the default sizes the larger set of files is over three times one worker's memory limit. The
+smaller, a tenth of it, is also fitted in memory, by hornbeam and by scikit-learn. Linux only.
+"""
+
+import argparse
+import re
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import sklearn.tree
+from dask.distributed import Client, LocalCluster, get_task_stream
+from dask.utils import format_bytes, key_split
+
+import hornbeam.dask
+from benchmarks.timing import print_header, print_row, seconds
+from hornbeam._model.model import model_of
+
+COLUMNS = [f"x{column}" for column in range(20)]
+ROWS_PER_FILE = 250_000
+TREES = {"label": "DecisionTreeClassifier", "value": "DecisionTreeRegressor"}
+# The tasks that go through all of a partition's cells or buckets.
+PASSES = {"survey", "read_cells", "measure", "bucket_numbers", "bucket_sums", "fetch", "rows_of"}
+
+
+def write_files(folder: Path, n_rows: int) -> None:
+    """Friedman's first problem, and as classes whether its target is above the mean."""
+    folder.mkdir(parents=True)
+    for index, first in enumerate(range(0, n_rows, ROWS_PER_FILE)):
+        rng = np.random.default_rng(index)
+        x = rng.random((len(COLUMNS), min(ROWS_PER_FILE, n_rows - first)), np.float32)
+        value = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+        value = value + rng.normal(size=len(value))
+        frame = pd.DataFrame(x.T, columns=COLUMNS).assign(value=value, label=value > 14.4)
+        frame.to_parquet(folder / f"{index:05}.parquet", index=False, use_dictionary=False)
+
+
+def _usage(dask_worker: Any) -> tuple[int, int]:
+    """The peak of the process's resident memory, and the bytes that it has sent."""
+    (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(peak) * 1024, dask_worker.transfer_outgoing_bytes_total
+
+
+def fit_on_cluster(client: Client, folder: Path, target: str, depth: int | None) -> tuple[Any, ...]:
+    """The tree, the time, each worker's peak memory, the passes, and the bytes moved."""
+    frame = dd.read_parquet(folder)
+    tree = getattr(hornbeam, TREES[target])(max_depth=depth)
+    client.run(lambda: Path("/proc/self/clear_refs").write_text("5"))  # Forget earlier peaks.
+    before = client.run(_usage)
+    with get_task_stream(client) as tasks:
+        start = time.perf_counter()
+        hornbeam.dask.fit(tree, frame[COLUMNS], frame[target])
+        elapsed = time.perf_counter() - start
+    after = client.run(_usage)
+    if after.keys() != before.keys():
+        raise RuntimeError("A worker ran out of memory, and was started again.")
+    counts = Counter(key_split(task["key"]).strip("_") for task in tasks.data)
+    passes = sum(counts[name] for name in PASSES) / frame.npartitions
+    moved = sum(after[worker][1] - before[worker][1] for worker in after)
+    return tree, elapsed, [peak for peak, _ in after.values()], passes, moved
+
+
+def compare_in_memory(folder: Path, target: str, tree: Any, elapsed: float) -> list[str]:
+    frame = pd.read_parquet(folder)
+    X, y, times = frame[COLUMNS], frame[target], []
+    local, peer = (
+        getattr(library, TREES[target])(max_depth=tree.max_depth)
+        for library in (hornbeam, sklearn.tree)
+    )
+    for estimator in (local, local, peer):
+        start = time.perf_counter()
+        estimator.fit(X, y)
+        times.append(time.perf_counter() - start)
+    found, expected = (model_of(estimator).trees[0] for estimator in (tree, local))
+    for name in "column", "threshold", "rows", "impurity":
+        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
+    return [seconds(times[1]), f"{seconds(times[2])} ({times[2] / elapsed:.1f}x)"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[3_000_000, 30_000_000])
+    parser.add_argument("--compare-up-to", type=int, default=3_000_000, help="rows")
+    parser.add_argument("--memory", default="850MB", help="each worker's limit")
+    parser.add_argument("--depth", type=int, default=8, help="0 for no limit")
+    parser.add_argument("--targets", nargs="+", choices=list(TREES), default=list(TREES))
+    parser.add_argument("--folder", type=Path, help="where to keep the files for another run")
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit=options.memory,
+            host="127.0.0.1",
+            dashboard_address=None,
+            local_directory=scratch,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        folders = {n: (options.folder or Path(scratch)) / str(n) for n in (500_000, *options.rows)}
+        for n_rows, folder in folders.items():
+            if not folder.exists():
+                write_files(folder, n_rows)
+        for target in options.targets:  # Compile, or load, the kernels.
+            with dask.config.set({"hornbeam.rows-per-worker": 200_000}):
+                fit_on_cluster(client, folders[500_000], target, 4)
+        print_header(
+            *("tree", "rows", "files", "time", f"peak of each {options.memory} worker"),
+            *("passes", "moved", "hornbeam in memory", "scikit-learn in memory"),
+        )
+        for n_rows in options.rows:
+            folder = folders[n_rows]
+            size = format_bytes(sum(file.stat().st_size for file in folder.iterdir()))
+            for target in options.targets:
+                tree, elapsed, peaks, passes, moved = fit_on_cluster(
+                    client, folder, target, options.depth or None
+                )
+                row = [TREES[target], f"{n_rows:,}", size, seconds(elapsed)]
+                row += [", ".join(map(format_bytes, peaks)), f"{passes:.0f}", format_bytes(moved)]
+                is_small = n_rows <= options.compare_up_to
+                row += compare_in_memory(folder, target, tree, elapsed) if is_small else ["", ""]
+                print_row(row)
+
+
+if __name__ == "__main__":
+    main()

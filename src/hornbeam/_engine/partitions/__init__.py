@@ -1,0 +1,1 @@
+"""Steps of the grower for a node whose rows lie in several partitions, on several machines."""

@@ -1,0 +1,98 @@
+"""One partition's passes over its cells: to find their buckets, sum those, and pick rows out."""
+
+from hornbeam._engine.jit import Array, Record, entry, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    add_pair,
+    gather,
+    gather_rows,
+    lane_numbers,
+    minimum,
+    prefetch,
+    spread,
+    where,
+)
+
+_LOOKAHEAD = 8
+
+
+@record
+class Bucketing(Record):
+    cells: Array
+    buckets: Array
+    """Both are row-major. Bucket 0 has the blanks, and bucket `i + 1` the cells up to edge `i`."""
+    edges: Array
+    """One column's, filled up with infinity to a power of two."""
+    n_columns: int
+
+
+@entry
+def find_buckets(job: Bucketing, column: int, first: int, stop: int) -> None:
+    edges, buckets, n_columns = job.edges, job.buckets, job.n_columns
+    for row in range(first, stop, LANES):
+        cells = gather_rows(job.cells, column, minimum(lane_numbers() + row, stop - 1), n_columns)
+        n_below, step = spread(0), len(edges) >> 1
+        while step:
+            n_below = n_below + where(gather(edges, step - 1, n_below) < cells, step, 0)
+            step >>= 1
+        found = where(cells == cells, n_below + 1, 0)
+        for lane in range(minimum(stop - row, LANES)):
+            buckets[(row + lane) * n_columns + column] = found[lane]
+
+
+@record
+class Tally(Record):
+    """A node's rows in one partition. `channel`, `amount` and `weight` go by row number."""
+
+    buckets: Array
+    first_bucket: Array
+    """Where each column's buckets start among those of all columns."""
+    rows: Array
+    channel: Array
+    amount: Array
+    weight: Array
+    sums: Array
+    """For each bucket `width` sums: the channels, the weight and the number of rows."""
+    width: int
+
+
+@entry
+def sum_buckets(tally: Tally) -> None:
+    buckets, first_bucket, rows, sums = tally.buckets, tally.first_bucket, tally.rows, tally.sums
+    n_columns, width = len(first_bucket), tally.width
+    for number in range(len(rows)):
+        prefetch(buckets, int(rows[minimum(number + _LOOKAHEAD, len(rows) - 1)]) * n_columns)
+        row_start, channel = int(rows[number]) * n_columns, int(tally.channel[number])
+        amount, weight = tally.amount[number], tally.weight[number]
+        for column in range(n_columns):
+            at = (first_bucket[column] + int(buckets[row_start + column])) * width
+            sums[at + channel] += amount
+            add_pair(sums, at + width - 2, weight, 1.0)
+
+
+@record
+class Picking(Record):
+    buckets: Array
+    first_bucket: Array
+    rows: Array
+    is_live: Array
+    columns: Array
+    """Those that have a live bucket."""
+    found_numbers: Array
+    found_columns: Array
+
+
+@entry
+def pick_cells(job: Picking) -> int:
+    """List the row number and column of each cell in a live bucket, and return how many."""
+    buckets, first_bucket, rows, count = job.buckets, job.first_bucket, job.rows, 0
+    n_columns, columns = len(first_bucket), job.columns
+    for number in range(len(rows)):
+        prefetch(buckets, int(rows[minimum(number + _LOOKAHEAD, len(rows) - 1)]) * n_columns)
+        row_start = int(rows[number]) * n_columns
+        for index in range(len(columns)):
+            column = int(columns[index])
+            if job.is_live[first_bucket[column] + int(buckets[row_start + column])]:
+                job.found_numbers[count], job.found_columns[count] = number, column
+                count += 1
+    return count

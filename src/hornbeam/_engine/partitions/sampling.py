@@ -1,0 +1,21 @@
+"""The draws of a bootstrap sample that fall in one partition."""
+
+from hornbeam._engine.hashing import SAMPLE, uniform
+from hornbeam._engine.jit import Array, Record, entry, record
+
+
+@record
+class Window(Record):
+    shares: Array
+    low: float
+    high: float
+
+
+@entry
+def draws_within(window: Window, key: int) -> int:
+    """Of as many draws as `shares` is long, keep those from `low` to below `high`; count them."""
+    shares, count = window.shares, 0
+    for index in range(len(shares)):
+        shares[count] = share = uniform(key, SAMPLE, index)
+        count += (window.low <= share) & (share < window.high)
+    return count

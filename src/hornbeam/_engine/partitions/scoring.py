@@ -1,0 +1,46 @@
+"""Gains and bounds from merged sums, by the criterion's own terms.
+
+Interpreted, lanes are NumPy arrays of any length, so a whole column is scored at once. An array of
+sums has a line for each bucket or cut: the criterion's channels, the weight, the number of rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.criteria.sums import Summed
+from hornbeam._engine.jit import entry
+from hornbeam._engine.search.buckets import SAFETY, part_at_corners, part_of_gain
+from hornbeam._engine.search.categories import SummedCategories
+from hornbeam._engine.search.contest import Contest
+
+Floats = NDArray[np.float64]
+WEIGHT_SUM, ROW_COUNT = -2, -1
+
+
+def gains_of(contest: Contest, criterion: Summed, left: Floats) -> Floats:
+    """The gain of each left side; -inf where the contest does not allow it."""
+    scored, weight = slice(criterion.n_scored), left[:, WEIGHT_SUM]
+    whole, mean = criterion.totals[scored], criterion.means[scored]
+    terms = criterion.allowed_term(left[:, scored], weight[:, np.newaxis], whole, mean)
+    is_allowed = contest.allows_weight(weight) & contest.allows_rows(left[:, ROW_COUNT])
+    return np.where(is_allowed, criterion.combine(terms.sum(axis=1), weight), -np.inf)
+
+
+def bounds_of(criterion: Summed, before: Floats, inside: Floats) -> Floats:
+    """For each bucket, a gain that no cut inside it exceeds."""
+    scored: Any = slice(criterion.n_scored)
+    start, added = ((sums[:, scored], sums[:, WEIGHT_SUM, np.newaxis]) for sums in (before, inside))
+    edges = np.maximum(
+        part_of_gain(criterion, scored, *start),
+        part_of_gain(criterion, scored, start[0] + added[0], start[1] + added[1]),
+    )
+    inner = part_at_corners(criterion, scored, *start, *added)
+    return np.maximum(edges, inner).sum(axis=1) * SAFETY
+
+
+@entry
+def offer_subsets(categories: SummedCategories, column: int) -> None:
+    """Search the categories whose `sums` and `n_present` are filled in."""
+    categories.search_sums(column)

@@ -1,0 +1,70 @@
+"""Grows a forest's trees in other processes, in batches, through joblib."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from hornbeam._backends import Parcel
+from hornbeam._engine.jit import Record
+from hornbeam._growth.forest import Sampling, grow_trees
+from hornbeam._growth.training import Training
+from hornbeam._model.tree import Tree
+from hornbeam._threads import row_ranges
+
+
+class _Flat:
+    """A record's arrays and numbers, without the addresses that mean nothing elsewhere."""
+
+    def __init__(self, record: Any) -> None:
+        self.kind = type(record)
+        self.numbers = {
+            name: getattr(record, name)
+            for name, _ in record._fields_
+            if name.rpartition("_")[0] not in record.links
+        }
+        # Views of one block of memory travel as one.
+        self.blocks, self.views = {}, {}
+        for name in record.links:
+            array = getattr(record, name)
+            block = array.ctypes.data, array.nbytes
+            self.blocks[block], self.views[name] = array, (block, array.dtype)
+
+    def record(self) -> Record:
+        views = self.views.items()
+        arrays = {
+            name: np.asarray(self.blocks[block]).view(dtype) for name, (block, dtype) in views
+        }
+        return self.kind(**arrays, **self.numbers)
+
+
+def _grow_batch(parcel: Parcel, seeds: Sequence[int]) -> list[Tree]:
+    state, sampling = parcel.contents
+    training = object.__new__(Training)
+    for name, value in state.items():
+        setattr(training, name, value.record() if isinstance(value, _Flat) else value)
+    return grow_trees(training, sampling, seeds, n_threads=1)
+
+
+def grow_trees_remotely(
+    training: Training,
+    sampling: Sampling,
+    seeds: Sequence[int],
+    n_jobs: int,
+    on_tree: Callable[[], object],
+) -> list[Tree]:
+    """What `grow_trees` gives. With one batch for each job, no backend sends the data twice."""
+    state = {
+        name: _Flat(value) if isinstance(value, Record) else value
+        for name, value in vars(training).items()
+    }
+    table = training.table
+    n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
+    parcel, trees = Parcel((state, sampling), n_cells), []
+    batches = [seeds[first:stop] for first, stop in row_ranges(len(seeds), n_jobs)]
+    for batch in Parallel(n_jobs, batch_size=1)(delayed(_grow_batch)(parcel, b) for b in batches):
+        trees += batch
+        for _ in batch:
+            on_tree()
+    return trees

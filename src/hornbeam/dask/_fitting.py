@@ -1,0 +1,116 @@
+"""`fit`: checks what is asked for, and hands it to the tree's or the forest's growth."""
+
+from typing import Any, TypeVar
+
+from hornbeam._model.model import Model
+from hornbeam.dask._cluster import Cluster
+from hornbeam.dask._forest import grow_forest, has_even_odds
+from hornbeam.dask._partitions import Partitions
+from hornbeam.dask._subtrees import Setup
+from hornbeam.dask._tree import grow_tree
+from hornbeam.ensemble._fitting import CartForest
+from hornbeam.tree._base import Classifier
+from hornbeam.tree._cart import CartTree
+from hornbeam.tree._parameters import (
+    NUMBER_CRITERIA,
+    check_parameters,
+    is_word,
+    seed_of,
+    settings_of,
+)
+
+Estimator = TypeVar("Estimator", bound=CartTree | CartForest)
+
+
+def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
+    """Fit a tree or forest on data that is spread over the current `Client`'s cluster.
+
+    The model is the one that `estimator.fit` would give on all the rows, in the same order.
+
+    Parameters
+    ----------
+    estimator : hornbeam CART tree or forest
+        A tree may use `gini`, `entropy` or `squared_error`, with the best splitter on all columns.
+        A forest needs `bootstrap=True` and a `max_samples` that fits one worker.
+    X : Dask DataFrame or 2-D array
+    y, sample_weight : Dask Series or 1-D array
+        Divided at the same rows as X.
+
+    Returns
+    -------
+    The estimator, fitted. If anything goes wrong, it stays as it was.
+    """
+    if isinstance(estimator, CartTree):
+        _fit_tree(estimator, X, y, sample_weight)
+    elif isinstance(estimator, CartForest):
+        _fit_forest(estimator, X, y, sample_weight)
+    else:
+        kind = type(estimator)
+        raise TypeError(
+            "hornbeam.dask.fit takes hornbeam's CART trees and forests, "
+            f"not {kind.__module__.partition('.')[0]}'s {kind.__name__}."
+        )
+    return estimator
+
+
+def _refusal(estimator: Any, parameter: str, instead: str) -> ValueError:
+    return ValueError(
+        f"hornbeam.dask.fit does not support {parameter}={getattr(estimator, parameter)!r} "
+        f"for {type(estimator).__name__}: {instead}."
+    )
+
+
+def _fit_tree(tree: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    classify = isinstance(tree, Classifier)
+    check_parameters(tree, classify)
+    if not classify and NUMBER_CRITERIA[tree.criterion] != "squared_error":
+        raise _refusal(tree, "criterion", "use 'squared_error', or a forest")
+    if tree.splitter != "best":
+        raise _refusal(tree, "splitter", "use 'best', or a forest")
+    if tree.monotonic_cst is not None:
+        raise _refusal(tree, "monotonic_cst", "use None, or a forest")
+    data = Partitions(Cluster(), X, y, sample_weight, tree, classify)
+    settings = settings_of(tree, tree.splitter, data.outline(), data.target)
+    if settings.max_features < data.n_columns:
+        raise _refusal(tree, "max_features", "use None, or a forest")
+    data.weigh(getattr(tree, "class_weight", None))
+    seed = 0 if tree.random_state is None else seed_of(tree.random_state)
+    grown = grow_tree(data, settings, seed)
+    tree._adopt(Model(data.schema, data.target, (grown,), settings.criterion))
+    tree.max_features_ = settings.max_features
+
+
+def _fit_forest(forest: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    classify = isinstance(forest, Classifier)
+    forest._check_parameters(classify)
+    if not forest.bootstrap:
+        raise _refusal(forest, "bootstrap", "use True, with a max_samples that fits a worker")
+    if forest.oob_score:
+        raise _refusal(forest, "oob_score", "score rows that were held out")
+    if forest.warm_start:
+        raise _refusal(forest, "warm_start", "fit a larger n_estimators afresh")
+    data = Partitions(Cluster(), X, y, sample_weight, forest, classify)
+    size = _sample_size(forest, data)
+    settings = settings_of(forest, forest._splitter, data.outline(), data.target)
+    class_weight = getattr(forest, "class_weight", None)
+    balances_each = is_word(class_weight, "balanced_subsample")
+    data.weigh(None if balances_each else class_weight)
+    _, seeds = forest._plan_trees()
+    with forest._progress(len(seeds)) as on_tree:
+        setup = Setup(data.schema, data.target, settings)
+        trees = grow_forest(data, setup, seeds, size, balances_each, on_tree)
+    model = Model(data.schema, data.target, tuple(trees), settings.criterion, is_forest=True)
+    # With uneven odds, `estimators_samples_` would need every row's weight.
+    forest._adopt_grown(model, seeds, (data.n_rows, size, None) if has_even_odds(data) else None)
+
+
+def _sample_size(forest: CartForest, data: Partitions) -> int:
+    most = data.rows_that_fit
+    is_all = forest.max_samples is None
+    size = data.n_rows if is_all else forest._sample_size(data.n_rows)
+    if min(size, data.n_rows) > most:
+        raise ValueError(
+            f"max_samples={forest.max_samples!r} gives each tree {size:,} rows, which do not fit "
+            f"one worker. Set max_samples={most} or less, or give the workers more memory."
+        )
+    return size

@@ -1,0 +1,167 @@
+"""Reads Dask collections once into encoded partitions, which stay on the workers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask import delayed
+from numpy.typing import NDArray
+
+from hornbeam._data.inference import Policy
+from hornbeam._data.names import checked_names, named_columns
+from hornbeam._data.reading import MOST_ROWS, read_table
+from hornbeam._data.schema import Schema, Target
+from hornbeam._data.table import ArrayTable, Table, packed
+from hornbeam._data.targets import numbers_of, open_vectors, read_target
+from hornbeam._data.weights import _balanced, row_weights
+from hornbeam._growth.training import MAX_TARGET
+from hornbeam._growth.weighing import WeightSurvey, survey_weights, weighing_from
+from hornbeam.dask._cluster import Cluster
+from hornbeam.dask._collections import is_frame, partitions_beside, partitions_of, table_by_rows
+from hornbeam.dask._survey import Survey, column_types, merged_target, mixed_columns, survey
+
+Floats = NDArray[np.float64]
+
+_ENGINE_ROW_BYTES = 96  # A tree's working arrays, and the nodes of one that is grown in full.
+_CODE_BYTES = 4
+
+
+class Labels(NamedTuple):
+    """A partition's class positions or numeric targets, and its weights."""
+
+    answers: NDArray[Any]
+    weights: Floats | None
+
+
+class Rows(NamedTuple):
+    """Some rows, on their way to the worker that will grow a tree on them."""
+
+    cells: NDArray[Any]
+    answers: NDArray[Any]
+    weights: Floats | None
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    cells, answers, weights = zip(*parts, strict=True)
+    all_weights = None if weights[0] is None else np.concatenate(weights)
+    return Rows(np.concatenate(cells), np.concatenate(answers), all_weights)
+
+
+class Partitions:
+    """The training data. `cells` and `labels` have a future for each partition that has rows."""
+
+    def __init__(
+        self, cluster: Cluster, X: Any, y: Any, sample_weight: Any, estimator: Any, classify: bool
+    ) -> None:
+        self.cluster, X = cluster, table_by_rows(X)
+        tables, targets = partitions_of(X), partitions_beside(X, y, "y")
+        weights = [None] * len(tables)
+        if sample_weight is not None:
+            weights = partitions_beside(X, sample_weight, "sample_weight")
+        policy, named = _policy(estimator.categorical_features, X)
+        kept, surveys = self._survey(tables, targets, named, classify)
+        self.sizes = [part.n_rows for part in surveys]
+        self.n_rows, self.n_columns = sum(self.sizes), len(surveys[0].columns)
+        if self.n_rows > MOST_ROWS:
+            raise ValueError(f"X has {self.n_rows:,} rows; the limit is {MOST_ROWS:,}.")
+        self.target = merged_target(surveys)
+        names, types = surveys[0].names, column_types(surveys, policy, named)
+
+        form = delayed(Schema(np.zeros(self.n_columns, np.int64), names, types), traverse=False)
+        target, compute = delayed(self.target, traverse=False), cluster.client.compute
+        self.cells = compute([delayed(_read_cells)(tables[at], form) for at in kept])
+        self.labels = compute(
+            [delayed(_read_labels)(targets[at], weights[at], target) for at in kept]
+        )
+        blanks, cell_bytes = zip(*cluster.gather(cluster.map(_measure, self.cells)), strict=True)
+        self.schema = Schema(np.sum(blanks, axis=0), names, types)
+        # A cell is held as it arrives, once more when joined, and as a code.
+        row_bytes = self.n_columns * (2 * max(cell_bytes) + _CODE_BYTES) + _ENGINE_ROW_BYTES
+        self.rows_that_fit = cluster.rows_that_fit(row_bytes)
+
+    def _survey(
+        self, tables: list[Any], targets: list[Any], listed: frozenset[int], classify: bool
+    ) -> tuple[list[int], list[Survey]]:
+        """The positions and the surveys of the partitions that have rows."""
+        pairs = zip(tables, targets, strict=True)
+        tasks = [delayed(survey)(*pair, tuple(listed), classify) for pair in pairs]
+        found = self.cluster.gather(self.cluster.client.compute(tasks))
+        kept = [at for at, part in enumerate(found) if part is not None]
+        surveys = [found[at] for at in kept]
+        if not surveys or not surveys[0].columns:
+            raise ValueError("X is empty: fitting needs at least one row and one column.")
+        if mixed := mixed_columns(surveys):
+            return self._survey(tables, targets, listed | mixed, classify)
+        return kept, surveys
+
+    def weigh(self, class_weight: Any) -> None:
+        """Multiply the weights by those of the classes, and find what they are like."""
+        cluster, target = self.cluster, self.target
+        if class_weight is not None and target.classes is not None:
+            classes = np.arange(target.width)
+            factors = row_weights(None, class_weight, target, classes[:, np.newaxis])
+            if "balanced" in (class_weight if isinstance(class_weight, list) else [class_weight]):
+                parts = cluster.map(_class_totals, self.labels, width=target.width)
+                totals = np.sum(cluster.gather(parts), axis=0)
+                factors = _balanced(classes, target.width, totals) if totals.any() else totals
+            self.labels = cluster.map(_with_factors, self.labels, factors=factors)
+        surveys = cluster.gather(cluster.map(_survey_weights, self.labels))
+        if not any(part.n_rows for part in surveys):
+            raise ValueError("The weight of every row is zero: at least one must be above zero.")
+        self.weight_surveys: list[WeightSurvey] = surveys
+        self.weighing = weighing_from(surveys)
+
+    def outline(self) -> Table:
+        """A table that has the shape, names and types of the whole, for resolving parameters."""
+        zeros = np.broadcast_to(np.float32(0), (self.n_rows, self.n_columns))
+        return ArrayTable(zeros, self.schema.names, self.schema.types)
+
+
+def _policy(categorical_features: Any, X: Any) -> tuple[Policy, frozenset[int]]:
+    if categorical_features is None:
+        return "never", frozenset()
+    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
+        return "from_dtype", frozenset()
+    names = checked_names(X.columns.tolist()) if is_frame(X) else None
+    n_columns = len(X.columns) if is_frame(X) else X.shape[1]
+    return "text_only", named_columns(categorical_features, names, n_columns)
+
+
+def _read_cells(X: Any, schema: Schema) -> NDArray[Any]:
+    return read_table(X, schema, "hornbeam.dask.fit").matrix()
+
+
+def _measure(cells: NDArray[Any]) -> tuple[NDArray[np.int64], int]:
+    return ArrayTable(cells, None, {}).count_blanks(), cells.itemsize
+
+
+def _read_labels(y: Any, sample_weight: Any, target: Target) -> Labels:
+    own, answers = read_target(y, len(y), target.classes is not None)
+    answers = answers[:, 0]
+    if target.classes is not None and own.classes is not None:
+        answers = np.searchsorted(target.classes[0], own.classes[0]).astype(np.int32)[answers]
+    elif np.abs(answers).max() > MAX_TARGET:
+        raise ValueError(f"y is too large: its values must lie within ±{MAX_TARGET:g}.")
+    if sample_weight is None:
+        return Labels(answers, None)
+    shape, _, columns = open_vectors(sample_weight)
+    weights = packed(numbers_of(next(iter(columns)), "sample_weight"))
+    if shape != answers.shape or weights.any():  # Only the whole must have some weight.
+        row_weights(sample_weight, None, own, answers)
+    return Labels(answers, weights)
+
+
+def _class_totals(labels: Labels, width: int) -> NDArray[Any]:
+    return np.bincount(labels.answers, labels.weights, width)
+
+
+def _with_factors(labels: Labels, factors: Floats) -> Labels:
+    weights = factors[labels.answers] * (1.0 if labels.weights is None else labels.weights)
+    if not np.isfinite(weights).all():
+        raise ValueError("class_weight, times sample_weight, must be finite.")
+    return Labels(labels.answers, weights)
+
+
+def _survey_weights(labels: Labels) -> WeightSurvey:
+    weights = labels.weights
+    return survey_weights(np.ones(len(labels.answers)) if weights is None else weights)

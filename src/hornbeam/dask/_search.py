@@ -1,0 +1,150 @@
+"""Finds the best split of a node from its merged buckets, and the cells of those that are live."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.partitions.scoring import (
+    ROW_COUNT,
+    WEIGHT_SUM,
+    bounds_of,
+    gains_of,
+    offer_subsets,
+)
+from hornbeam._engine.search.categories import EXHAUSTIVE_LIMIT
+from hornbeam._engine.search.contest import NO_COLUMN
+from hornbeam.dask._buckets import Fetched, Grid, Request, holds_one_value
+from hornbeam.dask._nodes import Node
+from hornbeam.dask._partitions import Floats
+
+
+class Split(NamedTuple):
+    column: int
+    blanks_left: bool
+    cut: float
+    """In an ordered column, cells up to this go left."""
+    codes: NDArray[np.int32]
+    sides: NDArray[np.int32]
+    """In an unordered one, the categories at the node and the branch of each."""
+
+
+class _Contenders(NamedTuple):
+    """Rising cuts of one column, whose gains reached the floor when they were scored."""
+
+    column: int
+    blanks_left: bool
+    cuts: Floats
+    gains: Floats
+
+
+class Search:
+    """Give it what each `request` asks for until there is none; then take the `winner`."""
+
+    def __init__(self, node: Node, sums: Floats, grid: Grid) -> None:
+        self.grid, self.criterion = grid, node.criterion
+        self.contest, self.categories = node.splitter.contest, node.splitter.categories
+        criterion = self.criterion
+        self.channels = criterion.labels[: criterion.n_channels] if criterion.has_labels else [0]
+        self.sums = sums[:, [*self.channels, WEIGHT_SUM, ROW_COUNT]]
+        self.bounds = np.full(grid.n_buckets, -np.inf)
+        self.contenders: list[_Contenders] = []
+        self.codes, self.sides = np.empty((2, 0), np.intp)
+        criterion.prepare_search()
+        self._offer_categories()
+        for column, edges in grid.edges.items():
+            self._score_edges(column, edges)
+
+    def _with_blanks(self, column: int) -> list[tuple[bool, Floats]]:
+        """Each side that the column's blanks can take, and what they then add on the left."""
+        blanks = self.sums[self.grid.first_bucket[column]]
+        sides = [(False, np.zeros_like(blanks)), (True, blanks)]
+        return sides if blanks[ROW_COUNT] else sides[:1]
+
+    def _score_edges(self, column: int, edges: Floats) -> None:
+        span = self.grid.span(column)
+        used = np.flatnonzero(self.sums[span, ROW_COUNT][1:])
+        inside = self.sums[span][1 + used]
+        left = inside.cumsum(axis=0)
+        self._score(column, edges[used], left)
+        has_cuts = (inside[:, ROW_COUNT] > 1) & ~holds_one_value(edges)[used]
+        before, inside = (left - inside)[has_cuts], inside[has_cuts]
+        bounds = [
+            bounds_of(self.criterion, before + blanks, inside)
+            for _, blanks in self._with_blanks(column)
+        ]
+        self.bounds[span][1 + used[has_cuts]] = np.max(bounds, axis=0)
+
+    def _score(self, column: int, cuts: Floats, left: Floats) -> None:
+        for blanks_left, blanks in self._with_blanks(column):
+            gains = gains_of(self.contest, self.criterion, left + blanks)
+            self.contest.raise_floor(gains.max(initial=-np.inf))
+            if len(near := np.flatnonzero(gains >= self.contest.floor)):
+                self.contenders.append(_Contenders(column, blanks_left, cuts[near], gains[near]))
+
+    def request(self, most_cells: int) -> Request | None:
+        """The live buckets with the highest bounds: one, or as many as `most_cells` allows."""
+        live = np.flatnonzero(self.bounds >= self.contest.floor)
+        if not len(live):
+            return None
+        live = live[np.argsort(-self.bounds[live])]
+        n_cells = self.sums[live, ROW_COUNT].cumsum()
+        count = max(1, int(np.searchsorted(n_cells, most_cells, "right")))
+        self.bounds[live[:count]] = -np.inf
+        return Request(live[:count], int(n_cells[count - 1]))
+
+    def take(self, request: Request, parts: Sequence[Fetched]) -> None:
+        """Score every cut inside the buckets that were fetched."""
+        cells = Fetched._make(map(np.concatenate, zip(*parts, strict=True)))
+        skipped = self.sums.copy()
+        skipped[request.buckets] = 0
+        by_column = np.argsort(cells.column, kind="stable")
+        for found in np.split(by_column, np.flatnonzero(np.diff(cells.column[by_column])) + 1):
+            column, found = int(cells.column[found[0]]), found[np.argsort(cells.value[found])]
+            values = cells.value[found].astype(np.float64)
+            sums = np.ones((len(found), self.sums.shape[1]))
+            channels = np.searchsorted(self.channels, cells.channel[found])
+            sums[:, :WEIGHT_SUM], sums[:, WEIGHT_SUM] = 0, cells.weight[found]
+            sums[np.arange(len(found)), channels] = cells.amount[found]
+            is_last = np.append(values[1:] != values[:-1], True)
+            cuts, passed = values[is_last], skipped[self.grid.span(column)][1:].cumsum(axis=0)
+            buckets = np.searchsorted(self.grid.edges[column], cuts)
+            self._score(column, cuts, sums.cumsum(axis=0)[is_last] + passed[buckets])
+
+    def _offer_categories(self) -> None:
+        categories, criterion = self.categories, self.criterion
+        for column in filter(categories.has, range(len(self.grid.first_bucket) - 1)):
+            sums = self.sums[self.grid.span(column)]
+            present = np.flatnonzero(sums[:, ROW_COUNT])
+            categories.n_present = count = len(present)
+            if count < 2:
+                continue
+            places = categories.sums[: count * (criterion.width + 2)].reshape(count, -1)
+            places[:, : criterion.n_channels] = sums[present, :WEIGHT_SUM]
+            places[:, WEIGHT_SUM:] = sums[present, WEIGHT_SUM:]
+            n_tries = 1 << count - 1 if count <= EXHAUSTIVE_LIMIT else 4 * count
+            offer_subsets(categories, column, steps=20 * n_tries * criterion.n_channels)
+            if self.contest.column == column:
+                self.codes, self.sides = present - 1, categories.side[:count].copy()
+
+    def _offer_cuts(self) -> None:
+        contest = self.contest
+        for column, blanks_left, cuts, gains in self.contenders:
+            for first in np.flatnonzero(gains >= contest.floor)[:1]:
+                contest.offer(gains[first], column, cuts[first], blanks_left)
+
+    def winner(self) -> Split | None:
+        contest = self.contest
+        if contest.is_unsure:
+            contest.restart()
+            self._offer_categories()
+        self._offer_cuts()
+        if contest.column == NO_COLUMN:
+            return None
+        if contest.column in self.grid.edges:
+            no_codes = np.empty(0, np.int32)
+            return Split(contest.column, contest.blanks_left, contest.cut, no_codes, no_codes)
+        is_known = self.codes >= 0
+        codes, sides = (part[is_known].astype(np.int32) for part in (self.codes, self.sides))
+        return Split(contest.column, bool(self.sides[0] == 0), np.nan, codes, sides)

@@ -1,0 +1,190 @@
+"""Grows one tree over partitions: level by level at the top, and on single workers below."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from hornbeam._engine.grow.finishing import thresholds_between
+from hornbeam._engine.grow.output import HEAVIER_CHILD
+from hornbeam._engine.hashing import CHILD, ROOT, draw
+from hornbeam._engine.prune.limits import Limits
+from hornbeam._engine.tolerance import impurity_decrease
+from hornbeam._growth.pieces import Piece, join, make_output, take_piece
+from hornbeam._growth.settings import Settings
+from hornbeam._model.pruning import prune_by_alpha, within_limits
+from hornbeam._model.tree import Tree
+from hornbeam.dask._buckets import Grid, added, bucket_numbers, bucket_sums, fetch, make_grid
+from hornbeam.dask._nodes import Describer, Node
+from hornbeam.dask._partitions import Partitions
+from hornbeam.dask._routing import Border, Moves, in_root, merged_border, route, rows_of
+from hornbeam.dask._search import Search, Split
+from hornbeam.dask._subtrees import Place, Setup, Subtrees, grow_subtrees
+
+_SUMS_AT_ONCE = 1 << 21  # From one partition, in one pass.
+_FETCHED_AT_ONCE = 1 << 23  # Numbers, on the client.
+_CELLS_WORTH_SHARING = 1 << 25  # One worker finishes fewer before others could help.
+
+
+def grow_tree(data: Partitions, settings: Settings, seed: int) -> Tree:
+    max_leaves = settings.max_leaves
+    if max_leaves is not None:
+        # Each part grows all that it might keep. Cutting back then gives the best-first tree.
+        settings = replace(settings, max_depth=min(settings.max_depth, max_leaves - 1))
+    pieces = _Growth(data, settings).run(draw(seed, ROOT, 0))
+    tree = join(pieces, data.target, data.weighing.unit, is_best_first=max_leaves is not None)
+    if max_leaves is not None:
+        tree = within_limits(tree, Limits(max_leaf_nodes=max_leaves))
+    return prune_by_alpha(tree, settings.ccp_alpha)
+
+
+class _Growth:
+    def __init__(self, data: Partitions, settings: Settings) -> None:
+        self.data, self.cluster, self.settings = data, data.cluster, settings
+        self.describer = Describer(data, settings)
+        self.limits = self.describer.space.limits
+        self.placements = self.cluster.map(in_root, data.labels)
+        even_share = -(-data.n_rows // len(self.cluster.workers()))
+        worth_sharing = max(even_share, _CELLS_WORTH_SHARING // data.n_columns)
+        self.most_rows = min(data.rows_that_fit, worth_sharing)
+        self.numbers = count()
+        self.pieces: list[Piece] = []
+        self.waiting: list[Node] = []
+        self.buckets: list[Any] = []
+
+    def run(self, key: int) -> list[Piece]:
+        root, limits = Node(next(self.numbers), key, depth=0), self.limits
+        self.describer.describe([root], self.placements)
+        limits.root_weight = limits.weight_of(root.criterion)
+        limits.root_loss = limits.loss_of(root.criterion)
+        if large := self._sort_out([root]):
+            grid = make_grid(self.data, self.placements)
+            self.buckets = self.cluster.map(bucket_numbers, self.data.cells, grid=grid)
+            while large:
+                large = self._sort_out(self._divide(dict(self._search(large, grid))))
+            self.buckets.clear()
+        self._finish_waiting()
+        return self.pieces
+
+    def _sort_out(self, nodes: Sequence[Node]) -> list[Node]:
+        """Write the leaves, set aside what fits a worker, and return the rest."""
+        large = []
+        for node in nodes:
+            if not self.limits.allows_search(node.criterion, node.splitter.contest, node.depth):
+                self.pieces.append(self._leaf(node))
+            elif node.criterion.size <= self.most_rows:
+                self.waiting.append(node)
+            else:
+                large.append(node)
+        return large
+
+    def _search(self, nodes: Sequence[Node], grid: Grid) -> Iterator[tuple[Node, Split | None]]:
+        cluster, at_once = self.cluster, max(1, _SUMS_AT_ONCE // (grid.n_buckets * grid.width))
+        inputs = self.buckets, self.data.labels, self.placements
+        slim_grid = grid._replace(edges={})
+        for first in range(0, len(nodes), at_once):
+            batch = nodes[first : first + at_once]
+            agreement = self.describer.agreement(batch)
+            parts = cluster.map(bucket_sums, *inputs, agreement=agreement, grid=slim_grid)
+            sums = cluster.merge(added, parts)
+            searches = {node: Search(node, sums.pop(node.number), grid) for node in batch}
+            while self._refine(searches, grid):
+                pass
+            yield from ((node, search.winner()) for node, search in searches.items())
+
+    def _refine(self, searches: dict[Node, Search], grid: Grid) -> bool:
+        """Fetch and score some of the buckets that could still win. False if there is none."""
+        most_cells = _FETCHED_AT_ONCE // (grid.width + 4) // len(searches)
+        wanted = {node: search.request(most_cells) for node, search in searches.items()}
+        requests = {node: request for node, request in wanted.items() if request is not None}
+        if not requests:
+            return False
+        tasks = self.cluster.map(
+            fetch,
+            self.data.cells,
+            self.buckets,
+            self.data.labels,
+            self.placements,
+            agreement=self.describer.agreement(list(requests)),
+            requests={node.number: request for node, request in requests.items()},
+            first_bucket=grid.first_bucket,
+        )
+        parts = self.cluster.gather(tasks)
+        for node, request in requests.items():
+            searches[node].take(
+                request, [part[node.number] for part in parts if node.number in part]
+            )
+        return True
+
+    def _divide(self, winners: dict[Node, Split | None]) -> list[Node]:
+        """Write the nodes that were searched, and return their children, described."""
+        cluster, limits = self.cluster, self.limits
+        splits = {node: split for node, split in winners.items() if split is not None}
+        self.pieces += [self._leaf(node) for node in winners if node not in splits]
+        if not splits:
+            return []
+        pairs = {node: (self._child(node, 0), self._child(node, 1)) for node in splits}
+        moves = Moves(
+            {node.number: (splits[node], a.number, b.number) for node, (a, b) in pairs.items()},
+            frozenset(node.number for node in self.waiting),
+        )
+        routed = cluster.map(route, self.data.cells, self.placements, moves=moves)
+        self.placements, pending = (cluster.map(itemgetter(at), routed) for at in (0, 1))
+        del routed
+        self.describer.describe([node for pair in pairs.values() for node in pair], self.placements)
+        borders, children = cluster.gather(pending), []
+        for node, (left, right) in pairs.items():
+            piece = self._leaf(node)
+            losses = (limits.loss_of(each.criterion) for each in (node, left, right))
+            if limits.allows_decrease(impurity_decrease(*losses)):
+                piece = _with_split(piece, splits[node], merged_border(borders, node.number))
+                right.start += left.criterion.size
+                children += [left, right]
+            self.pieces.append(piece)
+        return children
+
+    def _child(self, parent: Node, side: int) -> Node:
+        key = draw(parent.key, CHILD, side)
+        return Node(next(self.numbers), key, parent.depth + 1, parent.start)
+
+    def _leaf(self, node: Node) -> Piece:
+        training = self.describer.space.training
+        output = make_output(training)
+        node.criterion.start = node.start
+        output.add_leaf(node.criterion)
+        return take_piece(output, training)
+
+    def _finish_waiting(self) -> None:
+        """Move the rows of the nodes that were set aside, in one pass, and grow their subtrees."""
+        groups: list[list[Place]] = []
+        room = 0
+        for node in sorted(self.waiting, key=lambda node: -node.criterion.size):
+            if node.criterion.size > room:
+                groups.append([])
+                room = self.most_rows
+            groups[-1].append(Place(node.number, node.key, node.depth, node.start))
+            room -= node.criterion.size
+        if not groups:
+            return
+        data, limits = self.data, self.limits
+        numbers = [[place.number for place in group] for group in groups]
+        divided = self.cluster.map(
+            rows_of, data.cells, data.labels, self.placements, groups=numbers
+        )
+        data.cells.clear()  # Each partition can go as soon as it has been divided.
+        shared = Setup(data.schema, data.target, self.settings), data.weighing
+        jobs = [Subtrees(group, *shared, limits.root_weight, limits.root_loss) for group in groups]
+        for _, pieces in self.cluster.regroup(divided, grow_subtrees, jobs):
+            self.pieces += pieces
+
+
+def _with_split(leaf: Piece, split: Split, border: Border) -> Piece:
+    leaf.column[0], leaf.group_count[0] = split.column, len(split.codes)
+    leaf.blank_branch[0] = 1 - split.blanks_left if border.has_blanks else HEAVIER_CHILD
+    if not len(split.codes):
+        cells = np.array([border.lower, border.upper])
+        leaf.threshold[0] = np.inf if np.isnan(border.upper) else thresholds_between(cells)[0]
+    return leaf._replace(group_codes=split.codes, group_sides=split.sides)
