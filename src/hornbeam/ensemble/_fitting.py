@@ -109,13 +109,13 @@ class CartForest(ForestEstimator):
         if sampling.bootstrap and self.oob_score:
             results = self._out_of_bag(model, training, sampling.bootstrap, seeds)
         self._adopt_grown(model, seeds, draws)
-        vars(self).update(results)
+        self.__dict__.update(results)
         return self
 
     def _adopt_grown(self, model: Model, seeds: list[int], draws: Draws | None) -> None:
         """Become fitted with new trees. Without `draws` there is no `estimators_samples_`."""
         for name in OUT_OF_BAG:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._adopt(model)
         self._tree_seeds, self._draws = np.array(seeds, np.int64), draws
 
