@@ -31,7 +31,8 @@ def model_of(estimator: Any) -> Model:
     if not hasattr(estimator, "_model"):
         raise TypeError(
             f"Expected a fitted hornbeam tree or forest, not {name}. "
-            "hornbeam.from_sklearn converts a scikit-learn one."
+            "From a search pass best_estimator_, and from a pipeline its last step. "
+            "hornbeam.from_sklearn converts a scikit-learn model."
         )
     if estimator._model is None:
         raise NotFittedError(

@@ -2,7 +2,7 @@
 
 A sample gives a rough map from value to rank, which spreads the rows over slots of about two.
 A value's rank is then the rows in earlier slots, plus one vector comparison within its own.
-This takes half the time of a radix sort, but gives up on a column with many ties or tight clusters.
+This beats a radix sort, but gives up on a column with many ties or tight clusters.
 """
 
 from hornbeam._engine.jit import inline, kernel
@@ -70,6 +70,7 @@ def _group_by_slot(column: Column, survey: Survey) -> None:
     slots, grouped, starts = column.slots, column.grouped, column.slot_starts
     for row in range(column.n_rows):
         prefetch(starts, slots[row + LOOKAHEAD])
+        prefetch(grouped, starts[slots[row + LOOKAHEAD // 2]] - 1)
         slot = slots[row]
         starts[slot] = place = starts[slot] - 1
         grouped[place] = column.values[column.at + row]
@@ -127,6 +128,7 @@ def _count_slots(column: Column, survey: Survey, centre: float, scale: float, n_
         shares = minimum(gather(first_slot, 1, cells) - firsts, 1 << 16)
         store(slots, row, where(here == here, firsts + (within * shares >> _CELL_BITS), n_slots))
     for row in range(column.n_rows):
+        prefetch(ends, slots[row + LOOKAHEAD])
         ends[slots[row]] += 1
     end = crowding = 0
     for slot in range(n_slots + 2):
