@@ -41,6 +41,7 @@ from hornbeam.tree import (
 )
 
 __version__: str
+_HOMES: dict[str, str]
 __all__ = [
     "C45Classifier",
     "DecisionTreeClassifier",

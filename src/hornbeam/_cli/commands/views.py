@@ -1,7 +1,7 @@
 """`hornbeam show` and `hornbeam export`: a saved model in every other form."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 import hornbeam
 from hornbeam._cli.console import UserError, counted, json_text, note
@@ -34,7 +34,7 @@ def show(
     model = _load(model_path, tree, needs_tree=is_picture)
     if as_json:
         _write(json_text(describe_model(model)), output)
-    elif is_picture:
+    elif output is not None and is_picture:
         hornbeam.draw(model, root=root, max_depth=depth).save(output)
         note(f"Wrote {output}.")
     elif output is not None and output.lower().endswith(_PAGES):
@@ -76,7 +76,7 @@ def export(
         elif form == "python":
             text = hornbeam.export_python(model, proba=proba)
         else:
-            text = hornbeam.export_graphviz(model, filled=True, rounded=True)
+            text = cast(str, hornbeam.export_graphviz(model, filled=True, rounded=True))
         _write(json_text({"format": form, "text": text}) if as_json else text, output)
 
 
