@@ -109,10 +109,8 @@ def test_bounds_never_hide_the_best_split(criterion, kind):
     if kind == "sorted":
         X = np.sort(X, axis=0)
     y = y if criterion == "squared_error" else y > 0.3
-    tree, w = (
-        tree_for(criterion, max_depth=14),
-        rng.lognormal(size=len(X)) if kind == "noise" else None,
-    )
+    tree = tree_for(criterion, max_depth=14)
+    w = rng.lognormal(size=len(X)) if kind == "noise" else None
     assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w))
 
 

@@ -95,10 +95,8 @@ def rpart(name):
 
 
 def test_rparts_california_tree():
-    X, reference = (
-        pd.read_csv(shared_file("data/california_housing.csv.gz")),
-        rpart("california_housing"),
-    )
+    X = pd.read_csv(shared_file("data/california_housing.csv.gz"))
+    reference = rpart("california_housing")
     y = X.pop("MedHouseVal")
     tree = hb.DecisionTreeRegressor(
         min_samples_split=20, min_samples_leaf=7, ccp_alpha=0.001 * y.var(ddof=0)
@@ -118,10 +116,8 @@ def test_rparts_categorical_splits(name, file):
     y, rows_at = X.pop("class"), {1: np.arange(len(X))}
     splits = [node for node in rpart(name)["nodes"] if "variable" in node]
     for node in splits:
-        rows, stump = (
-            rows_at[node["id"]],
-            hb.DecisionTreeClassifier(max_depth=1, min_samples_leaf=7),
-        )
+        rows = rows_at[node["id"]]
+        stump = hb.DecisionTreeClassifier(max_depth=1, min_samples_leaf=7)
         tree = stump.fit(X.iloc[rows], y.iloc[rows]).tree_
         gain = tree.impurity * tree.n_node_samples @ [1, -1, -1]
         cells = X[node["variable"]].iloc[rows]

@@ -24,7 +24,9 @@ def table(first, stop):
     X = pd.DataFrame(
         {
             "票价": i * 37 % 101 / 10,
-            "colour": np.array(["red", "초록", "it's", "blue", "new"])[np.where(i < 80, i % 4, i % 5)],
+            "colour": np.array(["red", "초록", "it's", "blue", "new"])[
+                np.where(i < 80, i % 4, i % 5)
+            ],
             "size": pd.Categorical.from_codes(i // 2 % 3, ["S", "M", "L"], ordered=True),
             "zone": pd.Categorical(i // 3 % 3 * 10),
             "member": pd.array(i % 7 < 3, "boolean"),
@@ -43,7 +45,9 @@ def answers(model):
     if hasattr(model, "predict_proba"):
         found["predict_proba"] = np.asarray(model.predict_proba(X)).tolist()
     found["feature_importances_"] = model.feature_importances_.tolist()
-    return found | {name: getattr(model, name) for name in ("oob_score_", "ccp_alpha_") if hasattr(model, name)}
+    return found | {
+        name: getattr(model, name) for name in ("oob_score_", "ccp_alpha_") if hasattr(model, name)
+    }
 
 
 def fitted_samples():

@@ -83,12 +83,10 @@ def grow(grower: Grower, budget: int) -> bool:
             frontier.expand_best_split()
         frontier.stack_size -= 1
         waiting = frontier.stack[frontier.stack_size]
-        node.start, node.stop, node.depth, node.key = (
-            waiting.start,
-            waiting.stop,
-            waiting.depth,
-            waiting.key,
-        )
+        node.start = waiting.start
+        node.stop = waiting.stop
+        node.depth = waiting.depth
+        node.key = waiting.key
         node.lower, node.upper = waiting.lower, waiting.upper
         _grow_node(grower, node)
         budget -= node.stop - node.start + 8

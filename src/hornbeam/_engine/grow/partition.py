@@ -54,17 +54,13 @@ class Partition(Record):
     @kernel
     def divide(self, cut: float, blanks_left: bool) -> int:
         """Put the left child's rows first, keeping their order, and return how many they are."""
-        cells, left_rows, right_rows, rows = (
-            self.cells,
-            self.left_rows,
-            self.right_rows,
-            self.criterion.rows,
-        )
-        start, size, blank = (
-            self.criterion.start,
-            self.criterion.size,
-            where(blanks_left, -inf, nan),
-        )
+        cells = self.cells
+        left_rows = self.left_rows
+        right_rows = self.right_rows
+        rows = self.criterion.rows
+        start = self.criterion.start
+        size = self.criterion.size
+        blank = where(blanks_left, -inf, nan)
         n_left = n_right = blanks = 0
         for first in range(0, size, LANES):
             here, their_rows = load(cells, first), load(rows, start + first)

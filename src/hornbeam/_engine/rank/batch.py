@@ -77,11 +77,9 @@ def rank_batch(batch: Batch) -> None:
 
 @inline
 def _read(batch: Batch, index: int, first: int, stop: int) -> None:
-    survey, values, start = (
-        batch.surveys[batch.first_column + index],
-        batch.column.values,
-        batch.start_of(index),
-    )
+    survey = batch.surveys[batch.first_column + index]
+    values = batch.column.values
+    start = batch.start_of(index)
     source, step, offset = batch.source, batch.row_step, index * batch.column_step
     lows, highs = spread(survey.least if first else inf), spread(survey.most if first else -inf)
     fractions, blanks = spread(0.0), 0

@@ -54,11 +54,9 @@ class Blocks(Record):
     def read_keys(self, group: int, number_bits: int) -> bool:
         """Put row numbers under the codes, and blanks at their end. False if no lane varies."""
         slots, codes, keys, rows = self.slots, self.codes, self.keys, self.criterion.rows
-        start, columns, kinds = (
-            self.criterion.start,
-            load(slots.column, group),
-            load(slots.kind, group),
-        )
+        start = self.criterion.start
+        columns = load(slots.column, group)
+        kinds = load(slots.kind, group)
         blank = where(kinds == BLANKS_RIGHT, load(slots.top, group) + 1, 0)
         used, are_neighbours = where(kinds == UNUSED, 0, -1), slots.are_neighbours[group]
         codes.read(rows, start, self.criterion.size, columns, are_neighbours, keys)
@@ -77,12 +75,10 @@ class Blocks(Record):
     @inline
     def sum_terms(self, number_mask: int) -> None:
         """With several channels, add up their terms in `gains`, a channel at a time."""
-        criterion, keys, terms, left_weights = (
-            self.criterion,
-            self.keys,
-            self.gains,
-            self.left_weight,
-        )
+        criterion = self.criterion
+        keys = self.keys
+        terms = self.gains
+        left_weights = self.left_weight
         end, output, left_weight = (criterion.size - 1) * LANES, 0, spread(0.0)
         for at in range(0, end, LANES):
             left_weight += self.weights_of(load(keys, at) & number_mask)

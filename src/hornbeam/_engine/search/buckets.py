@@ -140,11 +140,9 @@ class Buckets(Record):
     @inline
     def add_terms(self, histogram: Histogram, channel: int, needs_bounds: bool) -> None:
         """Add one channel's part to every cut's terms and every bucket's bound."""
-        criterion, arena, size_slot = (
-            self.criterion,
-            self.histograms.arena,
-            self.histograms.size_slot,
-        )
+        criterion = self.criterion
+        arena = self.histograms.arena
+        size_slot = self.histograms.size_slot
         whole, mean = criterion.totals[channel], criterion.means[channel]
         before, weight_before, edge_before = spread(0.0), spread(0.0), spread(0.0)
         for bucket in range(histogram.n_buckets):

@@ -104,10 +104,8 @@ class Categories(NoCategories):
         """Fill `order` with the places, by rising score. Scores too close to matter tie."""
         lowest, highest, bits = inf, -inf, bit_length(self.n_present)
         for index in range(self.n_present):
-            lowest, highest = (
-                minimum(self.score[index], lowest),
-                maximum(self.score[index], highest),
-            )
+            lowest = minimum(self.score[index], lowest)
+            highest = maximum(self.score[index], highest)
         steps = float(1 << minimum(40, 61 - bits))
         for index in range(self.n_present):
             share = (self.score[index] - lowest) / (highest - lowest) if highest > lowest else 0.0

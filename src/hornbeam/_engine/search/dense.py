@@ -66,11 +66,9 @@ class SortingSplitter(DenseSplitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        criterion, cells, is_category = (
-            self.contest.criterion,
-            self.cells,
-            int(self.categories.has(column)),
-        )
+        criterion = self.contest.criterion
+        cells = self.cells
+        is_category = int(self.categories.has(column))
         blank_code = where(self.has_blanks[column], 0, -1)
         for first in range(0, criterion.size, LANES):
             codes = self.codes.down(criterion.rows_from(first), column)
@@ -78,12 +76,10 @@ class SortingSplitter(DenseSplitter):
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner, cells, words, size = (
-            self.scanner,
-            self.cells,
-            self.scanner.words,
-            self.contest.criterion.size,
-        )
+        scanner = self.scanner
+        cells = self.cells
+        words = self.scanner.words
+        size = self.contest.criterion.size
         above_all, known = self.codes.top[column] + 1.0, 0
         for number in range(size):
             words[number] = int(minimum(cells[number], above_all)) << NUMBER_BITS | number
@@ -128,12 +124,10 @@ class DrawingSplitter(DenseSplitter):
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner, cells, words, size = (
-            self.scanner,
-            self.cells,
-            self.scanner.words,
-            self.contest.criterion.size,
-        )
+        scanner = self.scanner
+        cells = self.cells
+        words = self.scanner.words
+        size = self.contest.criterion.size
         lows, highs = spread(inf), spread(-inf)
         for first in range(0, size, LANES):
             lows, highs = minimum(load(cells, first), lows), maximum(load(cells, first), highs)

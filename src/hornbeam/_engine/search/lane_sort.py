@@ -17,18 +17,14 @@ def _sort_tile(keys: Array, at: int, is_bitonic: bool) -> None:
     a, b, c, d = load(keys, at), load(keys, at + 8), load(keys, at + 16), load(keys, at + 24)
     e, f, g, h = load(keys, at + 32), load(keys, at + 40), load(keys, at + 48), load(keys, at + 56)
     if not is_bitonic:  # Make a to d rise and e to h fall.
-        (a, b), (c, d), (h, g), (f, e) = (
-            _ordered(a, b),
-            _ordered(c, d),
-            _ordered(h, g),
-            _ordered(f, e),
-        )
-        (a, c), (b, d), (h, f), (g, e) = (
-            _ordered(a, c),
-            _ordered(b, d),
-            _ordered(h, f),
-            _ordered(g, e),
-        )
+        a, b = _ordered(a, b)
+        c, d = _ordered(c, d)
+        h, g = _ordered(h, g)
+        f, e = _ordered(f, e)
+        a, c = _ordered(a, c)
+        b, d = _ordered(b, d)
+        h, f = _ordered(h, f)
+        g, e = _ordered(g, e)
         (b, c), (g, f) = _ordered(b, c), _ordered(g, f)
     (a, e), (b, f), (c, g), (d, h) = _ordered(a, e), _ordered(b, f), _ordered(c, g), _ordered(d, h)
     (a, c), (b, d), (e, g), (f, h) = _ordered(a, c), _ordered(b, d), _ordered(e, g), _ordered(f, h)

@@ -68,11 +68,9 @@ class Refiner(Record):
     def is_lane_live(self, histogram: Histogram, lane: int) -> bool:
         """Also rules out the buckets that are known to hold a single, common value."""
         buckets, slot = self.buckets, histogram.group + lane
-        arena, codes, column = (
-            buckets.histograms.arena,
-            buckets.histograms.codes,
-            int(buckets.slots.column[slot]),
-        )
+        arena = buckets.histograms.arena
+        codes = buckets.histograms.codes
+        column = int(buckets.slots.column[slot])
         arena[histogram.bounds + lane] = -inf  # Bucket 0 stands for blanks, which need no sorting.
         is_live = buckets.best_bound[slot] >= buckets.contest.floor
         if not is_live or not codes.knows_ties(column):
@@ -99,10 +97,8 @@ class Refiner(Record):
                 lane = lowest_bit(lanes_left)
                 lanes_left &= lanes_left - 1
                 slot, bounds = histogram.group + lane, histogram.bounds + lane
-                (lowest, shift, last), column = (
-                    self.ranges_of(slot),
-                    int(buckets.slots.column[slot]),
-                )
+                lowest, shift, last = self.ranges_of(slot)
+                column = int(buckets.slots.column[slot])
                 blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
                 for first in range(chunk, minimum(chunk + _CHUNK, criterion.size), LANES):
                     here = codes.down(criterion.rows_from(first), column)
@@ -158,11 +154,9 @@ class Refiner(Record):
     @inline
     def move_buckets(self, sums: int, first: int, stop: int) -> None:
         """Move whole buckets to the scanner's left side."""
-        histograms, scanner, criterion = (
-            self.buckets.histograms,
-            self.scanner,
-            self.buckets.criterion,
-        )
+        histograms = self.buckets.histograms
+        scanner = self.scanner
+        criterion = self.buckets.criterion
         first_slot, stop_slot = criterion.weight_slots()
         for slot in range(histograms.width):
             moved = 0.0

@@ -101,8 +101,6 @@ class Slots(Record):
             at = lane
             while gains[at] < contest.floor:
                 at += LANES
-            column, blanks_left = (
-                int(self.column[group + lane]),
-                self.kind[group + lane] == BLANKS_LEFT,
-            )
+            column = int(self.column[group + lane])
+            blanks_left = self.kind[group + lane] == BLANKS_LEFT
             contest.offer(gains[at], column, float(cuts[at] >> shift), blanks_left)

@@ -41,17 +41,13 @@ class SparseSplitter(Splitter):
     @kernel
     def gather_column(self, column: int, stop: int) -> int:
         """Append a column's entries at this node to the words, and return where they end."""
-        criterion, rows, number_of = (
-            self.contest.criterion,
-            self.contest.criterion.rows,
-            self.number_of,
-        )
-        start, last, words, row_of = (
-            criterion.start,
-            criterion.size - 1,
-            self.scanner.words,
-            self.entries.row,
-        )
+        criterion = self.contest.criterion
+        rows = self.contest.criterion.rows
+        number_of = self.number_of
+        start = criterion.start
+        last = criterion.size - 1
+        words = self.scanner.words
+        row_of = self.entries.row
         if self.numbered_at != self.n_searches:
             self.numbered_at = self.n_searches
             for number in range(criterion.size):
