@@ -51,6 +51,15 @@ def test_every_strategy_grows_the_same_tree(criterion):
         assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w)), seed
 
 
+def test_columns_of_zeros_and_ones(criterion):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = (rng.random((600, 19)) < rng.random(19)) * 1.0
+        y, w = targets(rng, X, criterion, 1 + seed % 2), weights(rng, len(X))
+        tree = tree_for(criterion, max_features=[1.0, 0.5, 1.0][seed % 3], random_state=0)
+        assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w)), seed
+
+
 def test_monotonic_constraints(criterion):
     for seed in range(8):
         rng = np.random.default_rng(seed)

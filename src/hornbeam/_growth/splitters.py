@@ -114,6 +114,7 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         last=last,
         arena=np.empty(max(_ARENA, smallest_arena)),
         places=keys,
+        channel_sums=np.empty(space.training.target.width * LANES),
     )
     buckets = Buckets(
         **shared,

@@ -9,13 +9,16 @@ from hornbeam._engine.jit.lanes import (
     Lanes,
     add_to_half,
     greatest,
+    lane_bits,
     lane_numbers,
     load,
     maximum,
     minimum,
     prefetch,
+    scatter,
     spread,
     store,
+    to_float,
     where,
 )
 from hornbeam._engine.search.codes import LOOKAHEAD, Codes
@@ -28,6 +31,7 @@ NO_SLOT = -1
 _LEAST_ROWS_PER_BUCKET = 6  # For each channel: scoring a bucket costs about as much as these.
 _CACHED_BUCKETS = 192  # This many stay in the first-level cache.
 _SAMPLE = 32
+_FLAG_ROWS = 256
 _LONG_TAILS = 24  # The range of the targets over their mean deviation. A normal sample has 10.
 
 
@@ -61,6 +65,7 @@ class Histograms(Record):
     """By slot, the arguments of `bucket_of`."""
     arena: Array
     places: Array
+    channel_sums: Array
     width: int = 0
     """Doubles per bucket: the criterion's sums, then those of the next two that are in use."""
     rows_slot: int = 0
@@ -137,10 +142,53 @@ class Histograms(Record):
         """Sum the buckets. With their places found beforehand, adds do not wait for each other."""
         for at in range(histogram.sums, histogram.bounds, LANES):
             store(self.arena, at, spread(0.0))
+        kinds = load(self.slots.kind, histogram.group)
+        has_blanks = lane_bits((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT)) != 0
+        is_plain = self.rows_slot == NO_SLOT and not has_blanks
+        if is_plain and greatest(load(self.slots.top, histogram.group)) <= 1:
+            self.fill_flags(histogram)
+            return
         for first in range(0, self.criterion.size, LOOKAHEAD):
             count = minimum(self.criterion.size - first, LOOKAHEAD)
             self.find_places(histogram, first, count)
             self.add_rows(histogram.group, first, count)
+
+    @kernel
+    def fill_flags(self, histogram: Histogram) -> None:
+        """Columns of 0 and 1, such as one-hot ones: a product sums the ones, with no scattering."""
+        criterion, arena, group = self.criterion, self.arena, histogram.group
+        columns, in_turn = load(self.slots.column, group), self.slots.are_neighbours[group]
+        used, is_sole = load(self.slots.top, group), criterion.n_scored == 1
+        sums = self.channel_sums
+        for channel in range(criterion.n_channels):
+            store(sums, channel * LANES, spread(0.0))
+        sole, weight = spread(0.0), spread(0.0)
+        for first in range(0, criterion.size, _FLAG_ROWS):
+            count = minimum(criterion.size - first, _FLAG_ROWS)
+            self.codes.read(
+                criterion.rows, criterion.start + first, count, columns, in_turn, self.places
+            )
+            for index in range(count):
+                flags = to_float(load(self.places, index * LANES) & used)
+                weight += flags * criterion.weight[first + index]
+                if is_sole:
+                    sole += flags * criterion.sole_amount(first + index)
+                else:
+                    criterion.add_where(sums, first + index, flags)
+        # The last of the sums that make up the weight takes whatever the others leave of it.
+        (first_slot, stop_slot), lanes = (
+            criterion.weight_slots(),
+            lane_numbers() * histogram.lane_size,
+        )
+        weight_left = criterion.total_weight
+        for slot in range(criterion.width):
+            ones, whole = weight, weight_left
+            if slot + 1 != stop_slot:
+                ones, whole = sole + load(sums, slot * LANES), criterion.totals[slot]
+            if first_slot <= slot < stop_slot:
+                weight, weight_left = weight - ones, weight_left - whole
+            scatter(arena, histogram.sums + self.width + slot, lanes, whole - ones)
+            scatter(arena, histogram.sums + 2 * self.width + slot, lanes, ones)
 
     @inline
     def find_places(self, histogram: Histogram, first: int, count: int) -> None:
