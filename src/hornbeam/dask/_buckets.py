@@ -1,11 +1,6 @@
-"""Ranges of values that all partitions share, and each partition's passes over its own rows.
-
-The edges come from a sample. They decide how many rows have to be fetched, never which split wins.
-"""
+"""One partition's passes over its cells: to number their buckets, sum those, and fetch some."""
 
 from collections.abc import Mapping
-from itertools import accumulate
-from math import ceil, isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,71 +15,11 @@ from hornbeam._engine.partitions.cells import (
     pick_cells,
     sum_buckets,
 )
+from hornbeam.dask._grid import Grid
 from hornbeam.dask._nodes import Agreement, Placement
-from hornbeam.dask._partitions import Floats, Labels, Partitions
+from hornbeam.dask._partitions import Floats, Labels
 
-_FEWEST_EDGES, _MOST_EDGES = 4, 1 << 14
-_SAMPLE_PER_EDGE = 8
-_MOST_SUMS = 1 << 20  # For one node.
 _BLOCK_CELLS = 1 << 17
-
-
-class Grid(NamedTuple):
-    """A column's bucket 0 has its blanks. Each category has a bucket, and so has each edge."""
-
-    edges: dict[int, Floats]
-    """For each ordered column, the greatest value of each bucket. The last is infinity."""
-    first_bucket: NDArray[np.int64]
-    """Where each column's buckets start, and where the last end."""
-    width: int
-    """The sums of a bucket: one for each class or one for the target, its weight, its rows."""
-
-    @property
-    def n_buckets(self) -> int:
-        return int(self.first_bucket[-1])
-
-    def span(self, column: int) -> slice:
-        return slice(*self.first_bucket[column : column + 2])
-
-
-def make_grid(data: Partitions, placements: list[Any]) -> Grid:
-    """`placements` have the root alone."""
-    n_rows, width = sum(part.n_rows for part in data.weight_surveys), data.target.width + 2
-    # Noise moves a sum by about the root of the rows: smaller buckets could rule out little more.
-    n_edges = min(isqrt(n_rows) // 2, _MOST_EDGES, _MOST_SUMS // (width * data.n_columns))
-    share = max(n_edges, _FEWEST_EDGES) * _SAMPLE_PER_EDGE / n_rows
-    parts = data.cluster.map(_sample, data.cells, placements, range(len(placements)), share=share)
-    sample = np.concatenate(data.cluster.gather(parts))
-    step = max(1, len(sample) // max(n_edges, _FEWEST_EDGES))
-    edges, sizes = {}, []
-    for column in range(data.n_columns):
-        kind = data.schema.type_of(column)
-        if not kind.is_unordered:
-            edges[column] = _edges(sample[:, column].astype(np.float64), step)
-        sizes.append(1 + len(edges.get(column, kind.categories)))
-    return Grid(edges, np.array(list(accumulate(sizes, initial=0)), np.int64), width)
-
-
-def _sample(cells: NDArray[Any], placement: Placement, seed: int, share: float) -> NDArray[Any]:
-    rows = placement.get(0, np.empty(0, np.int32))
-    return cells[np.random.default_rng(seed).choice(rows, ceil(len(rows) * share))]
-
-
-def _edges(sample: Floats, step: int) -> Floats:
-    """A common value gets a bucket to itself, which then never has to be fetched."""
-    values = np.sort(sample[sample == sample])
-    chosen = values[step // 2 :: step]
-    is_common = np.searchsorted(values, chosen, "right") - np.searchsorted(values, chosen) > 1
-    return np.unique([*chosen, *_just_below(chosen[is_common]), *values[:1], *values[-1:], np.inf])
-
-
-def _just_below(values: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.nextafter(values, -np.inf)
-
-
-def holds_one_value(edges: Floats) -> NDArray[np.bool_]:
-    return _just_below(edges) == np.append(-np.inf, edges[:-1])
 
 
 def bucket_numbers(cells: NDArray[Any], grid: Grid) -> NDArray[Any]:
@@ -126,15 +61,21 @@ def _amounts(criterion: Any, labels: Labels, rows: NDArray[Any], is_classes: boo
 
 
 def bucket_sums(
-    buckets: NDArray[Any], labels: Labels, placement: Placement, agreement: Agreement, grid: Grid
+    buckets: NDArray[Any],
+    labels: Labels,
+    placement: Placement,
+    agreement: Agreement,
+    merged: Mapping[int, NDArray[np.int32]],
+    grid: Grid,
 ) -> dict[int, Floats]:
     found = {}
     for node, criterion in agreement.criteria(labels, placement):
         rows = packed(placement[node])
-        found[node] = sums = np.zeros((grid.n_buckets, grid.width))
+        found[node] = sums = np.zeros((merged[node][-1] + 1, grid.width))
         tally = Tally(
             buckets=packed(buckets).reshape(-1),
             first_bucket=grid.first_bucket[:-1].copy(),
+            merged=packed(merged[node]),
             rows=rows,
             **_amounts(criterion, labels, rows, agreement.n_classes > 0)._asdict(),
             sums=sums.reshape(-1),

@@ -1,7 +1,7 @@
 """Nodes whose rows are spread over the partitions, and how they come to be described."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,6 +116,8 @@ class Node:
     depth: int
     start: int = 0
     """Its first position, if all rows were listed leaf by leaf."""
+    ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    """For each column that has been cut above it, the range of the node's cells."""
     totals: Any = None
     splitter: Any = None
     """The engine's, with a criterion that describes the whole node and a contest that is open."""

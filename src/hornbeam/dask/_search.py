@@ -15,7 +15,8 @@ from hornbeam._engine.partitions.scoring import (
 )
 from hornbeam._engine.search.categories import EXHAUSTIVE_LIMIT
 from hornbeam._engine.search.contest import NO_COLUMN
-from hornbeam.dask._buckets import Fetched, Grid, Request, holds_one_value
+from hornbeam.dask._buckets import Fetched, Request
+from hornbeam.dask._grid import Grid, holds_one_value
 from hornbeam.dask._nodes import Node
 from hornbeam.dask._partitions import Floats
 

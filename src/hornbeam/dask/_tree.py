@@ -17,7 +17,8 @@ from hornbeam._growth.pieces import Piece, join, make_output, take_piece
 from hornbeam._growth.settings import Settings
 from hornbeam._model.pruning import prune_by_alpha, within_limits
 from hornbeam._model.tree import Tree
-from hornbeam.dask._buckets import Grid, added, bucket_numbers, bucket_sums, fetch, make_grid
+from hornbeam.dask._buckets import Request, added, bucket_numbers, bucket_sums, fetch
+from hornbeam.dask._grid import Grid, grid_for, make_grid
 from hornbeam.dask._nodes import Describer, Node
 from hornbeam.dask._partitions import Partitions
 from hornbeam.dask._routing import Border, Moves, in_root, merged_border, route, rows_of
@@ -82,20 +83,24 @@ class _Growth:
         return large
 
     def _search(self, nodes: Sequence[Node], grid: Grid) -> Iterator[tuple[Node, Split | None]]:
-        cluster, at_once = self.cluster, max(1, _SUMS_AT_ONCE // (grid.n_buckets * grid.width))
-        inputs = self.buckets, self.data.labels, self.placements
-        slim_grid = grid._replace(edges={})
-        for first in range(0, len(nodes), at_once):
-            batch = nodes[first : first + at_once]
-            agreement = self.describer.agreement(batch)
-            parts = cluster.map(bucket_sums, *inputs, agreement=agreement, grid=slim_grid)
-            sums = cluster.merge(added, parts)
-            searches = {node: Search(node, sums.pop(node.number), grid) for node in batch}
-            while self._refine(searches, grid):
+        for grids in _in_batches(nodes, grid):
+            merged = {node.number: buckets for node, (_, buckets) in grids.items()}
+            parts = self.cluster.map(
+                bucket_sums,
+                self.buckets,
+                self.data.labels,
+                self.placements,
+                agreement=self.describer.agreement(list(grids)),
+                merged=merged,
+                grid=grid._replace(edges={}),
+            )
+            sums = self.cluster.merge(added, parts)
+            searches = {node: Search(node, sums.pop(node.number), grids[node][0]) for node in grids}
+            while self._refine(searches, grid, merged):
                 pass
             yield from ((node, search.winner()) for node, search in searches.items())
 
-    def _refine(self, searches: dict[Node, Search], grid: Grid) -> bool:
+    def _refine(self, searches: dict[Node, Search], grid: Grid, merged: dict[int, Any]) -> bool:
         """Fetch and score some of the buckets that could still win. False if there is none."""
         most_cells = _FETCHED_AT_ONCE // (grid.width + 4) // len(searches)
         wanted = {node: search.request(most_cells) for node, search in searches.items()}
@@ -109,7 +114,10 @@ class _Growth:
             self.data.labels,
             self.placements,
             agreement=self.describer.agreement(list(requests)),
-            requests={node.number: request for node, request in requests.items()},
+            requests={
+                node.number: Request(np.flatnonzero(np.isin(merged[node.number], buckets)), n_cells)
+                for node, (buckets, n_cells) in requests.items()
+            },
             first_bucket=grid.first_bucket,
         )
         parts = self.cluster.gather(tasks)
@@ -126,7 +134,9 @@ class _Growth:
         self.pieces += [self._leaf(node) for node in winners if node not in splits]
         if not splits:
             return []
-        pairs = {node: (self._child(node, 0), self._child(node, 1)) for node in splits}
+        pairs = {
+            node: [self._child(node, splits[node], side) for side in (0, 1)] for node in splits
+        }
         moves = Moves(
             {node.number: (splits[node], a.number, b.number) for node, (a, b) in pairs.items()},
             frozenset(node.number for node in self.waiting),
@@ -146,9 +156,11 @@ class _Growth:
             self.pieces.append(piece)
         return children
 
-    def _child(self, parent: Node, side: int) -> Node:
-        key = draw(parent.key, CHILD, side)
-        return Node(next(self.numbers), key, parent.depth + 1, parent.start)
+    def _child(self, parent: Node, split: Split, side: int) -> Node:
+        key, ranges = draw(parent.key, CHILD, side), dict(parent.ranges)
+        low, high = ranges.get(split.column, (-np.inf, np.inf))
+        ranges[split.column] = (split.cut, high) if side else (low, split.cut)
+        return Node(next(self.numbers), key, parent.depth + 1, parent.start, ranges)
 
     def _leaf(self, node: Node) -> Piece:
         training = self.describer.space.training
@@ -179,6 +191,17 @@ class _Growth:
         jobs = [Subtrees(group, *shared, limits.root_weight, limits.root_loss) for group in groups]
         for _, pieces in self.cluster.regroup(divided, grow_subtrees, jobs):
             self.pieces += pieces
+
+
+def _in_batches(nodes: Sequence[Node], grid: Grid) -> Iterator[dict[Node, tuple[Grid, Any]]]:
+    """As many nodes at a time as one pass may sum, each with its own grid."""
+    batch, n_sums = {}, 0
+    for node in nodes:
+        batch[node] = own, merged = grid_for(node, grid)
+        n_sums += own.n_buckets * own.width + len(merged) // 2
+        if n_sums >= _SUMS_AT_ONCE or node is nodes[-1]:
+            yield batch
+            batch, n_sums = {}, 0
 
 
 def _with_split(leaf: Piece, split: Split, border: Border) -> Piece:

@@ -47,25 +47,27 @@ class Tally(Record):
     buckets: Array
     first_bucket: Array
     """Where each column's buckets start among those of all columns."""
+    merged: Array
+    """For each of those, the node's own bucket that it is part of."""
     rows: Array
     channel: Array
     amount: Array
     weight: Array
     sums: Array
-    """For each bucket `width` sums: the channels, the weight and the number of rows."""
+    """For each of the node's buckets `width` sums: the channels, the weight and the number of rows."""
     width: int
 
 
 @entry
 def sum_buckets(tally: Tally) -> None:
     buckets, first_bucket, rows, sums = tally.buckets, tally.first_bucket, tally.rows, tally.sums
-    n_columns, width = len(first_bucket), tally.width
+    n_columns, width, merged = len(first_bucket), tally.width, tally.merged
     for number in range(len(rows)):
         prefetch(buckets, int(rows[minimum(number + _LOOKAHEAD, len(rows) - 1)]) * n_columns)
         row_start, channel = int(rows[number]) * n_columns, int(tally.channel[number])
         amount, weight = tally.amount[number], tally.weight[number]
         for column in range(n_columns):
-            at = (first_bucket[column] + int(buckets[row_start + column])) * width
+            at = int(merged[first_bucket[column] + int(buckets[row_start + column])]) * width
             sums[at + channel] += amount
             add_pair(sums, at + width - 2, weight, 1.0)
 
