@@ -1,5 +1,6 @@
 """Forests on partitions, and forests and searches under joblib's backends."""
 
+import os
 import pickle
 
 import joblib
@@ -11,7 +12,9 @@ from support import problems
 from support.partitioned import assert_same_model, fit_divided, random_edges
 
 from hornbeam import (
+    DecisionTreeClassifier,
     ExtraTreesRegressor,
+    GridSearchCV,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -78,3 +81,33 @@ def test_threads_and_one_job_stay_in_this_process(monkeypatch):
     for backend, n_jobs in ("threading", 2), ("dask", 1):
         with joblib.parallel_config(backend=backend), pytest.raises(TypeError, match="NoneType"):
             RandomForestClassifier(2, n_jobs=n_jobs).fit(X, y)
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_backend_scores_the_same_folds_elsewhere(backend):
+    def score_and_process(model, X, y):
+        return {"accuracy": model.score(X, y), "process": os.getpid()}
+
+    X, y, _ = problem("gini", 45)
+    grid = {"max_depth": [1, 3], "min_samples_leaf": [1, 4]}
+    forest = RandomForestClassifier(2, random_state=0)
+    search = GridSearchCV(forest, grid, cv=2, scoring=score_and_process, refit="accuracy")
+    expected = clone(search).fit(X, y)
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        search.fit(X, y)
+    assert_same_model(search.best_estimator_, expected.best_estimator_)
+    for fold in "split0", "split1":
+        scores = (each.cv_results_[f"{fold}_test_accuracy"] for each in (search, expected))
+        np.testing.assert_equal(*scores)
+        assert os.getpid() not in search.cv_results_[f"{fold}_test_process"]
+
+
+def test_rows_of_a_search_are_sent_to_the_cluster_once(client, monkeypatch):
+    sent, scatter = [], client.scatter
+    monkeypatch.setattr(
+        client, "scatter", lambda data, **o: sent.append(data) or scatter(data, **o)
+    )
+    X, y, _ = problem("gini", 30)
+    with joblib.parallel_config(backend="dask"):
+        GridSearchCV(DecisionTreeClassifier(max_depth=1), {"min_samples_leaf": [1, 2]}).fit(X, y)
+    assert [parcel.contents[0].X is X for parcel in sent] == [True]

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from hornbeam._backends import Parcel
+from hornbeam._backends import run_remotely
 from hornbeam._engine.jit import Record
 from hornbeam._growth.forest import Sampling, grow_trees
 from hornbeam._growth.training import Training
@@ -39,8 +38,8 @@ class _Flat:
         return self.kind(**arrays, **self.numbers)
 
 
-def _grow_batch(parcel: Parcel, seeds: Sequence[int]) -> list[Tree]:
-    state, sampling = parcel.contents
+def _grow_batch(shared: tuple[dict[str, Any], Sampling], seeds: Sequence[int]) -> list[Tree]:
+    state, sampling = shared
     training = object.__new__(Training)
     for name, value in state.items():
         setattr(training, name, value.record() if isinstance(value, _Flat) else value)
@@ -61,9 +60,9 @@ def grow_trees_remotely(
     }
     table = training.table
     n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
-    parcel, trees = Parcel((state, sampling), n_cells), []
     batches = [seeds[first:stop] for first, stop in row_ranges(len(seeds), n_jobs)]
-    for batch in Parallel(n_jobs, batch_size=1)(delayed(_grow_batch)(parcel, b) for b in batches):
+    trees = []
+    for batch in run_remotely(_grow_batch, (state, sampling), 8 * n_cells, batches, n_jobs):
         trees += batch
         for _ in batch:
             on_tree()

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
+from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._model.model import model_of
 from hornbeam.model_selection._families import (
     FORESTS,
@@ -109,7 +110,13 @@ def _trials(
 ) -> Iterator[_Trial]:
     folds = ({"train": rows.take(train), "test": rows.take(test)} for train, test in splits)
     jobs = ((family, fold, plan) for fold in folds for family in families)
-    if plan.n_jobs in (None, 1):
+    if n_remote := remote_jobs(plan.n_jobs):
+        n_bytes = (
+            8 * rows.count * (len(splits) + np.prod(getattr(rows.X, "shape", ())[1:], dtype=int))
+        )
+        pairs = [(family, fold) for fold in range(len(splits)) for family in families]
+        trials = iter(run_remotely(_try_on, (rows, splits, plan), int(n_bytes), pairs, n_remote))
+    elif plan.n_jobs in (None, 1):
         trials = (_try(*job) for job in jobs)
     else:
         # Growing frees the GIL, and threads need no copy of the data or of compiled code.
@@ -124,6 +131,12 @@ def _trials(
     n_candidates = sum(len(family.members) for family in families)
     title = f"{n_candidates} candidates, {len(splits)} folds"
     return iter(tqdm(trials, title, total=len(families) * len(splits), unit="fit"))
+
+
+def _try_on(shared: tuple[Rows, Sequence[Split], Plan], job: tuple[Family, int]) -> _Trial:
+    (rows, splits, plan), (family, fold) = shared, job
+    train, test = splits[fold]
+    return _try(family, {"train": rows.take(train), "test": rows.take(test)}, plan)
 
 
 def _try(family: Family, fold: Mapping[str, Rows], plan: Plan) -> _Trial:
