@@ -101,8 +101,8 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
     keys, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
-    shared = {"contest": contest, "criterion": contest.criterion, "slots": slots}
-    steps = {"left_weight": left_weight, "gains": gains}
+    shared: dict[str, Any] = {"contest": contest, "criterion": contest.criterion, "slots": slots}
+    steps: dict[str, Any] = {"left_weight": left_weight, "gains": gains}
     spare_bits = 31 - (int(codes.top.max()) + 1).bit_length()
     smallest_arena = 2 * LANES * (space.training.target.width + 5) * (MIN_BUCKETS + 4)
     lowest, shift, last = np.empty((3, n_slots), np.int32)
