@@ -27,8 +27,17 @@ from hornbeam._model.model import model_of
 COLUMNS = [f"x{column}" for column in range(20)]
 ROWS_PER_FILE = 250_000
 TREES = {"label": "DecisionTreeClassifier", "value": "DecisionTreeRegressor"}
-# The tasks that go through all of a partition's cells or buckets.
-PASSES = {"survey", "read_cells", "measure", "bucket_numbers", "bucket_sums", "fetch", "rows_of"}
+# The tasks that open a partition's cells or buckets, if only for some nodes' rows.
+PASSES = (
+    "survey",
+    "read_cells",
+    "measure",
+    "bucket_numbers",
+    "bucket_sums",
+    "fetch",
+    "route",
+    "rows_of",
+)
 
 
 def write_files(folder: Path, n_rows: int) -> None:

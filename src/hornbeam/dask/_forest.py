@@ -105,8 +105,8 @@ def grow_forest(
         chain: list[Any] = [0.0]
         for labels in data.labels:
             chain.append(cluster.client.submit(_odds_through, labels, chain[-1], heaviest))
-        *odds, total_odds = [0.0, *cluster.gather(chain[1:])]
-        draws = draws._replace(total_odds=total_odds)
+        through = cluster.gather(chain[1:])
+        odds, draws = [0.0, *through[:-1]], draws._replace(total_odds=through[-1])
 
     rows_each = min(size, data.n_rows)
     per_batch = min(data.rows_that_fit // rows_each, -(-len(seeds) // n_workers))

@@ -100,7 +100,8 @@ class Partitions:
         if class_weight is not None and target.classes is not None:
             classes = np.arange(target.width)
             factors = row_weights(None, class_weight, target, classes[:, np.newaxis])
-            if "balanced" in (class_weight if isinstance(class_weight, list) else [class_weight]):
+            (setting,) = class_weight if isinstance(class_weight, list | tuple) else [class_weight]
+            if setting == "balanced":
                 parts = cluster.map(_class_totals, self.labels, width=target.width)
                 totals = np.sum(cluster.gather(parts), axis=0)
                 factors = _balanced(classes, target.width, totals) if totals.any() else totals
