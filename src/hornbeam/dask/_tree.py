@@ -26,7 +26,7 @@ from hornbeam.dask._search import Search, Split
 from hornbeam.dask._subtrees import Place, Setup, Subtrees, grow_subtrees
 
 _SUMS_AT_ONCE = 1 << 21  # From one partition, in one pass.
-_FETCHED_AT_ONCE = 1 << 23  # Numbers, on the client.
+_FETCHED_AT_ONCE = 1 << 25  # Numbers, on the client.
 _CELLS_WORTH_SHARING = 1 << 25  # One worker finishes fewer before others could help.
 
 
