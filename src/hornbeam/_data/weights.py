@@ -28,7 +28,7 @@ def row_weights(
     settings = _one_per_output(class_weight, target.n_outputs)
     for setting, classes, positions in zip(settings, target.classes, labels.T, strict=True):
         if isinstance(setting, str):
-            weights *= _balanced(positions, len(classes), own).take(positions)
+            weights *= balancing_factors(positions, len(classes), own).take(positions)
         else:
             weights *= _from_mapping(setting, classes).take(positions)
     return _checked(
@@ -88,7 +88,7 @@ def _one_per_output(class_weight: Any, n_outputs: int) -> list[Any]:
     return [setting or {} for setting in settings]
 
 
-def _balanced(positions: NDArray[Any], n_classes: int, own: Weights | None) -> Weights:
+def balancing_factors(positions: NDArray[Any], n_classes: int, own: Weights | None) -> Weights:
     """Factors that give every class with any weight the same total, and keep the sum."""
     totals = np.bincount(positions, own, n_classes)
     present = totals > 0

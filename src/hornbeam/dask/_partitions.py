@@ -13,7 +13,7 @@ from hornbeam._data.reading import MOST_ROWS, read_table
 from hornbeam._data.schema import Schema, Target
 from hornbeam._data.table import ArrayTable, Table, packed
 from hornbeam._data.targets import numbers_of, open_vectors, read_target
-from hornbeam._data.weights import _balanced, row_weights
+from hornbeam._data.weights import balancing_factors, row_weights
 from hornbeam._growth.training import MAX_TARGET
 from hornbeam._growth.weighing import WeightSurvey, survey_weights, weighing_from
 from hornbeam.dask._cluster import Cluster
@@ -104,7 +104,9 @@ class Partitions:
             if setting == "balanced":
                 parts = cluster.map(_class_totals, self.labels, width=target.width)
                 totals = np.sum(cluster.gather(parts), axis=0)
-                factors = _balanced(classes, target.width, totals) if totals.any() else totals
+                factors = (
+                    balancing_factors(classes, target.width, totals) if totals.any() else totals
+                )
             self.labels = cluster.map(_with_factors, self.labels, factors=factors)
         surveys = cluster.gather(cluster.map(_survey_weights, self.labels))
         if not any(part.n_rows for part in surveys):
