@@ -54,7 +54,7 @@ class Tally(Record):
     amount: Array
     weight: Array
     sums: Array
-    """For each of the node's buckets `width` sums: the channels, the weight and the number of rows."""
+    """`width` sums for each of the node's buckets: the channels, the weight and the rows."""
     width: int
 
 
