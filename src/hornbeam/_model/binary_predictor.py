@@ -11,9 +11,10 @@ from hornbeam._data.table import Table
 from hornbeam._engine.predict.jobs import LABELS, LOOKUP, MEANS, SUMS
 from hornbeam._engine.predict.rows import Spines
 from hornbeam._model.batches import batches_of
-from hornbeam._model.layout import find_spines, lay_out, likeliest_labels, preorder_numbers
+from hornbeam._model.layout import Layout, find_spines, lay_out, preorder_numbers
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import Predictor
+from hornbeam._model.pruning import predictions_of
 from hornbeam._model.walkers import (
     ALL_VOTE,
     CHAINS,
@@ -22,6 +23,7 @@ from hornbeam._model.walkers import (
     FewRowsWalker,
     Order,
     Walker,
+    leaves_without_layout,
     sparse_walker,
 )
 from hornbeam._threads import row_ranges, run_in_threads, thread_count
@@ -34,6 +36,9 @@ _LEAST_TASK_STEPS = 75_000
 _USUAL_TASK_STEPS = 5_000_000
 _MOST_BLOCK_STEPS = 20_000_000
 _FEW_ROWS, _FEW_CELLS = 8, 2**13
+# Nanoseconds: to lay out a tree, and what doing without costs.
+_LAYOUT_COST, _LAYOUT_NODE_COST = 300_000, 20
+_PLAIN_CALL_COST, _PLAIN_ROW_COST = 40_000, 100
 
 
 class BinaryPredictor(Predictor):
@@ -41,12 +46,24 @@ class BinaryPredictor(Predictor):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._nodes, self._steps_per_row = lay_out(list(batches_of(model)), model.target)
         self._n_trees, self._width = len(model.trees), model.target.width
         row_cells = model.schema.n_columns + self._width
         self._few_rows = min(_FEW_ROWS, max(1, _FEW_CELLS // row_cells))
         self._idle: dict[np.dtype[Any], list[Walker]] = defaultdict(list)
         self._idle_for_few: dict[np.dtype[Any], list[FewRowsWalker]] = defaultdict(list)
+        self._patience = 0
+        if self._n_trees == 1:
+            self._patience = _LAYOUT_COST + _LAYOUT_NODE_COST * self.trees[0].n_nodes
+
+    def _puts_off_layout(self, table: Table) -> bool:
+        """Many trees predict just once. One is laid out when doing without has cost as much."""
+        row_cost = _PLAIN_ROW_COST + table.n_columns + 4 * self._width
+        self._patience = max(self._patience - _PLAIN_CALL_COST - table.n_rows * row_cost, 0)
+        return self._patience > 0
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return lay_out(list(batches_of(self.model)), self.target)
 
     @cached_property
     def _preorder(self) -> NDArray[np.int32]:
@@ -54,19 +71,23 @@ class BinaryPredictor(Predictor):
 
     @cached_property
     def _node_labels(self) -> NDArray[np.int32]:
-        return likeliest_labels(self.trees[0]).take(self._preorder)
+        return predictions_of(self.trees[0], self.target).astype(np.int32).take(self._preorder)
 
     @cached_property
     def _spines(self) -> Spines | None:
-        if not self._nodes.leans_left:
+        if not self._layout.nodes.leans_left:
             return None
-        return find_spines(self.trees, self._nodes, self.model.schema.n_columns)
+        return find_spines(self.trees, self._layout.nodes, self.model.schema.n_columns)
 
     def leaves(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        if self._patience and self._puts_off_layout(table):
+            return leaves_without_layout(self.trees[0], table)[:, np.newaxis]
         leaves = np.empty((self._n_trees, table.n_rows), np.intp)
         return self._run(table, n_jobs, LOOKUP, leaves, self._preorder).T
 
     def values(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.float64]:
+        if self._patience and self._puts_off_layout(table):
+            return self._values_without_layout(table)
         if table.n_rows <= self._few_rows and table.sparse is None:
             return self._run_few(table.matrix(), MEANS)
         return self._run(table, n_jobs, MEANS, np.empty((table.n_rows, self._width)))
@@ -74,11 +95,13 @@ class BinaryPredictor(Predictor):
     def labels(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
         if self.target.n_outputs > 1:
             return super().labels(table, n_jobs)
+        if self._patience and self._puts_off_layout(table):
+            return self._values_without_layout(table).argmax(axis=1, keepdims=True)
         if table.n_rows <= self._few_rows and table.sparse is None:
             return self._run_few(table.matrix(), LABELS)
         labels = np.empty((table.n_rows, 1), np.intp)
         # A label for each node saves adding up shares, given rows enough to repay finding them.
-        if self._n_trees == 1 and table.n_rows * self._width > len(self._nodes.numbers):
+        if self._n_trees == 1 and table.n_rows * self._width > len(self._layout.nodes.numbers):
             return self._run(table, n_jobs, LOOKUP, labels, self._node_labels)
         return self._run(table, n_jobs, LABELS, labels)
 
@@ -89,13 +112,16 @@ class BinaryPredictor(Predictor):
         sums = np.empty((table.n_rows, self._width))
         return self._run(table, n_jobs, SUMS, sums, voters=voters.reshape(-1))
 
+    def _values_without_layout(self, table: Table) -> NDArray[np.float64]:
+        return self.trees[0].values(leaves_without_layout(self.trees[0], table))
+
     def _run_few(self, matrix: NDArray[Any], goal: int) -> NDArray[Any]:
         idle = self._idle_for_few[matrix.dtype]
         try:
             walker = idle.pop()
         except IndexError:
             room = np.empty((self._few_rows, matrix.shape[1]), matrix.dtype)
-            walker = FewRowsWalker(self._nodes, room, self._steps_per_row)
+            walker = FewRowsWalker(self._layout, room)
         result = walker.predict(matrix, goal)
         idle.append(walker)
         return result
@@ -109,8 +135,9 @@ class BinaryPredictor(Predictor):
         names: NDArray[np.int32] = NO_NAMES,
         voters: NDArray[np.uint8] = ALL_VOTE,
     ) -> NDArray[Any]:
-        n_rows, steps = table.n_rows, table.n_rows * self._steps_per_row
-        block_rows = min(n_rows, CHAINS, 1 + _MOST_BLOCK_STEPS // self._steps_per_row)
+        n_rows, steps_per_row = table.n_rows, self._layout.steps_per_row
+        steps = n_rows * steps_per_row
+        block_rows = min(n_rows, CHAINS, 1 + _MOST_BLOCK_STEPS // steps_per_row)
         if goal != LOOKUP:
             block_rows = min(block_rows, 16 + _SCRATCH_CELLS // self._width)
         if table.sparse is None:
@@ -148,8 +175,8 @@ class BinaryPredictor(Predictor):
             return idle.pop()
         except IndexError:
             if isinstance(order.source, np.ndarray):
-                return DenseWalker(self._nodes, order.source, self._steps_per_row)
-            return sparse_walker(self._nodes, order, self._spines)
+                return DenseWalker(self._layout, order.source)
+            return sparse_walker(self._layout.nodes, order, self._spines)
 
 
 def _tasks(n_rows: int, block_rows: int, steps: int, n_threads: int) -> list[tuple[int, int]]:

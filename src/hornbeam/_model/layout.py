@@ -15,17 +15,15 @@ from hornbeam._data.schema import Target
 from hornbeam._engine.predict.nodes import (
     COLUMN,
     COLUMN_BITS,
-    LARGE_SET,
     LINK,
     NAN_BITS,
     NEXT_PAIR,
-    SMALL_CODES,
     CategoryNodes,
     Nodes,
 )
 from hornbeam._engine.predict.rows import Spines
 from hornbeam._model.batches import Batch, roots_of
-from hornbeam._model.tree import Shares, Tree, entries_of
+from hornbeam._model.tree import Tree, entries_of
 
 MOST_NODES = 2**30
 """Of one tree: a link is a 32-bit integer."""
@@ -63,7 +61,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
     n_shared = 0 if target.classes is None else target.width
     outputs = _Pile(~np.arange(-1, n_shared, dtype=np.int32).clip(0))
     amounts = _Pile(np.minimum(np.arange(n_shared + 1.0), 1))
-    sets = _Pile(np.empty(0, np.int32))
+    sets = _Pile(np.zeros(2, np.int32))
     roots, depths, left_steps, steps, filled = [], [], 0.0, 0.0, 1
 
     for batch in batches:
@@ -136,15 +134,6 @@ def find_spines(trees: Iterable[Tree], nodes: Nodes, n_columns: int) -> Spines:
     )
 
 
-def likeliest_labels(tree: Tree) -> NDArray[np.int32]:
-    """The first of the likeliest classes of each node, in preorder, for a tree with one output."""
-    assert isinstance(tree.answers, Shares)
-    start, label, share, width = tree.answers
-    first, lengths = start[:-1].astype(np.intp), (start[1:] - start[:-1]).astype(np.intp)
-    is_greatest = share == np.repeat(np.maximum.reduceat(share, first), lengths)
-    return np.minimum.reduceat(np.where(is_greatest, label, np.int32(width)), first, dtype=np.int32)
-
-
 def _roots_splits_leaves(size: NDArray[Any]) -> tuple[NDArray[np.intp], ...]:
     return np.array(roots_of(size)[:-1]), (size > 1).nonzero()[0], (size == 1).nonzero()[0]
 
@@ -171,35 +160,33 @@ def _write_splits(
     words[:, LINK][at] = 2 * (np.arange(n_roots, len(table), 2) - at) + 1
     if "code" in batch:
         by_set = batch["n_codes"].nonzero()[0]
-        table.view(np.int64)[:, 0][at[by_set]] = NAN_BITS | _category_bits(batch, by_set, sets)
+        table.view(np.int64)[:, 0][at[by_set]] = NAN_BITS | _add_sets(batch, by_set, sets)
 
 
-def _category_bits(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArray[np.int64]:
-    """The spare bits of each split on categories, as `nodes` describes them."""
+def _add_sets(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArray[np.int64]:
+    """Store the categories of these splits as `Nodes.sets` describes, and say where each begins."""
     owner = np.repeat(np.arange(len(by_set)), batch["n_codes"][by_set].astype(np.intp))
-    parting = batch["branch"] != batch["blank_branch"][by_set][owner]
+    blank_branch = batch["blank_branch"][by_set]
+    parting = batch["branch"] != blank_branch[owner]
     owner, code = owner[parting], batch["code"][parting].astype(np.int64)
     count = np.bincount(owner, minlength=len(by_set))
     limit = np.zeros(len(by_set), np.int64)
     np.maximum.at(limit, owner, code + 1)
 
-    is_small = limit <= SMALL_CODES
     # A bit for every category is quickest, but must not take much more room than a list would.
-    n_words = (limit + 31) >> 5
-    is_list = n_words > 8 + 2 * count
-    lengths = np.where(is_small, 0, 1 + np.where(is_list, count, n_words))
+    n_words = ((limit + 1) >> 5) + 1
+    is_list = n_words > 32 + 2 * count
+    lengths = 1 + np.where(is_list, count, n_words)
     start = lengths.cumsum() - lengths
     words = np.zeros(lengths.sum(), np.int64)
-    words[start[~is_small]] = np.where(is_list, -count, limit)[~is_small]
     rank = np.arange(len(code)) - (count.cumsum() - count)[owner]
-    listed, small = is_list[owner], is_small[owner]
-    at = start[owner] + 1 + np.where(listed, rank, code >> 5)
-    np.add.at(words, at[~small], np.where(listed, code, 1 << (code & 31))[~small])
-
-    bits = np.where(is_small, 0, LARGE_SET | (sets.add(words.astype(np.int32)) + start))
-    np.add.at(bits, owner[small], 2 << code[small])
-    bits[is_small & (batch["blank_branch"][by_set] == 0)] ^= LARGE_SET - 1
-    return bits
+    listed, bit = is_list[owner], code + 1
+    at = start[owner] + 1 + np.where(listed, rank, bit >> 5)
+    np.add.at(words, at, np.where(listed, code, 1 << (bit & 31)))
+    # Where the blanks go left, so does every category but those that part from them.
+    words[np.repeat(~is_list & (blank_branch == 0), lengths)] ^= -1
+    words[start] = np.where(is_list, -count, limit)
+    return sets.add(words.astype(np.int32)) + start
 
 
 def _entries(

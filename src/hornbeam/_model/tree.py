@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-LEAF = -1
-"""The `column` of a node that has no split."""
+from hornbeam._engine.grow.output import LEAF as LEAF
 
 NO_BRANCH = -1
 """The `blank_branch` of a leaf, and of an ID3 or C4.5 split that has no branch for blanks."""
@@ -54,6 +54,7 @@ class Tree:
 
     end: NDArray[np.int32]
     column: NDArray[np.int32]
+    """`LEAF` at a node that has no split."""
     threshold: NDArray[np.float64]
     """NaN at leaves and at splits on unordered categories."""
     blank_branch: NDArray[np.signedinteger[Any]]
@@ -72,6 +73,10 @@ class Tree:
     @property
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.column == LEAF))
+
+    @cached_property
+    def depth(self) -> int:
+        return int(self.depths().max())
 
     def children(self, node: int) -> Iterator[int]:
         end = self.end
@@ -105,7 +110,7 @@ class Tree:
             nodes = np.arange(self.n_nodes)
         entries, lengths = entries_of(start, nodes)
         dense = np.zeros((len(nodes), width))
-        dense[np.repeat(np.arange(len(nodes)), lengths), label[entries]] = share[entries]
+        dense[np.arange(len(nodes)).repeat(lengths), label[entries]] = share[entries]
         return dense
 
 
@@ -115,9 +120,8 @@ def entries_of(
     """The positions that `nodes` own in `Groups` or `Shares`, and how many each owns."""
     first = start[nodes].astype(np.intp)
     lengths = start[nodes + 1] - first
-    return np.repeat(first - lengths.cumsum() + lengths, lengths) + np.arange(
-        lengths.sum()
-    ), lengths
+    shifts = (first - lengths.cumsum() + lengths).repeat(lengths)
+    return shifts + np.arange(len(shifts)), lengths
 
 
 def shares_from_dense(dense: NDArray[np.float64]) -> Shares:

@@ -1,14 +1,18 @@
-"""Jobs of `_engine.predict` that are kept between calls: making one costs thousands of steps."""
+"""Jobs of `_engine.predict`. Most are kept between calls: making one costs thousands of steps."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.table import Table
 from hornbeam._engine.predict.chains import Chains
 from hornbeam._engine.predict.jobs import LABELS, LOOKUP, MEANS, Job, run_job
 from hornbeam._engine.predict.nodes import Nodes
+from hornbeam._engine.predict.preorder import Descent, descend
 from hornbeam._engine.predict.rows import Rows, SkippingRows, SparseRows, Spines
+from hornbeam._model.layout import Layout
+from hornbeam._model.tree import Groups, Tree
 
 CHAINS = 1024
 """How many rows go down a tree together. Their chains fit the first-level cache."""
@@ -21,6 +25,7 @@ _NO_FLOATS = np.empty(0)
 _NO_INTEGERS = np.empty(0, np.intp)
 NO_NAMES = np.empty(0, np.int32)
 ALL_VOTE = np.empty(0, np.uint8)
+_NO_GROUPS = Groups(np.zeros(1, np.int64), np.zeros(1, np.int32), np.zeros(1, np.int32))
 
 
 class Order(NamedTuple):
@@ -81,9 +86,9 @@ class Walker:
 
 
 class DenseWalker(Walker):
-    def __init__(self, nodes: Nodes, matrix: NDArray[Any], steps_per_row: int) -> None:
+    def __init__(self, layout: Layout, matrix: NDArray[Any]) -> None:
         self.no_cells = np.empty(0, matrix.dtype)
-        super().__init__(nodes, _dense_rows(self.no_cells, matrix.shape[1], steps_per_row))
+        super().__init__(layout.nodes, _dense_rows(self.no_cells, matrix.shape[1], layout))
 
     def work(self, run: Any, order: Order, first: int, stop: int) -> None:
         rows, matrix = self.job.rows, order.source
@@ -98,11 +103,11 @@ class DenseWalker(Walker):
 class FewRowsWalker(Walker):
     """Copies a few rows in and their results out, which is quicker than pointing a job at them."""
 
-    def __init__(self, nodes: Nodes, room: NDArray[Any], steps_per_row: int) -> None:
-        n_rows, n_columns = room.shape
-        rows = _dense_rows(room.reshape(-1), n_columns, steps_per_row)
+    def __init__(self, layout: Layout, room: NDArray[Any]) -> None:
+        (n_rows, n_columns), nodes = room.shape, layout.nodes
+        rows = _dense_rows(room.reshape(-1), n_columns, layout)
         super().__init__(nodes, rows, min(CHAINS, n_rows * len(nodes.roots)))
-        self.room, self.steps_per_row = room, steps_per_row
+        self.room, self.steps_per_row = room, layout.steps_per_row
         self.means, self.labels = np.empty((n_rows, nodes.width)), np.empty((n_rows, 1), np.intp)
         self.job.floats, self.job.integers = self.means.reshape(-1), self.labels.reshape(-1)
         self.job.block_rows = n_rows
@@ -115,13 +120,13 @@ class FewRowsWalker(Walker):
         return (self.means if goal == MEANS else self.labels)[:n_rows].copy()
 
 
-def _dense_rows(cells: NDArray[Any], n_columns: int, steps_per_row: int) -> Rows:
+def _dense_rows(cells: NDArray[Any], n_columns: int, layout: Layout) -> Rows:
     return Rows(
         cells=cells,
         row_stride=n_columns,
         column_stride=1,
         n_columns=n_columns,
-        seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * steps_per_row,
+        seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * layout.steps_per_row,
     )
 
 
@@ -141,3 +146,22 @@ def sparse_walker(nodes: Nodes, order: Order, spines: Spines | None) -> Walker:
         return Walker(nodes, SparseRows(**fields))
     departures = np.empty(order.block_rows * len(nodes.roots), np.int64)
     return Walker(nodes, SkippingRows(**fields, spines=spines, departures=departures))
+
+
+def leaves_without_layout(tree: Tree, table: Table) -> NDArray[np.intp]:
+    matrix = table.matrix() if table.sparse is None else table.sparse.toarray()
+    groups = tree.groups or _NO_GROUPS
+    descent = Descent(
+        end=tree.end,
+        column=tree.column,
+        threshold=tree.threshold,
+        blank_branch=tree.blank_branch,
+        group_start=groups.start,
+        group_code=groups.code,
+        group_branch=groups.branch,
+        cells=np.ascontiguousarray(matrix, np.float64).reshape(-1),
+        leaves=np.empty(table.n_rows, np.intp),
+        n_columns=table.n_columns,
+    )
+    descend(descent, steps=_CALL_COST + table.n_rows * tree.n_nodes.bit_length() * _STEP_COST)
+    return descent.leaves

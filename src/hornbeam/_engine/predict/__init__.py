@@ -4,5 +4,6 @@
 - `rows`: where the cells of a block of rows lie, dense or sparse.
 - `chains`: many walks advanced together. A *chain* is one row on its way down one tree.
 - `jobs`: turns the leaves reached into node numbers, means or classes.
+- `preorder`: a plain walk, for too few rows to repay the making of `nodes`.
 - `paths`: the nodes on the way to a leaf.
 """

@@ -25,13 +25,8 @@ COLUMN_BITS = 2**31 - 1
 NEXT_PAIR = 4
 """The distance from a left child to its own left child."""
 
-# The number of a split on categories is a NaN, whose spare bits say where each category goes.
-# If all from SMALL_CODES upward go with the blanks, bit `code + 1` is set for those that go left,
-# with -1 for blanks and SMALL_CODES for the rest. Otherwise they are LARGE_SET and an index in
-# `sets`, which holds the categories that part from the blanks.
+# The number of a split on categories is a NaN, whose spare bits say where its set is in `sets`.
 NAN_BITS = 0x7FF8 << 48
-SMALL_CODES = 48
-LARGE_SET = 1 << 50
 
 
 @record
@@ -47,7 +42,9 @@ class Nodes(Record):
     usual_depths: Array
     """How many steps to take in each tree before looking for rows that have arrived."""
     sets: Array
-    """Large sets of categories: a count and a bit for each code, or minus a count and the codes."""
+    """Sets of categories. Most are a limit and then bits: bit `code + 1` is set if that category
+    goes left, with -1 for blanks and the limit for all from there on. The others are minus a count,
+    and the codes that part from the blanks. The first set, which thresholds use, has no bit set."""
     outputs: Array
     amounts: Array
     """Unless the model predicts one number, a leaf's answer is where its entries begin in
@@ -78,24 +75,22 @@ class CategoryNodes(Nodes):
 
     @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
-        bits = bits_of(number)
-        if bits >= NAN_BITS | LARGE_SET:
-            return int(column < 0) ^ _holds(self.sets, bits & (LARGE_SET - 1), cell)
-        code = int(minimum(maximum(cell, -1), SMALL_CODES))
-        go_left = bits & -int(bits >= NAN_BITS)
-        return int(self.exceeds(cell, number, column)) - (go_left >> (code + 1) & 1)
+        # Splits of both kinds take the same steps, because a choice would be guessed wrongly.
+        sets, start = self.sets, maximum(bits_of(number), NAN_BITS) - NAN_BITS
+        limit = int(sets[start])
+        if limit < 0:
+            parts = int(sets[position_of(sets, start + 1, -limit, cell)]) == cell
+            return int(column < 0) ^ int(parts)
+        bit = int(minimum(maximum(cell, -1), limit)) + 1
+        goes_left = int(sets[start + 1 + (bit >> 5)]) >> (bit & 31) & 1
+        return int(self.exceeds(cell, number, column)) - goes_left
 
 
 @kernel
-def _holds(sets: Array, start: int, cell: float) -> int:
-    count = int(sets[start])
-    if count > 0:
-        if not 0 <= cell < count:
-            return 0
-        return int(sets[start + 1 + (int(cell) >> 5)]) >> (int(cell) & 31) & 1
-    at, count = start + 1, -count
+def position_of(codes: Array, first: int, count: int, cell: float) -> int:
+    """Where the cell is among `count` rising codes, if it is there at all."""
     while count > 1:
         half = count >> 1
-        at += half * int(int(sets[at + half]) <= cell)
+        first += half * int(int(codes[first + half]) <= cell)
         count -= half
-    return int(int(sets[at]) == cell)
+    return first
