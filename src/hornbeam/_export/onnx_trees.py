@@ -38,7 +38,7 @@ def splits_of(nodes: Nodes) -> Splits:
         # The operator has no tree without a split, so this one's ways both give the root's answer.
         zero = np.zeros(1, np.intp)
         return Splits(zero, np.zeros(1), [], zero > 0, ~zero, ~zero - 1, np.zeros(2, np.intp))
-    if len(nodes) > DEEPEST and (depth := nodes.tree.depths().max()) > DEEPEST:
+    if len(nodes) > DEEPEST and (depth := nodes.tree.depth) > DEEPEST:
         raise ValueError(
             f"This tree is {depth:,} levels deep, and ONNX Runtime cannot be trusted to load more "
             f"than {DEEPEST:,}. Prune it, or use export_python."

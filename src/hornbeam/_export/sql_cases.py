@@ -127,8 +127,7 @@ def _all_of(tests: Sequence[str]) -> str:
 
 def blended_terms(nodes: Nodes, cells: Cells) -> list[list[str]]:
     """For each class of a C4.5 tree, what each leaf adds to a row's probability."""
-    depth = int(nodes.tree.depths().max())
-    if depth > LONGEST_CHAIN:
+    if (depth := nodes.tree.depth) > LONGEST_CHAIN:
         raise ValueError(
             f"This C4.5 tree is {depth:,} levels deep. A row with blanks needs a product over all "
             f"of them, and a query may hold one of at most {LONGEST_CHAIN}. Prune the tree, or use "

@@ -60,6 +60,18 @@ def by_output(shares: NDArray[np.float64], target: Target) -> list[NDArray[np.fl
     return [shares[:, first:stop] for first, stop in pairwise(edges)]
 
 
+def padded_by_output(values: NDArray[np.float64], target: Target) -> NDArray[np.float64]:
+    """Values indexed by row, output and class, with zeros where an output has fewer classes."""
+    most_classes = 1 if target.classes is None else max(map(len, target.classes))
+    shape = len(values), target.n_outputs, most_classes
+    if target.width == target.n_outputs * most_classes:
+        return values.reshape(shape)
+    padded = np.zeros(shape)
+    for output, shares in enumerate(by_output(values, target)):
+        padded[:, output, : shares.shape[1]] = shares
+    return padded
+
+
 def likeliest(shares: NDArray[np.float64], target: Target) -> NDArray[np.intp]:
     return np.stack([part.argmax(axis=1) for part in by_output(shares, target)], axis=1)
 

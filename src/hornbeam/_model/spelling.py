@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import ColumnType
+from hornbeam._data.values import MICROSECONDS_A_DAY
 
 SHORT_DIGITS = 6
 """A threshold of no more significant digits than this is never rounded."""
 
 _ROUNDED_DIGITS = 4
-_MICROSECONDS_A_DAY = 86_400_000_000
 # Characters that break a line, reverse the text after them, or are not allowed in XML.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -82,7 +82,7 @@ def time_limit(threshold: float, type_: ColumnType) -> str:
         length = str(timedelta(microseconds=abs(microseconds))).removesuffix(", 0:00:00")
         return "-" * (microseconds < 0) + length
     if type_.kind == "date":
-        return str(np.datetime64(microseconds // _MICROSECONDS_A_DAY, "D"))
+        return str(np.datetime64(microseconds // MICROSECONDS_A_DAY, "D"))
     moment = np.datetime64(microseconds, "us")
     if type_.time_zone is None:
         return str(np.datetime_as_string(moment, "auto")).replace("T", " ")

@@ -1,14 +1,15 @@
 """A forest's out-of-bag attributes."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import r2_score
 
 from hornbeam._data.schema import Target
-from hornbeam._model.predictor import by_output
+from hornbeam._model.predictor import padded_by_output
+from hornbeam._model.scores import r_squared
 
 
 def out_of_bag_results(
@@ -24,13 +25,11 @@ def out_of_bag_results(
         )
     truth = answers.reshape(len(values), -1)[has_vote]
     guess: NDArray[Any]
+    default: Callable[[Any, Any], float]
     if target.classes is None:
-        name, stored, guess, default = "oob_prediction_", values, values[has_vote], r2_score
+        name, stored, guess, default = "oob_prediction_", values, values[has_vote], r_squared
     else:
-        parts = by_output(values, target)
-        stored = np.zeros((len(values), max(map(len, target.classes)), target.n_outputs))
-        for output, part in enumerate(parts):
-            stored[:, : part.shape[1], output] = part
+        stored = padded_by_output(values, target).swapaxes(1, 2)
         name, guess, default = "oob_decision_function_", stored[has_vote].argmax(axis=1), _accuracy
     if target.n_outputs == 1:
         stored, truth, guess = stored[..., 0], truth[:, 0], guess[:, 0]

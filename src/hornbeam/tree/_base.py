@@ -18,6 +18,7 @@ from hornbeam._model.importances import feature_importances
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Node, nodes_of
 from hornbeam._model.predictor import Predictor, by_output, predictor_of
+from hornbeam._model.scores import accuracy, r_squared
 from hornbeam._model.state import Stateful
 
 _NOT_METADATA = {"check_input": UNUSED}
@@ -47,7 +48,7 @@ class ModelEstimator(Stateful, BaseEstimator):
             self.is_categorical_ = np.zeros(schema.n_columns, bool)
             self.is_categorical_[categorical] = True
         if target.classes is not None:
-            counts = np.array([len(classes) for classes in target.classes], np.intp)
+            counts = np.array([*map(len, target.classes)], np.intp)
             self.classes_: Any = target.classes[0] if len(counts) == 1 else list(target.classes)
             self.n_classes_: Any = counts[0] if len(counts) == 1 else counts
 
@@ -77,7 +78,7 @@ class ModelEstimator(Stateful, BaseEstimator):
 class TreeEstimator(ModelEstimator):
     """An estimator whose model is a single tree."""
 
-    _derived = (*ModelEstimator._derived, "_arrays", "nodes_", "_depth")
+    _derived = (*ModelEstimator._derived, "_arrays", "nodes_")
 
     @property
     def tree_(self) -> TreeArrays:
@@ -101,11 +102,7 @@ class TreeEstimator(ModelEstimator):
 
     def get_depth(self) -> int:
         """The greatest number of splits between the root and a leaf."""
-        return self._depth
-
-    @cached_property
-    def _depth(self) -> int:
-        return int(model_of(self).trees[0].depths().max())
+        return model_of(self).trees[0].depth
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
@@ -148,6 +145,10 @@ class Classifier(ClassifierMixin, ModelEstimator):
         with np.errstate(divide="ignore"):
             return np.log(shares) if self.n_outputs_ == 1 else [np.log(part) for part in shares]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy: the share of the rows of X whose every predicted label is that in y."""
+        return accuracy(y, self.predict(X), sample_weight, self.classes_)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -164,3 +165,7 @@ class Regressor(RegressorMixin, ModelEstimator):
         predictor, table = self._prepare(X, check_input)
         values = predictor.values(table, self.n_jobs)
         return values[:, 0] if self.n_outputs_ == 1 else values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: 1 if the predictions for X are y, and 0 if they do no better than the mean of y."""
+        return r_squared(y, self.predict(X), sample_weight)

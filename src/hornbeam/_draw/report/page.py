@@ -74,7 +74,7 @@ def _asset(name: str) -> str:
 
 
 def _summary(estimator: Any, model: Model) -> Iterator[Element]:
-    leaves, depths = np.array([(tree.n_leaves, tree.depths().max()) for tree in model.trees]).T
+    leaves, depths = np.array([(tree.n_leaves, tree.depth) for tree in model.trees]).T
     if model.is_forest:
         facts = {"trees": len(leaves), "leaves, on average": round(leaves.mean())}
     else:

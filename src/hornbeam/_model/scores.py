@@ -1,0 +1,41 @@
+"""Accuracy and R². scikit-learn's checks of the input take longer than a tree's prediction does.
+
+So the plain cases are worked out here, and all others, the faulty among them, are left to it.
+"""
+
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score, r2_score
+
+
+def accuracy(y: Any, predicted: NDArray[Any], weights: Any, classes: Any) -> float:
+    """The share of rows that are right in every output."""
+    if (truth := _plain_truth(y, predicted, weights)) is not None:
+        with suppress(TypeError):  # pandas' NA cannot be compared.
+            missed = truth[truth != predicted]
+            if set(missed.tolist()).issubset(classes.tolist()):
+                return (len(truth) - len(missed)) / len(truth)
+    return accuracy_score(y, predicted, sample_weight=weights)
+
+
+def r_squared(y: Any, predicted: NDArray[np.float64], weights: Any = None) -> float:
+    truth = _plain_truth(y, predicted, weights)
+    if truth is not None and truth.dtype.kind in "fiu":
+        truth = truth.astype(np.float64, copy=False)
+        with np.errstate(all="ignore"):
+            left, total = (((truth - guess) ** 2).sum() for guess in (predicted, truth.mean()))
+        if 0 < total < inf and left < inf:
+            return float(1 - left / total)
+    return r2_score(y, predicted, sample_weight=weights)
+
+
+def _plain_truth(y: Any, predicted: NDArray[Any], weights: Any) -> NDArray[Any] | None:
+    """`y` as an array, if it is one unweighted answer for each row."""
+    if weights is not None or predicted.ndim > 1:
+        return None
+    truth = np.asarray(y)
+    return truth if truth.shape == predicted.shape else None
