@@ -154,3 +154,15 @@ def test_a_pickle_is_checked_like_a_file():
     batch["column"] = batch["column"] + 4
     with pytest.raises(ValueError, match="damaged"):
         hb.DecisionTreeClassifier().__setstate__(state)
+
+
+@pytest.mark.parametrize("cls", [hb.DecisionTreeClassifier, hb.RandomForestClassifier])
+def test_a_deep_copy_shares_nothing_that_can_change(cls):
+    X, y = [[0], [1], [0], [1]], ["a", "b", "a", "b"]
+    original = cls(class_weight={"a": 1}, random_state=0).fit(X, y)
+    original.notes = [original]
+    twin = copy.deepcopy(original)
+    original.classes_[0], original.class_weight["a"] = "z", 5
+    assert twin.predict(X).tolist() == pickle.loads(pickle.dumps(twin)).predict(X).tolist() == y
+    assert twin.class_weight == {"a": 1}
+    assert twin.notes[0] is twin

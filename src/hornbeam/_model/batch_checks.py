@@ -29,7 +29,7 @@ def checked_batch(stored: Any, schema: Schema, target: Target, algorithm: str) -
     require(answers in (_CLASSES if target.classes else _VALUES), "a batch has the wrong arrays")
     n_nodes = len(size)
     require(0 < n_nodes <= INT32_MAX, "a batch has no nodes, or too many")
-    splits = np.flatnonzero(size > 1)
+    splits = (size > 1).nonzero()[0]
     n_branches = _count_branches(size, splits, binary=algorithm == "cart")
 
     column = bounded(batch, "column", len(splits), 0, schema.n_columns - 1)

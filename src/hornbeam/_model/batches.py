@@ -28,10 +28,10 @@ class _Place(NamedTuple):
     """Where one tree lies in the arrays of its batch."""
 
     batch: Batch
-    nodes: slice
-    splits: slice
-    codes: slice
-    labels: slice
+    nodes: slice = slice(None)
+    splits: slice = slice(None)
+    codes: slice = slice(None)
+    labels: slice = slice(None)
 
 
 class PackedTrees(Sequence[Tree]):
@@ -99,6 +99,11 @@ def batches_of(model: Model) -> Iterable[Batch]:
     return trees.batches if isinstance(trees, PackedTrees) else map(_batch, _runs(trees))
 
 
+def end_to_end(model: Model) -> Iterator[Tree]:
+    """Each batch as the arrays of one `Tree`, which has several roots."""
+    return (_unpack(_Place(batch), model.target.width) for batch in batches_of(model))
+
+
 def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
     run: list[Tree] = []
     n_nodes = 0
@@ -114,7 +119,7 @@ def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
 def _batch(trees: Sequence[Tree]) -> Batch:
     positions = np.arange(max(tree.n_nodes for tree in trees), dtype=np.int32)
     size = _joined([tree.end - positions[: tree.n_nodes] for tree in trees])
-    splits = np.flatnonzero(size > 1)
+    splits = (size > 1).nonzero()[0]
     batch = {"size": size}
     for name in ("rows", "weight", "impurity"):
         batch[name] = _joined([getattr(tree, name) for tree in trees])
@@ -196,7 +201,7 @@ def roots_of(size: NDArray[Any]) -> list[int]:
 def _places_in(batch: Batch) -> Iterator[_Place]:
     nodes = [slice(*bounds) for bounds in pairwise(roots_of(batch["size"]))]
     if len(nodes) == 1:
-        return iter([_Place(batch, *[slice(None)] * 4)])
+        return iter([_Place(batch)])
 
     def owned(lengths: NDArray[Any] | None, owners: list[slice]) -> list[slice]:
         if lengths is None:
@@ -218,7 +223,7 @@ def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
 def _unpack(place: _Place, width: int) -> Tree:
     batch, nodes = place.batch, place.nodes
     size = batch["size"][nodes].astype(np.int32)
-    splits = np.flatnonzero(size > 1)
+    splits = (size > 1).nonzero()[0]
 
     def per_node(name: str, at_leaves: float, dtype: type) -> NDArray[Any]:
         array: NDArray[Any] = np.full(len(size), at_leaves, dtype)

@@ -6,8 +6,11 @@ every later release can read it. docs/file-format.md describes each entry.
 
 import inspect
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache, cached_property
+from operator import eq
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
@@ -50,10 +53,14 @@ class Stateful:
     def _adopt(self, model: Model) -> Any:
         raise NotImplementedError
 
+    def _without_caches(self) -> State:
+        cls: Any = type(self)
+        caches = _caches(cls)
+        return {name: value for name, value in vars(self).items() if name not in caches}
+
     def __getstate__(self) -> State:
         cls: Any = type(self)
-        model = self._model
-        kept = {name: value for name, value in vars(self).items() if name not in _caches(cls)}
+        model, kept = self._model, self._without_caches()
         parameters = {name: kept.pop(name) for name in parameter_defaults(cls) if name in kept}
         kept.pop("_model", None)
         if model is not None:
@@ -83,6 +90,16 @@ class Stateful:
         # The default would pack and unpack every tree.
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        if (model := self._model) is not None:
+            # Nothing can change a tree, so the two share it. A forest's member lets go of the rest.
+            target = replace(model.target, classes=deepcopy(model.target.classes, memo))
+            trees = model.trees if model.is_forest else tuple(model.trees)
+            memo[id(model)] = replace(model, target=target, trees=trees)
+        vars(twin).update(deepcopy(self._without_caches(), memo))
         return twin
 
 
@@ -212,5 +229,5 @@ def _read_names(state: State, count: int) -> tuple[str, ...] | None:
 
 
 def _are_distinct(values: Sequence[Any], kinds: Any) -> bool:
-    are_plain = all(isinstance(value, kinds) and value == value for value in values)
-    return are_plain and len(set(values)) == len(values)
+    are_plain = all(issubclass(kind, kinds) for kind in set(map(type, values)))
+    return are_plain and all(map(eq, values, values)) and len(set(values)) == len(values)

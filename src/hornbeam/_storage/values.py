@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from hornbeam._model.checking import DamagedError, part, require
 
 TAG = "$"
+_AS_THEY_ARE = frozenset([bool, int, str])
 
 # Little-endian types that mean the same on every machine and hold no pointers.
 _DTYPE = re.compile(
@@ -33,9 +34,11 @@ def encode(value: Any, buffers: list[NDArray[np.uint8]]) -> Any:
     def tagged(kind: str, content: Any) -> dict[str, Any]:
         return {TAG: kind, "value": encode(content, buffers)}
 
-    if value is None or type(value) in (bool, int, str):
+    if value is None or type(value) in _AS_THEY_ARE:
         return value
     match value:
+        case list() if _AS_THEY_ARE.issuperset(map(type, value)):
+            return value
         case list():
             return [encode(item, buffers) for item in value]
         case dict() if TAG not in value and all(isinstance(key, str) for key in value):
