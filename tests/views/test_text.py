@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 import sklearn.tree
 from sklearn.datasets import load_diabetes, load_iris
-from support.views import AWKWARD, awkward_tree, column, penguins, stump
+from support.views import AWKWARD, awkward_tree, column, mixed_table, noisy_tree, penguins, stump
 
 import hornbeam as hb
+from hornbeam._model.wording import Wording, says_blank
 
 NAN = np.nan
 
@@ -40,6 +41,21 @@ def test_blank_or_not():
 def test_blanks_are_not_mentioned_where_they_cannot_come():
     text = hb.export_text(stump([1, 1, 1, 5, 9, 9, NAN, NAN], [0, 0, 0, 1, 2, 2, 0, 0]))
     assert text.count("missing") == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_tests_are_those_that_a_walk_from_the_root_finds(seed):
+    X = mixed_table(seed, blanks=0.3 * (seed % 3 > 0))
+    tree = noisy_tree(seed, X)
+    if seed == 5:
+        tree = hb.C45Classifier().fit(X, (X["number"] > 0) & (X["port"] != "C"))
+    nodes, wording = tree.nodes_, Wording()
+    _, *steps = nodes.walk()
+    expected = {
+        step.node: wording.sentence(step.answer, says_blank(nodes.model, step.answer))
+        for step in steps
+    }
+    assert wording.sentences(nodes, np.unique([step.parent for step in steps])) == expected
 
 
 def test_small_numbers_keep_their_digits():

@@ -15,7 +15,7 @@ from hornbeam._export.arguments import as_names, check_count, class_labels, tree
 from hornbeam._extras import import_extra
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import nodes_of
-from hornbeam._model.predictor import by_output
+from hornbeam._model.predictor import padded_by_output
 from hornbeam._model.spelling import decimals_for, printable, rounded_numbers
 from hornbeam._model.tree import LEAF
 from hornbeam._model.wording import Speller, Wording, rounded_thresholds, says_blank, unmatched_note
@@ -102,28 +102,22 @@ class Boxes:
 
     def _tests_and_answers(self) -> tuple[dict[int, str], dict[int, str]]:
         """The first line of each split, and the text of the edges that need some."""
-        is_split = self.nodes.tree.column[self.ids] != LEAF
-        splits = self.ids[is_split & (self.depths <= self.last_depth)]
+        tree, types = self.nodes.tree, self.model.schema.types
+        splits = self.ids[(tree.column[self.ids] != LEAF) & (self.depths <= self.last_depth)]
         wording = self._wording(splits)
-        if (plain := wording.plain_sentences(self.nodes, splits)) is not None:
-            return {node: plain[node + 1] for node in splits.tolist()}, {}
-        _, *steps = self.nodes.walk(opens=lambda step: step.depth <= self.last_depth)
-        edges = [(step.parent, step.node, step.answer) for step in steps]
-        firsts = {parent: test for parent, child, test in edges if child == parent + 1}
-        if any(test.at_most is None or test.type.kind in _SETS for test in firsts.values()):
+        kinds = {types[column].kind for column in types.keys() & tree.column[splits].tolist()}
+        if not kinds.isdisjoint(_SETS) or np.inf in tree.threshold[splits]:
             # Not every split is true or false, so each edge gives its own answer.
-            return {parent: printable(test.name) for parent, test in firsts.items()}, {
-                child: wording.answer(test, says_blank(self.model, test))
-                for _, child, test in edges
-            }
-        tests = {
-            parent: wording.sentence(test, says_blank(self.model, test))
-            for parent, test in firsts.items()
-        }
-        for parent, child, test in edges:
-            if test.blank and child > parent + 1 and says_blank(self.model, test):
-                tests[parent] += " and not missing"
-        return tests, {}
+            names, answers = {}, {}
+            for parent, child, test in self.nodes.answers(splits):
+                names[parent] = printable(test.name)
+                answers[child] = wording.answer(test, says_blank(self.model, test))
+            return names, answers
+        sentences, or_blank = wording.sentences(self.nodes, splits), f" or {wording.blank}"
+        return {
+            split: sentences[split + 1] + " and not missing" * sentences[second].endswith(or_blank)
+            for split, second in zip(splits.tolist(), tree.end[splits + 1].tolist(), strict=True)
+        }, {}
 
     def _wording(self, splits: NDArray[np.intp]) -> Wording:
         precision = self.options.precision
@@ -165,13 +159,10 @@ class Boxes:
             if target.n_outputs == 1:
                 return [row[0] for row in rows]
             return ["[" + "\n".join(f"[{mean}]" for mean in row) + "]" for row in rows]
-        blocks = by_output(self.values, target)
-        padded = np.zeros((len(self.ids), len(blocks), max(map(len, target.classes))))
-        for output, shares in enumerate(blocks):
-            padded[:, output, : shares.shape[1]] = shares
+        padded = padded_by_output(self.values, target)
         whole = np.zeros(len(padded), bool)
         if not self.options.proportion:
-            padded *= self.nodes.tree.weight[self.ids, None, None]
+            padded = padded * self.nodes.tree.weight[self.ids, None, None]
             whole = (abs(padded - padded.round()) <= 1e-12 * padded).all(axis=(1, 2))
         if target.width == 1:
             return self._rounded(padded).ravel().tolist()

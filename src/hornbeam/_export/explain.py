@@ -154,4 +154,5 @@ def _rule_texts(nodes: Nodes, stops: NDArray[np.intp]) -> dict[int, str]:
     before = np.concatenate([[0], wanted.cumsum()])
     leads_to_one = before[nodes.tree.end] > before[1:]
     steps = nodes.walk(opens=lambda step: leads_to_one[step.node])
-    return {step.node: Wording().rule(step.rule.values()) for step in steps if wanted[step.node]}
+    rules = {step.node: step.rule.values() for step in steps if wanted[step.node]}
+    return dict(zip(rules, Wording().rules(list(rules.values())), strict=True))

@@ -12,7 +12,7 @@ from hornbeam._export.summaries import Summaries
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Nodes
-from hornbeam._model.wording import Wording, had_blanks, needs_mark, unmatched_note
+from hornbeam._model.wording import Wording, had_blanks, needs_mark, unmatched_note, worded_once
 
 MARK_NOTE = "* Also if blank, or a new category. The column had no blanks in training."
 WEIGHT_NOTE = "Predictions and their shares are by weight; rows are counted one by one."
@@ -43,7 +43,7 @@ class Rule(NamedTuple):
     @property
     def text(self) -> str:
         """The conditions on one line, exactly."""
-        return Wording().rule(self.conditions)
+        return Wording().rules([self.conditions])[0]
 
 
 class Rules(Sequence[Rule]):
@@ -87,20 +87,18 @@ class Rules(Sequence[Rule]):
     def to_frame(self, backend: Any = "pandas") -> Any:
         """One row for each rule, as a "pandas", "polars" or "pyarrow" table."""
         columns = dict(zip(Rule._fields, map(list, zip(*self._rules, strict=True)), strict=True))
-        del columns["conditions"]
-        texts = [rule.text for rule in self._rules]
+        texts = Wording().rules(columns.pop("conditions"))
         columns = {"node": columns.pop("node"), "rule": texts, **columns}
         present = {name: cells for name, cells in columns.items() if cells[0] is not None}
         return nw.from_dict(present, backend=backend).to_native()
 
     def _paragraphs(self, n_rules: int) -> Iterator[str]:
         model, wording = self._summaries.model, Wording()
-        # Rules share the conditions of their common ancestors, so each is worded once.
-        lines: dict[int, str] = {}
-        for rule, summary in zip(self._rules[:n_rules], self._summaries.words, strict=False):
-            for condition in rule.conditions:
-                if id(condition) not in lines:
-                    lines[id(condition)] = marked_sentence(model, condition, wording)
+        rules = self._rules[:n_rules]
+        lines = worded_once(
+            [rule.conditions for rule in rules], lambda test: marked_sentence(model, test, wording)
+        )
+        for rule, summary in zip(rules, self._summaries.words, strict=False):
             tests = "\nand  ".join([lines[id(condition)] for condition in rule.conditions])
             has_lift = isinstance(rule.lift, float) and not np.isnan(rule.lift)
             lift = f" · lift {rule.lift:.2f}" if has_lift else ""

@@ -12,7 +12,7 @@ from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.predictor import by_output
 from hornbeam._model.spelling import decimals_for, rounded_numbers, with_decimals
 from hornbeam._model.tree import LEAF
-from hornbeam._model.wording import Wording, rounded_thresholds, says_blank, unmatched_note
+from hornbeam._model.wording import Wording, rounded_thresholds, unmatched_note
 
 _LEAST_DECIMALS = 2
 
@@ -57,7 +57,7 @@ def export_text(
     ids = np.flatnonzero(depths <= last_depth + 1)
     is_leaf, is_deep = tree.column[ids] == LEAF, depths[ids] > last_depth
     leaves, splits, is_cut = ids[is_leaf], ids[~is_leaf & ~is_deep], ~is_leaf & is_deep
-    tests = _tests(nodes, splits, last_depth, _wording(nodes, splits, decimals))
+    tests = _wording(nodes, splits, decimals).sentences(nodes, splits)
     leaf_lines = _leaf_lines(nodes, leaves, labels, decimals, show_weights)
     endings = dict(zip(leaves.tolist(), leaf_lines, strict=True))
     # What lies between a cut node and the next one shown is its subtree.
@@ -92,17 +92,6 @@ def _wording(nodes: Nodes, splits: NDArray[np.intp], decimals: int | None) -> Wo
     if decimals is None:
         return Wording(rounded_thresholds(nodes, splits, _LEAST_DECIMALS), above="> ")
     return Wording(lambda _, threshold: f"{threshold:.{decimals}f}", above="> ")
-
-
-def _tests(
-    nodes: Nodes, splits: NDArray[np.intp], last_depth: int, wording: Wording
-) -> dict[int, str]:
-    """The test on the branch into each child of `splits`."""
-    if (plain := wording.plain_sentences(nodes, splits)) is not None:
-        return plain
-    _, *steps = nodes.walk(opens=lambda step: step.depth <= last_depth)
-    answers = ((step.node, step.answer) for step in steps)
-    return {node: wording.sentence(test, says_blank(nodes.model, test)) for node, test in answers}
 
 
 def _leaf_lines(

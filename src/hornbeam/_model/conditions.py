@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Condition(NamedTuple):
         if self.type.kind not in ("category", "boolean"):
             return None
         values = self.type.categories if self.type.kind == "category" else (False, True)
-        return tuple(values[code] for code in self._accepted_codes(len(values)))
+        return tuple([values[code] for code in self._accepted_codes(len(values))])
 
     def _accepted_codes(self, n_codes: int) -> Sequence[int]:
         if not self.type.is_unordered:
@@ -71,7 +72,7 @@ class Condition(NamedTuple):
             return self.codes
         # Those that had training rows here come first: a shortened list should keep them.
         listed = self.excluded.union(self.codes)
-        return [*self.codes, *(code for code in range(n_codes) if code not in listed)]
+        return [*self.codes, *filterfalse(listed.__contains__, range(n_codes))]
 
     def holds(self, cells: NDArray[np.floating[Any]]) -> NDArray[np.bool_]:
         """Which of the column's encoded cells meet the condition."""
@@ -101,10 +102,10 @@ class Condition(NamedTuple):
 
     def _shared_codes(self, later: "Condition") -> tuple[tuple[int, ...], frozenset[int] | None]:
         if self.excluded is not None:
-            codes = tuple(code for code in later.codes if code not in self.excluded)
+            codes = tuple(filterfalse(self.excluded.__contains__, later.codes))
             return codes, None if later.excluded is None else self.excluded | later.excluded
         allowed = set(self.codes)
-        codes = tuple(code for code in later.codes if code in allowed)
+        codes = tuple(filter(allowed.__contains__, later.codes))
         if later.excluded is not None:
             codes += tuple(sorted(allowed.difference(later.excluded, codes)))
         return codes, None

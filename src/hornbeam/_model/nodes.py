@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 from weakref import WeakKeyDictionary
@@ -40,12 +41,14 @@ class Step(NamedTuple):
     @property
     def answer(self) -> Condition:
         """The branch's own test, without the categories and blanks that cannot get this far."""
-        own = self.condition
-        assert own is not None
-        merged = self.rule[own.column]
-        if merged is own or own.type.kind == "category":
-            return merged
-        return own if own.blank == merged.blank else own._replace(blank=False)
+        assert self.condition is not None
+        return _answer(self.condition, self.rule[self.condition.column])
+
+
+def _answer(own: Condition, merged: Condition) -> Condition:
+    if merged is own or own.type.kind == "category":
+        return merged
+    return own if own.blank == merged.blank else own._replace(blank=False)
 
 
 class Nodes(Sequence["Node"]):
@@ -148,6 +151,31 @@ class Nodes(Sequence["Node"]):
             yield step
             if not self.is_leaf(step.node) and (opens is None or opens(step)):
                 pending += self.steps_from(step)[::-1]
+
+    def answers(self, splits: NDArray[np.intp]) -> Iterator[tuple[int, int, Condition]]:
+        """The parent, child and `Step.answer` of each way out of `splits`, with no `walk`.
+
+        `splits` are in preorder, and each comes with all those above it on its own column.
+        """
+        end, unfinished = self.tree.end, defaultdict[int, list[Branch]](list)
+        for split, column in zip(splits.tolist(), self.tree.column[splits].tolist(), strict=True):
+            above = unfinished[column]
+            while above and end.item(above[-1].child) <= split:
+                above.pop()
+            earlier = above[-1].condition if above else None
+            for own, child in reversed(self.branches(split)):
+                merged = own if earlier is None else earlier.merged_with(own)
+                above.append(Branch(merged, child))
+                yield split, child, _answer(own, merged)
+
+    def blanks_arrive(self, splits: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether a blank can get to each of these thresholds, which are as for `answers`."""
+        # On a line with a copy of the nodes for each column, every split shuts off one stretch.
+        tree, offsets = self.tree, self.tree.column[splits] * np.int64(len(self))
+        shut = np.where(tree.blank_branch[splits] == 0, tree.end[splits + 1], splits + 1)
+        starts, stops = np.sort(offsets + shut), np.sort(offsets + tree.end[shut])
+        places = offsets + splits
+        return starts.searchsorted(places, "right") == stops.searchsorted(places, "right")
 
     def parents_and_depths(self) -> _Links:
         if self.tree not in _PARENTS_AND_DEPTHS:

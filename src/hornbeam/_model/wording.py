@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -48,6 +49,7 @@ def rounded_thresholds(
     return lambda column, threshold: texts[column, threshold]
 
 
+@lru_cache(2**14, typed=True)
 def category_text(category: Any) -> str:
     text = printable(category)
     return '"' + text.replace('"', '""') + '"' if _AMBIGUOUS.search(text) else text
@@ -78,30 +80,55 @@ class Wording:
             return f"{name} {_about_blanks(condition)}"
         return f"{test} or {self.blank}" if condition.blank and say_blank else test
 
-    def plain_sentences(self, nodes: Nodes, splits: NDArray[np.intp]) -> dict[int, str] | None:
-        """The test on the way into each child of `splits`, if all are on numbers without blanks.
-
-        Those words do not depend on the path, so a large tree is spared the making of conditions.
-        """
-        schema, tree = nodes.model.schema, nodes.tree
-        columns = tree.column[splits].tolist()
-        names = {column: printable(nodes.name_of(column)) for column in set(columns)}
-        if any(schema.blanks[column] or column in schema.types for column in names):
-            return None
+    def sentences(self, nodes: Nodes, splits: NDArray[np.intp]) -> dict[int, str]:
+        """The test on the way into each child of `splits`, as scikit-learn's layouts have it."""
+        model, tree = nodes.model, nodes.tree
         sentences = {}
-        children = (splits + 1).tolist(), tree.end[splits + 1].tolist()
-        limits = map(self.speller, columns, tree.threshold[splits].tolist())
-        for column, limit, first, second in zip(columns, limits, *children, strict=True):
+        if model.schema.types:
+            is_number = np.ones(model.schema.n_columns, bool)
+            is_number[list(model.schema.types)] = False
+            on_numbers = is_number[tree.column[splits]]
+            for _, child, test in nodes.answers(splits[~on_numbers]):
+                sentences[child] = self.sentence(test, says_blank(model, test))
+            splits = splits[on_numbers]
+        return sentences | self._number_sentences(nodes, splits)
+
+    def _number_sentences(self, nodes: Nodes, splits: NDArray[np.intp]) -> dict[int, str]:
+        """Making a condition takes longer than wording it, so a large tree is spared that."""
+        tree, sentences = nodes.tree, {}
+        columns, thresholds = tree.column[splits], tree.threshold[splits]
+        names = {column: printable(nodes.name_of(column)) for column in set(columns.tolist())}
+        children = np.array([splits + 1, tree.end[splits + 1]])
+        for column, threshold, first, second in zip(
+            columns.tolist(), thresholds.tolist(), *children.tolist(), strict=True
+        ):
+            limit = self.speller(column, threshold)
             sentences[first] = f"{names[column]} {self.at_most} {limit}"
             sentences[second] = f"{names[column]} {self.above} {limit}"
+        blanks = nodes.model.schema.blanks[columns]
+        if not blanks.any() and math.inf not in thresholds:
+            return sentences
+
+        takes_blanks = (tree.blank_branch[splits] == [[0], [1]]) & nodes.blanks_arrive(splits)
+        for child in children[takes_blanks & (blanks > 0)].tolist():
+            sentences[child] += f" or {self.blank}"
+        for at in (thresholds == math.inf).nonzero()[0].tolist():
+            for side, (test, child) in enumerate(nodes.branches(splits.item(at))):
+                sentences[child] = self.sentence(test._replace(blank=takes_blanks[side, at]))
         return sentences
 
-    def rule(self, conditions: Collection[Condition]) -> str:
-        """Several conditions on one line, such as `sex = male and (age > 6 or missing)`."""
-        parts = [self.sentence(condition) for condition in conditions]
-        if len(parts) > 1:
-            parts = [f"({part})" if part.endswith(f" or {self.blank}") else part for part in parts]
-        return " and ".join(parts) or "always"
+    def rules(self, rules: Sequence[Collection[Condition]]) -> list[str]:
+        """Each rule on one line, such as `sex = male and (age > 6 or missing)`."""
+        sentences = worded_once(rules, self.sentence)
+        bracketed = {
+            key: f"({text})" if text.endswith(f" or {self.blank}") else text
+            for key, text in sentences.items()
+        }
+        return [
+            " and ".join([(bracketed if len(rule) > 1 else sentences)[id(test)] for test in rule])
+            or "always"
+            for rule in rules
+        ]
 
     def answer(self, condition: Condition, say_blank: bool = True) -> str:
         """The short form that follows a column's name: `≤ 6`, `male or blank` or `A, B, C +4`."""
@@ -140,6 +167,14 @@ class Wording:
             return _membership(name, "!=", "not in", [known[code] for code in sorted(excluded)])
         categories = condition.categories
         return _membership(name, "=", "in", categories) if categories else None
+
+
+def worded_once(
+    rules: Sequence[Collection[Condition]], word: Callable[[Condition], str]
+) -> dict[int, str]:
+    """The words of each condition, by its `id`. Rules share those of their common ancestors."""
+    conditions = {id(condition): condition for rule in rules for condition in rule}
+    return {key: word(condition) for key, condition in conditions.items()}
 
 
 def _about_blanks(condition: Condition) -> str:
