@@ -1,0 +1,69 @@
+"""`NUMBA_BOUNDSCHECK=1`, under which CI runs every test, must catch each kind of bad index."""
+
+from pathlib import Path
+
+from support.processes import finish, start
+
+REACH = """
+import numpy as np
+from hornbeam._engine.jit import Array, Record, Records, entry, forced_mode, inline, kernel, record
+from hornbeam._engine.jit import lanes as ln
+
+@record
+class Point(Record):
+    x: int = 0
+
+@record
+class Job(Record):
+    array: Array
+    points: Records[Point]
+
+    @inline
+    def read(self, at):
+        return self.array[at]
+
+@kernel
+def nested(job, at):
+    return job.read(at)
+
+@entry
+def reach(job, way, at):
+    array, steps = job.array, ln.lane_numbers()
+    if way == 0: return array[at]
+    if way == 1: array[at] = 1.0
+    if way == 2: return nested(job, at)
+    if way == 3: job.points[at].x = 1
+    if way == 4: job.points[at] = job.points[0]
+    if way == 5: ln.add_pair(array, at, 1.0, 1.0)
+    if way == 6: ln.add_to_half(array, at, steps, False, 1.0)
+    if way == 7: return ln.total(ln.load(array, at))
+    if way == 8: ln.store(array, at, ln.spread(1.0))
+    if way == 9: return ln.total(ln.gather(array, at, steps))
+    if way == 10: ln.scatter(array, at, steps, ln.spread(1.0))
+    if way == 11: return ln.total(ln.gather_rows(array, at, steps, 2))
+    return 0.0
+
+def is_caught(way, at):
+    try:
+        with forced_mode("compiled"):
+            reach(job, way, at, steps=1)
+    except IndexError:
+        return True
+    return False
+
+job = Job(array=np.zeros(20), points=Records(Point, 20))
+for way, width in enumerate([1, 1, 1, 1, 1, 2, 4, 8, 8, 8, 8, 15]):
+    print(*(is_caught(way, at) for at in (-1, 0, 20 - width, 21 - width)))
+"""
+
+
+def test_an_index_just_outside_an_array_is_caught_however_it_is_reached():
+    output, _ = finish(start("-c", REACH, NUMBA_BOUNDSCHECK="1"))
+    assert output.splitlines() == ["True False False True"] * 12
+
+
+def test_the_search_is_exact_and_in_bounds_without_wide_vector_instructions():
+    exact = Path(__file__).parents[1] / "cart" / "test_exact.py"
+    command = ["-m", "pytest", "-q", exact, "-k", "every_strategy and squared_error"]
+    output, _ = finish(start(*command, NUMBA_BOUNDSCHECK="1", NUMBA_CPU_NAME="generic"))
+    assert "1 passed" in output
