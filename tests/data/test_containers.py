@@ -148,6 +148,26 @@ def test_polars_integers_of_128_bits():
     assert_array_equal(read_training_table(X, None).matrix(), [[2.0**70], [NAN]])
 
 
+@pytest.mark.parametrize("container", ["pandas arrow", "polars", "arrow"])
+def test_decimals_become_the_nearest_float(container):
+    digits = np.random.default_rng(0).integers(-(10**18), 10**18, 300).tolist()
+    prices = [Decimal(number).scaleb(-12) for number in [*digits, 1, 0]]
+    table = read_training_table(CONTAINERS[container]({"price": prices}), None)
+    assert table.matrix()[:, 0].tolist() == list(map(float, prices))
+
+
+@pytest.mark.parametrize("container", [pl.from_arrow, pa.table])
+@pytest.mark.parametrize("other", ["int8", "uint16", "int32", "int64", "uint64", "float32"])
+@pytest.mark.parametrize("blank", [[], [None]])
+def test_number_types_side_by_side_keep_every_digit(container, other, blank):
+    most = 0.5 if other == "float32" else min(np.iinfo(other).max, 2**53 - 1)
+    cells = [most, 1, *blank]
+    for beside in ("float32", "int8", "int64"):
+        X = pa.table({"a": pa.array(cells, other), "b": pa.array([1] * len(cells), beside)})
+        matrix = read_training_table(container(X), None).matrix()
+        assert_array_equal(matrix[:, 0], np.array(cells, float))
+
+
 def test_unaligned_floats_are_copied():
     X = np.frombuffer(b"\0" + np.arange(6.0).tobytes(), offset=1).reshape(3, 2)
     table = read_training_table(X, None)

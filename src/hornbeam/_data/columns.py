@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.distinct import Codes, distinct_objects, distinct_sorted
+from hornbeam._data.distinct import SAMPLE_ROWS, Codes, distinct_objects, distinct_sorted
 from hornbeam._data.schema import NUMBER, ColumnType
 from hornbeam._data.table import float_type
 from hornbeam._data.values import Plain, plain
@@ -76,12 +76,18 @@ class Coded(NamedTuple):
         """How many rows have each value."""
         return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.values) + 1)[1:]
 
-    def used_values(self) -> Sequence[Plain]:
-        """`values`, with None in place of those that no row has."""
+    def used(self) -> "Coded":
+        """The same column without the values that no row has."""
         if not self.declared:
-            return self.values
-        counts = self.counts().tolist()
-        return [value if count else None for value, count in zip(self.values, counts, strict=True)]
+            return self
+        sample = Coded(self.values, self.codes[:: 1 + len(self.codes) // SAMPLE_ROWS])
+        if sample.counts().all():
+            return self
+        kept = self.counts().nonzero()[0]
+        positions = np.full(len(self.values) + 1, -1, np.int32)
+        positions[kept] = np.arange(len(kept))
+        values = [self.values[position] for position in kept.tolist()]
+        return Coded(values, positions.take(self.codes), True, self.ordered)
 
     def spread(self, cells: Sequence[float], dtype: Any = np.float64) -> NDArray[Any]:
         """A cell for each row, from a cell for each value."""
@@ -94,7 +100,8 @@ Column = Measures | Coded
 def coded_column(
     values: Sequence[Any], codes: Codes, declared: bool = False, ordered: bool = False
 ) -> Coded:
-    return Coded(list(map(plain, values)), codes, declared, ordered)
+    is_plain = set(map(type, values)) <= {str, int}
+    return Coded(values if is_plain else list(map(plain, values)), codes, declared, ordered)
 
 
 def array_column(values: NDArray[Any], blank: NDArray[np.bool_] | None = None) -> Column:

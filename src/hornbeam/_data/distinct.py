@@ -13,6 +13,9 @@ from hornbeam._data.values import unusable
 
 Codes = NDArray[np.integer[Any]]
 
+SAMPLE_ROWS = 4096
+"""So many rows usually show that every possible value occurs, which saves a pass."""
+
 _FEW_TEXTS = 512
 _PIECE_BYTES = 1 << 18
 
@@ -56,8 +59,7 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], Codes] | None:
         codes -= low
     if span <= 2:
         return np.arange(low, low + span).astype(values.dtype), codes
-    # A thin sample usually shows that every value in the range occurs.
-    found = np.bincount(codes[:: 1 + len(codes) // 4096]).nonzero()[0]
+    found = np.bincount(codes[:: 1 + len(codes) // SAMPLE_ROWS]).nonzero()[0]
     if len(found) < span:
         seen = np.zeros(span, bool)
         seen[codes] = True

@@ -20,6 +20,7 @@ from hornbeam._data.schema import ColumnType
 
 # Up to this many rows, Python numbers the distinct values sooner than a frame library starts to.
 _FEW_ROWS = 500
+_MANY_CATEGORIES = 1000
 
 
 def is_from(library: str, class_name: str, value: Any) -> bool:
@@ -29,69 +30,67 @@ def is_from(library: str, class_name: str, value: Any) -> bool:
 
 def pandas_column(series: Any) -> Column:
     """Read a pandas series. Common dtypes skip Narwhals, which costs more than a small fit."""
-    dtype = series.dtype
+    dtype, pandas = series.dtype, sys.modules["pandas"]
     if isinstance(dtype, np.dtype):
         return array_column(series.values)
-    if is_from("pandas", "CategoricalDtype", dtype):
-        return coded_column(dtype.categories.tolist(), series.array.codes, True, dtype.ordered)
-    if is_from("pandas", "SparseDtype", dtype):
-        return array_column(np.asarray(series))
-    if is_from("pandas", "ArrowDtype", dtype):
-        arrow = sys.modules["pyarrow"]
-        return series_column(
-            nw.from_native(arrow.chunked_array(arrow.array(series.array)), series_only=True)
-        )
-    if is_from("pandas", "DatetimeTZDtype", dtype):
-        return Measures(series.array.tz_convert(None).to_numpy(), zoned(dtype.tz))
+    cells = series.array
+    if isinstance(dtype, pandas.CategoricalDtype):
+        if len(dtype.categories) > len(cells) + _MANY_CATEGORIES and not dtype.ordered:
+            cells = cells.remove_unused_categories()
+        return coded_column(cells.categories.tolist(), cells.codes, True, dtype.ordered)
+    if isinstance(dtype, pandas.SparseDtype):
+        return array_column(np.asarray(cells))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return Measures(cells.tz_convert(None).to_numpy(), zoned(dtype.tz))
     if dtype.kind in "biuf":
-        return series_column(nw.from_native(series, series_only=True))
-    if len(series) <= _FEW_ROWS:
-        return text_column(series.array.tolist())
-    codes, found = series.array.factorize()
+        number = dtype.numpy_dtype.type
+        return array_column(cells.to_numpy(number, na_value=number(0)), cells.isna())
+    if isinstance(dtype, pandas.ArrowDtype):
+        return series_column(arrow_series(sys.modules["pyarrow"].array(cells)))
+    if len(cells) <= _FEW_ROWS:
+        return text_column(cells.tolist())
+    codes, found = cells.factorize()
     return coded_column(found.tolist(), codes)
+
+
+def arrow_series(array: Any) -> nw.Series[Any]:
+    """Narwhals takes an Arrow array only in chunks."""
+    return nw.from_native(sys.modules["pyarrow"].chunked_array(array), series_only=True)
 
 
 def series_column(series: nw.Series[Any]) -> Column:
     dtype = series.dtype
-    if dtype in (nw.Int128, nw.UInt128):  # which NumPy lacks
+    kind = type(dtype)  # Narwhals compares its dtypes slowly
+    if kind in (nw.Int128, nw.UInt128):  # which NumPy lacks
         return object_column(series.to_list())
-    if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean:
+    if kind is nw.Decimal:  # A direct cast can miss the nearest float, which `float` finds.
+        series = series.cast(nw.String).cast(nw.Float64)
+    if dtype.is_numeric() or kind is nw.Boolean:
         if not series.null_count():
             return array_column(series.to_numpy())
-        filled = series.fill_null(False if dtype == nw.Boolean else 0)
+        filled = series.fill_null(False if kind is nw.Boolean else 0)
         return array_column(filled.to_numpy(), series.is_null().to_numpy())
     if isinstance(dtype, nw.Datetime):
         if dtype.time_zone is None:
             return Measures(series.to_numpy(), DATETIME)
         in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return Measures(in_utc.to_numpy(), ColumnType("datetime", time_zone=dtype.time_zone))
-    if dtype == nw.Date:
+    if kind is nw.Date:
         return array_column(series.to_numpy().astype("M8[D]", copy=False))
-    if dtype == nw.Duration:
+    if kind is nw.Duration:
         return array_column(series.to_numpy())
-    if dtype == nw.String and len(series) <= _FEW_ROWS:
+    if kind is nw.String and len(series) <= _FEW_ROWS:
         return text_column(series.to_list())
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        if series.implementation.is_polars():
-            return _polars_text(series.to_native(), declared=dtype != nw.String)
-        return _arrow_text(series.to_arrow(), declared=dtype != nw.String)
+    if kind in (nw.String, nw.Categorical, nw.Enum):
+        return _text_by_arrow(series, declared=kind is not nw.String)
     return object_column(series.to_list())
 
 
-# Narwhals has no call that numbers the distinct values, so each library's own is used.
-def _polars_text(series: Any, declared: bool) -> Column:
-    polars = sys.modules["polars"]
-    # A sample usually holds every value, which saves a pass.
-    for sample in (series.gather_every(1 + len(series) // 4096), series):
-        found = sample.unique().drop_nulls().cast(polars.String)
-        positions = series.cast(polars.Enum(found), strict=False)
-        if positions.null_count() == series.null_count():
-            break
-    codes = positions.to_physical().cast(polars.Int32).fill_null(-1)
-    return coded_column(found.to_list(), codes.to_numpy(), declared)
-
-
-def _arrow_text(array: Any, declared: bool) -> Column:
-    encoded = array if declared else array.dictionary_encode()
-    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-    return coded_column(encoded.dictionary.to_pylist(), codes, declared, encoded.type.ordered)
+def _text_by_arrow(series: nw.Series[Any], declared: bool) -> Column:
+    """Narwhals has no call that numbers the distinct values."""
+    encoded = series.to_arrow().dictionary_encode()
+    codes = encoded.indices
+    codes = codes.cast("int32").fill_null(-1) if codes.null_count else codes
+    # Polars calls every enum ordered, having no other kind with fixed categories.
+    ordered = encoded.type.ordered and not series.implementation.is_polars()
+    return coded_column(encoded.dictionary.to_pylist(), codes.to_numpy(), declared, ordered)

@@ -1,7 +1,9 @@
 """The type that each training column gets, and its cells as numbers."""
 
 import math
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -32,7 +34,7 @@ def infer(column: Column, policy: Policy) -> Typed:
         if policy not in ("named", "always"):
             return column.type, column.numbers()
         column = column.coded()
-    column = column._replace(values=column.used_values())
+    column = column.used()
     if policy == "named" or (column.declared and policy in ("from_dtype", "always")):
         return _as_categories(column)
     known = [value for value in column.values if value is not None]
@@ -123,15 +125,14 @@ def _measure(value: Any) -> Any:
 
 
 def _as_categories(column: Coded) -> Typed:
-    values = list(map(as_category, column.values))
+    is_uniform = set(map(type, column.values)) in ({str}, {int})  # which need no Python loop
+    values: Sequence[Any] = column.values if is_uniform else list(map(as_category, column.values))
     categories = [value for value in dict.fromkeys(values) if value is not None]
     if not column.ordered:
-        categories.sort(key=lambda value: (isinstance(value, str), value))
-    position: dict[Any, int] = {value: code for code, value in enumerate(categories)}
-    cells = [position.get(value, math.nan) for value in values]
-    dtype = np.float32 if len(categories) <= 2**24 else np.float64
+        categories.sort(key=None if is_uniform else lambda value: (isinstance(value, str), value))
+    position = dict(zip(categories, count(0.0))) | {None: math.nan}
     kind = ColumnType("category", tuple(categories), bool(column.ordered))
-    return kind, column.spread(cells, dtype)
+    return kind, column.spread(list(map(position.__getitem__, values)), kind.cell_type)
 
 
 def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
@@ -147,8 +148,7 @@ def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
             f"or {_NAME_IT}."
         )
     if len(known) >= MANY_NAMES:
-        counts = zip(column.values, column.counts().tolist(), strict=True)
-        n_rows = sum(count for value, count in counts if value is not None)
+        n_rows = column.counts()[[value is not None for value in column.values]].sum()
         if len(known) >= NEARLY_ALL_DISTINCT * n_rows:
             raise ValueError(
                 f"It is text with {len(known):,} distinct values in {n_rows:,} rows, such as "

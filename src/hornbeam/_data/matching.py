@@ -42,8 +42,8 @@ def match(column: Column, fitted: ColumnType, read: Reader) -> NDArray[Any]:
                 return cells - cells % MICROSECONDS_A_DAY
             return cells
         column = column.coded()
-    is_narrow = fitted.kind == "category" and len(fitted.categories) <= 2**24
-    return column.spread(list(map(read, column.used_values())), "f4" if is_narrow else "f8")
+    column = column.used()
+    return column.spread(list(map(read, column.values)), fitted.cell_type)
 
 
 def _scale(kind: ColumnType) -> str:

@@ -32,6 +32,12 @@ class ColumnType:
         """Whether splits take sets of values, and not a threshold."""
         return self.kind == "category" and not self.ordered
 
+    @property
+    def cell_type(self) -> type[np.floating[Any]]:
+        """The narrowest float that holds any cell of such a column."""
+        is_narrow = self.kind == "category" and len(self.categories) <= 2**24
+        return np.float32 if is_narrow else np.float64
+
 
 NUMBER = ColumnType()
 

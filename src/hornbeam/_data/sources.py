@@ -1,6 +1,7 @@
 """One face for every dense container: a shape, names, and columns or rows on demand."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
@@ -15,6 +16,7 @@ from hornbeam._data.table import Names
 # Below this many cells, copying a frame of numbers whole is quicker than visiting its columns.
 _SMALL_FRAME = 100_000
 _EXACT_INTEGERS = 2**53
+_NUMBER_TYPES = {nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.Float32, nw.Float64}
 
 
 class Source:
@@ -49,7 +51,12 @@ class ArraySource(Source):
 
     def numbers(self, training: bool) -> NDArray[Any] | None:
         array = self._array
-        return array if array.dtype.kind in "biuf" and type(array) is np.ndarray else None
+        if type(array) is not np.ndarray:
+            return None
+        if array.dtype.kind == "O" and not training and _is_numbers(array[0]):
+            with suppress(ValueError, TypeError, OverflowError):  # reading by columns names it
+                return array.astype(np.float64)
+        return array if array.dtype.kind in "biuf" else None
 
 
 class RecordSource(Source):
@@ -80,11 +87,8 @@ class PandasSource(Source):
         return (pandas_column(series) for _, series in self._frame.items())
 
     def rows(self) -> Iterable[Sequence[Any]]:
-        if self.shape[0] == 1:
-            row = self._frame.iloc[0]  # several times as quick, but may turn integers into floats
-            if row.dtype.kind == "O":
-                return [row.tolist()]
-        return self._frame.to_numpy(object).tolist()
+        cells, (n_rows, n_columns) = self._frame.iat, self.shape  # a tenth of the cost of `iloc`
+        return [[cells[row, column] for column in range(n_columns)] for row in range(n_rows)]
 
     def numbers(self, training: bool) -> NDArray[Any] | None:
         if self.shape[0] * self.shape[1] > _SMALL_FRAME:
@@ -109,8 +113,12 @@ class NarwhalsSource(Source):
     def rows(self) -> Iterable[Sequence[Any]]:
         return self._frame.rows()
 
-    def numbers(self, training: bool) -> None:
-        return None
+    def numbers(self, training: bool) -> NDArray[Any] | None:
+        is_small = self.shape[0] > 1 and self.shape[0] * self.shape[1] <= _SMALL_FRAME
+        if not (is_small and set(map(type, self._frame.schema.values())) <= _NUMBER_TYPES):
+            return None
+        array = self._frame.to_numpy()
+        return array if _is_plain(array, training) else None
 
 
 def open_source(table: Any) -> Source:
@@ -146,13 +154,17 @@ def _is_plain(array: NDArray[Any], training: bool) -> bool:
     return kind in "biuf"
 
 
+def _is_numbers(row: Iterable[Any]) -> bool:
+    return set(map(type, row)) <= {int, float, np.float64}
+
+
 def _array_of_rows(rows: Sequence[Any]) -> NDArray[Any]:
     """An array of numbers if the rows hold nothing else; otherwise the objects as they are."""
     first = rows[0] if rows else ()
     if not isinstance(first, list | tuple | np.ndarray):
         return np.array(rows, object)
     try:
-        if isinstance(first, np.ndarray) or set(map(type, first)) <= {int, float, np.float64}:
+        if isinstance(first, np.ndarray) or _is_numbers(first):
             array = np.array(rows)
             if array.dtype.kind in "mM" or _is_plain(array, training=len(rows) > 1):
                 return array

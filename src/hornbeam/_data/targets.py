@@ -11,11 +11,15 @@ from scipy.sparse import issparse
 
 from hornbeam._data.columns import Coded, Column, Measures, array_column, object_column
 from hornbeam._data.distinct import Codes, distinct_sorted
-from hornbeam._data.frames import is_from, pandas_column, series_column
+from hornbeam._data.frames import arrow_series, is_from, pandas_column, series_column
 from hornbeam._data.schema import Target
 from hornbeam._data.sources import open_source
 from hornbeam._data.table import Names, packed
 from hornbeam._data.values import parse_number
+
+MOST_CLASSES = 50_000
+MOST_RARE_CLASSES = 1_000
+"""The limit where the classes outnumber half the rows."""
 
 
 class SparseTargetError(ValueError, TypeError):
@@ -23,6 +27,32 @@ class SparseTargetError(ValueError, TypeError):
 
 
 def read_target(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[Any]]:
+    """`read_answers` for a whole training target, which must be one that a tree can learn."""
+    target, answers = read_answers(y, n_rows, classify)
+    if target.classes is not None:
+        check_class_count(max(map(len, target.classes)), n_rows)
+    return target, answers
+
+
+def check_class_count(n_classes: int, n_rows: int) -> None:
+    """On a column of ids every cut ties, and a tree takes cubic time to peel off row after row."""
+    is_mostly_distinct = n_rows > 20 and 2 * n_classes > n_rows + 1
+    limit = MOST_RARE_CLASSES if is_mostly_distinct else MOST_CLASSES
+    if n_classes > limit:
+        raise ValueError(
+            f"y has {n_classes:,} classes in {n_rows:,} rows, and the limit is {limit:,}"
+            f"{' where they outnumber half the rows' * is_mostly_distinct}. If y is a quantity, "
+            "use a regressor; if it is an id, predict another column."
+        )
+    if is_mostly_distinct:
+        warnings.warn(
+            "The number of unique classes is greater than 50% of the number of samples. "
+            "If y is a quantity, use a regressor.",
+            stacklevel=4,
+        )
+
+
+def read_answers(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[Any]]:
     """Describe `y`, and give it as (rows, outputs) int32 class positions or float64 numbers.
 
     The array may be a view of `y`: never write to it.
@@ -45,12 +75,6 @@ def read_target(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[An
         outputs = [_finite(numbers_of(column, "y")) for column in columns]
         return Target(len(outputs), None, names), _side_by_side(outputs, np.float64)
     classes, positions = zip(*(_labels(column, y) for column in columns), strict=True)
-    if n_rows > 20 and 2 * max(map(len, classes)) > n_rows + 1:
-        warnings.warn(
-            "The number of unique classes is greater than 50% of the number of samples. "
-            "If y is a quantity, use a regressor.",
-            stacklevel=3,
-        )
     return Target(len(classes), classes, names), _side_by_side(positions, np.int32)
 
 
@@ -64,7 +88,7 @@ def open_vectors(y: Any) -> tuple[tuple[int, ...], Names, Iterable[Column]]:
         y = np.array(y, object)
     elif not isinstance(y, np.ndarray):
         if is_from("pyarrow", "Array", y):
-            y = nw.dependencies.get_pyarrow().chunked_array([y])
+            y = arrow_series(y)
         series = nw.from_native(y, allow_series=True, pass_through=True)
         if isinstance(series, nw.Series):
             return series.shape, _name(series.name), [series_column(series)]
@@ -82,8 +106,8 @@ def numbers_of(column: Column, name: str) -> NDArray[np.float64]:
             # Times count the unit of their dtype, as they do in scikit-learn.
             return np.where(column.known(), column.values.astype(np.float64), np.nan)
         return column.numbers().astype(np.float64, copy=False)
-    cells = []
-    for value in column.used_values():
+    column, cells = column.used(), []
+    for value in column.values:
         number = parse_number(value) if isinstance(value, str) else value
         if value is None:
             number = np.nan
@@ -140,7 +164,8 @@ def _labels(column: Column, y: Any) -> tuple[NDArray[Any], Codes]:
 
 
 def _coded_labels(column: Coded, y: Any) -> tuple[NDArray[Any], Codes]:
-    values: Sequence[Any] = column.used_values()
+    column = column.used()
+    values: Sequence[Any] = column.values
     found = set(values) - {None}
     try:
         labels = sorted(found)
