@@ -63,6 +63,25 @@ def test_more_trees_than_one_sum_can_hold(database):
     assert results["proba_1"] == model.predict_proba(X)[:, 1].tolist()
 
 
+@pytest.mark.parametrize("proba", [False, True])
+def test_a_forest_in_which_only_some_trees_have_mixed_leaves(database, proba):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((40, 2)), rng.integers(4, size=40)
+    X[0], y[0] = X[1], y[1] + 1
+    model = hb.RandomForestClassifier(8, random_state=0).fit(X, y)
+    assert 0 < hb.export_sql(model, "data").count('END AS "#vote') < 8
+    results = database.results(model, X, proba=proba)
+    assert results.pop("prediction") == model.predict(X).tolist()
+    assert list(results.values()) == model.predict_proba(X).T.tolist() * proba
+
+
+def test_a_tree_of_pure_leaves_is_written_once_however_many_classes():
+    rng = np.random.default_rng(0)
+    model = hb.RandomForestClassifier(3).fit(rng.random((90, 2)), rng.integers(20, size=90))
+    n_splits = sum(tree.get_n_leaves() - 1 for tree in model)
+    assert hb.export_sql(model, "data").count('WHEN "x') == n_splits
+
+
 def test_more_classes_than_a_function_has_arguments(database):
     y = np.arange(450) // 3
     model = hb.RandomForestClassifier(2, random_state=0).fit(column(y), y)

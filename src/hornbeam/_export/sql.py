@@ -1,14 +1,7 @@
-"""A model as one SELECT for PostgreSQL, DuckDB or SQLite.
-
-A query works in steps. The first reads the columns as the model does. If a row's answer blends
-several leaves, further steps add up their parts, in the order that `predict` adds them so that even
-ties fall the same way. No step's columns appear in the result.
-"""
+"""A model as one SELECT for PostgreSQL, DuckDB or SQLite."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -25,28 +18,18 @@ from hornbeam._export.branching import (
     used_columns,
 )
 from hornbeam._export.sql_cases import INDENT, LONGEST_CHAIN, Cells, blended_terms, case
-from hornbeam._export.sql_dialects import DIALECTS, Dialect
+from hornbeam._export.sql_dialects import DIALECTS, Dialect, SQLite
+from hornbeam._export.sql_steps import Output, Step, query_of
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.pruning import predictions_of
-from hornbeam._model.tree import Shares
+from hornbeam._model.tree import LEAF, Shares, entries_of
 
 MOST_NODES = 4_000_000
 """With more, a query would pass the gigabyte that these databases accept."""
 MOST_BYTES = 10**9
 # Before 3.48 an SQLite function takes at most 127 arguments.
 _MOST_ARGUMENTS = 100
-
-Step = dict[str, str]
-"""Expressions by their quoted names."""
-
-
-@dataclass
-class _Output:
-    name: str
-    expression: str
-    sums: Sequence[Step] = ()
-    """The running totals that it needs: each has one entry for each of the query's steps."""
 
 
 def export_sql(
@@ -77,11 +60,9 @@ def export_sql(
         raise _too_large(f"has {n_nodes:,} nodes, and a query may hold {MOST_NODES:,}")
 
     speech = DIALECTS[dialect](n_nodes)
-    source = ".".join(map(speech.name, parts)) + " AS source"
     cells = Cells(speech, _column_names(fitted, feature_names, speech))
     outputs = (_blended_outputs if mixes_answers(fitted) else _leaf_outputs)(fitted, cells, proba)
-    _check_width(cells, outputs)
-    query = _ASSEMBLERS[dialect](source, cells, outputs)
+    query = query_of(parts, cells, outputs)
     if (size := len(query.encode())) > MOST_BYTES:
         raise _too_large(f"needs a query of {size:,} bytes, and the limit is {MOST_BYTES:,}")
     return query
@@ -139,42 +120,68 @@ def _value_cases(nodes: Nodes, cells: Cells, indent: str) -> list[str]:
     return list(map(case_of, columns))
 
 
-def _leaf_outputs(model: Model, cells: Cells, proba: bool) -> list[_Output]:
+def _label_case(
+    nodes: Nodes, texts: Sequence[str], positions: NDArray[np.intp], cells: Cells, indent: str
+) -> str:
+    """An expression for the one of `texts` that has the position of a row's last node."""
+    branching = Branching(nodes).deciding(positions)
+    return case(branching, lambda node: texts[positions[node]], cells, indent)
+
+
+def _leaf_outputs(model: Model, cells: Cells, proba: bool) -> list[Output]:
     nodes = nodes_of(model)
     predictions, shares = _output_names(model)
-
-    def label_case(labels: list[Any], positions: NDArray[np.intp]) -> str:
-        texts = list(map(cells.dialect.value, labels))
-        branching = Branching(nodes).deciding(positions)
-        return case(branching, lambda node: texts[positions[node]], cells, INDENT)
-
     if model.target.classes is None:
-        return list(map(_Output, predictions, _value_cases(nodes, cells, INDENT)))
-    outputs = list(
-        map(
-            _Output,
-            predictions,
-            map(label_case, labels_of(model), predictions_of(nodes.tree, model.target).T),
-        )
-    )
+        return list(map(Output, predictions, _value_cases(nodes, cells, INDENT)))
+    outputs = []
+    likeliest = predictions_of(nodes.tree, model.target).T
+    for name, labels, positions in zip(predictions, labels_of(model), likeliest, strict=True):
+        texts = list(map(cells.dialect.value, labels))
+        outputs.append(Output(name, _label_case(nodes, texts, positions, cells, INDENT)))
     if proba:
-        outputs += map(_Output, shares, _value_cases(nodes, cells, INDENT))
+        outputs += map(Output, shares, _value_cases(nodes, cells, INDENT))
     return outputs
 
 
-def _blended_outputs(model: Model, cells: Cells, proba: bool) -> list[_Output]:
+def _may_vote(model: Model, dialect: Dialect, proba: bool) -> bool:
+    """Whether a forest's query has room for a column for each tree, and works it out only once."""
+    n_trees, target = len(model.trees), model.target
+    n_columns = model.schema.n_columns + n_trees + target.width * (1 + n_trees // LONGEST_CHAIN)
+    is_repeated = proba and isinstance(dialect, SQLite)
+    return target.n_outputs == 1 and n_columns <= dialect.most_columns and not is_repeated
+
+
+def _tree_terms(nodes: Nodes, cells: Cells, may_vote: bool) -> list[str]:
+    """What one tree of a forest adds to each total.
+
+    If every leaf has one class, the tree is written once, and not once for each class.
+    """
+    tree, target, number = nodes.tree, nodes.model.target, cells.dialect.number
+    if may_vote and isinstance(tree.answers, Shares):
+        entries, lengths = entries_of(tree.answers.start, np.flatnonzero(tree.column == LEAF))
+        if len(entries) == len(lengths) and (tree.answers.share[entries] == 1).all():
+            vote = cells.dialect.name(f"#vote {len(cells.votes)}")
+            texts, positions = [*map(str, range(target.width))], predictions_of(tree, target)[:, 0]
+            cells.votes[vote] = _label_case(nodes, texts, positions, cells, INDENT * 2)
+            counted = f"THEN {number(1.0)} ELSE {number(0.0)} END"
+            return [f"CASE {vote} WHEN {text} {counted}" for text in texts]
+    return _value_cases(nodes, cells, INDENT * 3)
+
+
+def _blended_outputs(model: Model, cells: Cells, proba: bool) -> list[Output]:
     dialect = cells.dialect
     terms: Iterable[Sequence[str]]
     if model.algorithm == "c45":
         terms = blended_terms(nodes_of(model), cells)
     else:
         trees = (nodes_of(model, index) for index in range(len(model.trees)))
-        terms = zip(*(_value_cases(nodes, cells, INDENT * 3) for nodes in trees), strict=True)
+        may_vote = _may_vote(model, dialect, proba)
+        terms = zip(*(_tree_terms(nodes, cells, may_vote) for nodes in trees), strict=True)
     sums = [_running_total(at, each, len(model.trees), dialect) for at, each in enumerate(terms)]
     means = [next(reversed(total)) for total in sums]
     predictions, shares = _output_names(model)
     values = [
-        _Output(name, mean, [total])
+        Output(name, mean, [total])
         for name, mean, total in zip(shares or predictions, means, sums, strict=True)
     ]
     if model.target.classes is None:
@@ -182,7 +189,7 @@ def _blended_outputs(model: Model, cells: Cells, proba: bool) -> list[_Output]:
     outputs, first = [], 0
     for name, labels in zip(predictions, labels_of(model), strict=True):
         own = slice(first, first := first + len(labels))
-        outputs.append(_Output(name, _likeliest(labels, means[own], dialect), sums[own]))
+        outputs.append(Output(name, _likeliest(labels, means[own], dialect), sums[own]))
     return outputs + values * proba
 
 
@@ -210,69 +217,3 @@ def _likeliest(labels: list[Any], shares: list[str], dialect: Dialect) -> str:
         greatest = [f"{dialect.greatest}({', '.join(group)})" for group in groups]
     clauses = map("WHEN {} THEN {}".format, shares, map(dialect.value, labels))
     return f"\n{INDENT * 2}".join([f"CASE {greatest[0]}", *clauses]) + f"\n{INDENT}END"
-
-
-def _steps(cells: Cells, outputs: list[_Output]) -> list[Step]:
-    """The steps that these outputs need."""
-    totals = {id(total): total for output in outputs for total in output.sums}.values()
-    sums = zip_longest(*(total.items() for total in totals))
-    steps = [cells.expressions, *(dict(filter(None, entries)) for entries in sums)]
-    return [step for step in steps if step]
-
-
-def _check_width(cells: Cells, outputs: list[_Output]) -> None:
-    dialect = cells.dialect
-    count = max(sum(map(len, _steps(cells, outputs))), len(cells.names) + len(outputs))
-    if count > dialect.most_columns:
-        raise ValueError(
-            f"This model needs {count:,} columns for its inputs and classes, and {dialect.title} "
-            f"allows {dialect.most_columns:,}. DuckDB has no such limit."
-        )
-
-
-def _listing(entries: Iterable[tuple[str, str]], depth: int) -> str:
-    return ",".join(f"\n{INDENT * depth}{expression} AS {name}" for name, expression in entries)
-
-
-def _results(outputs: list[_Output], dialect: Dialect) -> str:
-    return _listing([(dialect.name(each.name), each.expression) for each in outputs], 1)
-
-
-def _chain(steps: list[Step], start: str = "", ending: str = "") -> tuple[str, str]:
-    """A WITH clause in which each step adds to the one before, and a FROM clause for the last."""
-    definitions, earlier = [], start and f"\nFROM {start}"
-    for number, step in enumerate(steps, 1):
-        select = f"SELECT{' *,' if earlier else ''}{_listing(step.items(), 2)}"
-        definitions.append(f'"#step {number}" AS ({select}{earlier}{ending})')
-        earlier = f'\nFROM "#step {number}"'
-    return f"WITH {', '.join(definitions)}\n" if steps else "", earlier
-
-
-# This stops a planner from copying each expression to every place that names it.
-_FENCE = "\nLIMIT 1 OFFSET 0"
-
-
-def _for_postgres(source: str, cells: Cells, outputs: list[_Output]) -> str:
-    steps, last = _chain(_steps(cells, outputs), ending=_FENCE)
-    result = f"{steps}SELECT{_results(outputs, cells.dialect)}{last}"
-    return f"SELECT source.*, result.*\nFROM {source}, LATERAL (\n{result}\n) AS result\n"
-
-
-def _for_duckdb(source: str, cells: Cells, outputs: list[_Output]) -> str:
-    needed = _steps(cells, outputs)
-    steps, last = _chain(needed, start=source)
-    hidden = ", ".join(name for step in needed for name in step)
-    own = f"* EXCLUDE ({hidden})" if hidden else "*"
-    return f"{steps}SELECT {own},{_results(outputs, cells.dialect)}{last}\n"
-
-
-def _for_sqlite(source: str, cells: Cells, outputs: list[_Output]) -> str:
-    """SQLite has neither LATERAL nor EXCLUDE, so each result works out its own steps."""
-    results = []
-    for output in outputs:
-        steps, last = _chain(_steps(cells, [output]), ending=_FENCE)
-        results.append(_Output(output.name, f"({steps}SELECT\n{INDENT}{output.expression}{last})"))
-    return f"SELECT source.*,{_results(results, cells.dialect)}\nFROM {source}\n"
-
-
-_ASSEMBLERS = {"postgres": _for_postgres, "duckdb": _for_duckdb, "sqlite": _for_sqlite}

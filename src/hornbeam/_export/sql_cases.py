@@ -23,7 +23,9 @@ class Cells:
         self.dialect = dialect
         self.names = names
         self.expressions: dict[str, str] = {}
-        # A forest's tree is written once for each class, with the same limits.
+        self.votes: dict[str, str] = {}
+        """The class that each tree of a forest picks. These refer to `expressions`."""
+        # A forest's tree may be written once for each class, with the same limits.
         self._limit = lru_cache(2**16)(dialect.limit)
         self._aliases: dict[int | Condition, str] = {}
 
