@@ -176,6 +176,13 @@ def test_every_view_takes_an_unusual_target(tree, y):
     assert len(rules.to_frame()) == tree.get_n_leaves()
 
 
+def test_the_end_of_a_very_long_path_stays_folded(monkeypatch):
+    monkeypatch.setattr("hornbeam._draw.picture._LONGEST_PATH", 50)
+    for root in 0, 2000:
+        svg = hb.draw(deep_tree(), root=root, highlight=[1298]).svg
+        assert (len(svg_texts(svg, "split")), len(svg_texts(svg, "fold"))) == (50, 1)
+
+
 def test_every_view_takes_a_deep_tree():
     X, tree = column(range(1300)), deep_tree()
     assert tree.get_depth() == 1299

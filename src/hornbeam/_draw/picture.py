@@ -26,6 +26,7 @@ from hornbeam._model.tree import LEAF
 _ONE_PAGE = Limits(ends=32, depth=8, branches=12, free_depth=6)
 _SMALL_TREE = Limits(ends=32, depth=10, branches=32)
 _MOST_ENDS = 1024
+_LONGEST_PATH = 2000
 _NOTEBOOK_WIDTH = 900
 
 
@@ -83,7 +84,8 @@ def draw(
         Show every node down to this many levels below `root`, up to 1,024 leaves and folds.
         By default the picture shows what matters most and fits a page.
     highlight : a row, optional
-        Unfold and mark the path of this row, given in any form that `explain` takes.
+        Unfold and mark the path of this row, given in any form that `explain` takes. Of a very
+        long path, the first 2,000 nodes unfold.
 
     Returns
     -------
@@ -96,14 +98,15 @@ def draw(
     row = None if highlight is None else read_row(model, highlight)
     route = {} if row is None else route_of(nodes.model, row)
 
-    is_small = (
-        np.count_nonzero(nodes.tree.column[root : nodes.tree.end[root]] == LEAF) <= _SMALL_TREE.ends
-    )
-    limits, path = _SMALL_TREE if is_small else _ONE_PAGE, set(route)
+    below = range(root, nodes.tree.end[root])
+    is_small = np.count_nonzero(nodes.tree.column[root : below.stop] == LEAF) <= _SMALL_TREE.ends
+    limits = _SMALL_TREE if is_small else _ONE_PAGE
     if max_depth is not None:
         limits = Limits(_MOST_ENDS, max_depth, _MOST_ENDS)
-        path = {node for node in path if nodes[node].depth < nodes[root].depth + max_depth}
-    cards = Cards(nodes, fold(nodes, root, limits, path), route)
+    path = sorted((nodes[node].depth - nodes[root].depth, node) for node in route if node in below)
+    del path[_LONGEST_PATH:]
+    unfolded = {node for depth, node in path if max_depth is None or depth < max_depth}
+    cards = Cards(nodes, fold(nodes, root, limits, unfolded), route)
 
     remark = None
     if row is not None:
