@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
-from hornbeam._model.predictor import likeliest
+from hornbeam._model.predictor import by_output
 from hornbeam._model.tree import LEAF, Tree
 
 _Links = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -185,10 +185,11 @@ class Nodes(Sequence["Node"]):
     def predictions_from(self, values: NDArray[np.float64]) -> list[Any]:
         """The label or number that each row of values stands for; tuples for several outputs."""
         target = self.model.target
-        outputs = list(values.T)
         if target.classes is not None:
-            winners = zip(target.classes, likeliest(values, target).T, strict=True)
-            outputs = [labels[best] for labels, best in winners]
+            blocks = zip(target.classes, by_output(values, target), strict=True)
+            outputs = [labels.take(shares.argmax(axis=1)) for labels, shares in blocks]
+        else:
+            outputs = list(values.T)
         if len(outputs) == 1:
             return outputs[0].tolist()
         return list(zip(*(output.tolist() for output in outputs), strict=True))
@@ -278,7 +279,7 @@ class Node:
     @property
     def value(self) -> NDArray[np.float64]:
         """The share of each class, or the number predicted; outputs follow one another."""
-        return self._nodes.tree.values(np.array([self.id]))[0]
+        return self._nodes.tree.value(self.id)
 
     @property
     def prediction(self) -> Any:

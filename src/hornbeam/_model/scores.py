@@ -1,6 +1,7 @@
 """Accuracy and R². scikit-learn's checks of the input take longer than a tree's prediction does.
 
 So the plain cases are worked out here, and all others, the faulty among them, are left to it.
+Importing its metrics takes most of a second, which is put off too.
 """
 
 from contextlib import suppress
@@ -9,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, r2_score
 
 
 def accuracy(y: Any, predicted: NDArray[Any], weights: Any, classes: Any) -> float:
@@ -19,10 +19,12 @@ def accuracy(y: Any, predicted: NDArray[Any], weights: Any, classes: Any) -> flo
             missed = truth[truth != predicted]
             if set(missed.tolist()).issubset(classes.tolist()):
                 return (len(truth) - len(missed)) / len(truth)
+    from sklearn.metrics import accuracy_score
+
     return accuracy_score(y, predicted, sample_weight=weights)
 
 
-def r_squared(y: Any, predicted: NDArray[np.float64], weights: Any = None) -> float:
+def r_squared(y: Any, predicted: NDArray[Any], weights: Any = None) -> float:
     truth = _plain_truth(y, predicted, weights)
     if truth is not None and truth.dtype.kind in "fiu":
         truth = truth.astype(np.float64, copy=False)
@@ -30,6 +32,8 @@ def r_squared(y: Any, predicted: NDArray[np.float64], weights: Any = None) -> fl
             left, total = (((truth - guess) ** 2).sum() for guess in (predicted, truth.mean()))
         if 0 < total < inf and left < inf:
             return float(1 - left / total)
+    from sklearn.metrics import r2_score
+
     return r2_score(y, predicted, sample_weight=weights)
 
 

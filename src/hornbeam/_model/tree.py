@@ -101,6 +101,14 @@ class Tree:
         parents[order] = order[opens][opens.cumsum() - 1] - 1
         return parents
 
+    def value(self, node: int) -> NDArray[np.float64]:
+        if not isinstance(self.answers, Shares):
+            return self.answers[node].copy()
+        start, label, share, width = self.answers
+        dense, own = np.zeros(width), slice(start[node], start[node + 1])
+        dense[label[own]] = share[own]
+        return dense
+
     def values(self, nodes: NDArray[np.integer[Any]] | None = None) -> NDArray[np.float64]:
         """One row for each of `nodes` (default: all) with its means or its class shares."""
         if not isinstance(self.answers, Shares):

@@ -1,7 +1,6 @@
 """A forest's out-of-bag attributes."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,15 +24,14 @@ def out_of_bag_results(
         )
     truth = answers.reshape(len(values), -1)[has_vote]
     guess: NDArray[Any]
-    default: Callable[[Any, Any], float]
     if target.classes is None:
-        name, stored, guess, default = "oob_prediction_", values, values[has_vote], r_squared
+        name, stored, guess = "oob_prediction_", values, values[has_vote]
     else:
-        stored = padded_by_output(values, target).swapaxes(1, 2)
-        name, guess, default = "oob_decision_function_", stored[has_vote].argmax(axis=1), _accuracy
+        name, stored = "oob_decision_function_", padded_by_output(values, target).swapaxes(1, 2)
+        guess = stored.argmax(axis=1)[has_vote]
     if target.n_outputs == 1:
         stored, truth, guess = stored[..., 0], truth[:, 0], guess[:, 0]
-    score = scoring if callable(scoring) else default
+    score = scoring if callable(scoring) else _accuracy if target.classes else r_squared
     return {name: stored, "oob_score_": score(truth, guess) if len(truth) else np.nan}
 
 
