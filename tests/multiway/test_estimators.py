@@ -138,6 +138,15 @@ def test_weights_far_apart_give_probabilities(compiled, kind):
         np.testing.assert_allclose(kind().fit(X, y, weights).predict_proba(X).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("kind", [ID3Classifier, C45Classifier])
+def test_rows_one_at_a_time_are_answered_as_in_a_batch(kind):
+    X, y = mixed_table(150)
+    X = X.round() if kind is ID3Classifier else X
+    model, rows = kind().fit(X, y), [X[at : at + 1] for at in range(30)]
+    for method in (model.predict, model.predict_proba):
+        np.testing.assert_array_equal(np.concatenate([method(row) for row in rows]), method(X[:30]))
+
+
 def test_threads_change_no_bit(compiled):
     X, y = mixed_table(40_000)
     one, two = (C45Classifier(n_jobs=n).fit(X, y).set_params(n_jobs=1) for n in (1, 2))

@@ -1,6 +1,6 @@
 """The predictor of ID3 and C4.5 trees."""
 
-from itertools import pairwise
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from hornbeam._engine.multiway.pacing import run
 from hornbeam._engine.multiway.route import Fork, Job, Routes, Scratch, new_scratch, route
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import Predictor
-from hornbeam._model.tree import LEAF, NO_BRANCH, Shares, Tree, entries_of, shares_from_dense
-from hornbeam._threads import run_in_threads, thread_count
+from hornbeam._model.pruning import predictions_of
+from hornbeam._model.tree import LEAF, NO_BRANCH, Shares, Tree, entries_of
+from hornbeam._threads import row_ranges, run_in_threads, thread_count
 
 _ROWS_PER_THREAD = 8192
 _USUAL_DEPTH = 5
@@ -29,6 +30,7 @@ class MultiwayPredictor(Predictor):
         self._routes = _routes_of(model)
         self._width = model.target.width
         self._idle_scratch: list[Scratch] = []
+        self._idle_for_one_row: dict[np.dtype[Any], list[Job]] = defaultdict(list)
 
     def leaves(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
         """Of the leaves that a row is spread over, the one with most of it; the first of equals."""
@@ -37,11 +39,15 @@ class MultiwayPredictor(Predictor):
         return nodes[:, np.newaxis]
 
     def labels(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        if table.n_rows == 1 and table.sparse is None:
+            return self._run_one_row(table, routing.LABELS)
         labels = np.empty(table.n_rows, np.intp)
         self._run(table, n_jobs, routing.LABELS, labels)
         return labels[:, np.newaxis]
 
     def values(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.float64]:
+        if table.n_rows == 1 and table.sparse is None:
+            return self._run_one_row(table, routing.VALUES)
         values = np.zeros((table.n_rows, self._width))
         self._run(table, n_jobs, routing.VALUES, floats=values.ravel())
         return values
@@ -54,6 +60,29 @@ class MultiwayPredictor(Predictor):
         nodes, shares = np.empty(start[-1], np.intp), np.empty(start[-1])
         self._run(table, n_jobs, routing.PATHS, start[:-1].copy(), shares, nodes)
         return csr_array((shares, nodes, start), shape=(table.n_rows, self.trees[0].n_nodes))
+
+    def _run_one_row(self, table: Table, wanted: int) -> NDArray[Any]:
+        """Making a job takes longer than one row does, so the row is copied into one that lasts."""
+        row = table.matrix()
+        idle = self._idle_for_one_row[row.dtype]
+        try:
+            job = idle.pop()
+        except IndexError:
+            job = Job(
+                routes=self._routes,
+                scratch=new_scratch(self._routes, self._width),
+                cells=dense_cells(row.copy()),
+                integers=np.empty(1, np.intp),
+                floats=np.empty(self._width),
+                path_nodes=_NO_INTEGERS,
+                stop=1,
+            )
+        job.cells.items[:], job.wanted, job.first = row, wanted, 0
+        job.floats.fill(0)
+        run(route, job, _USUAL_DEPTH)
+        answer = (job.floats if wanted == routing.VALUES else job.integers)[np.newaxis].copy()
+        idle.append(job)
+        return answer
 
     def _run(
         self,
@@ -90,8 +119,7 @@ class MultiwayPredictor(Predictor):
         else:
             n_threads = min(thread_count(n_jobs), n_rows // _ROWS_PER_THREAD)
             n_parts = max(n_threads, n_rows // (16 * _ROWS_PER_THREAD))
-            edges = [n_rows * part // n_parts for part in range(n_parts + 1)]
-            run_in_threads(run_part, pairwise(edges), n_threads)
+            run_in_threads(run_part, row_ranges(n_rows, n_parts), n_threads)
 
 
 def _cells_of(table: Table) -> Cells:
@@ -113,10 +141,8 @@ def _routes_of(model: Model) -> Routes:
     n_exits = n_sides[tree.column[splits]] - routing.BLANK_EXIT
     forks = Records(Fork, len(splits))
     forks.table["column"], forks.table["threshold"] = tree.column[splits], tree.threshold[splits]
-    forks.table["node"], forks.table["exits"] = (
-        splits,
-        n_exits.cumsum() - n_exits - routing.BLANK_EXIT,
-    )
+    forks.table["node"] = splits
+    forks.table["exits"] = n_exits.cumsum() - n_exits - routing.BLANK_EXIT
 
     parents = tree.parents()
     targets = np.repeat(~splits.astype(np.int32), n_exits)
@@ -125,8 +151,8 @@ def _routes_of(model: Model) -> Routes:
     first_child = np.searchsorted(parents[children], splits)
     targets[forks.table["exits"][fork] + exit_] = target_of[children[first_child[fork] + branch]]
 
-    values = tree.answers if isinstance(tree.answers, Shares) else shares_from_dense(tree.answers)
-    above = tree.weight[parents]
+    values, above = tree.answers, tree.weight[parents]
+    assert isinstance(values, Shares)
     return Routes(
         forks=forks,
         targets=targets,
@@ -136,7 +162,7 @@ def _routes_of(model: Model) -> Routes:
         parent=parents.astype(np.int32),
         depth=tree.depths().astype(np.int32),
         share=np.divide(tree.weight, above, out=np.zeros(tree.n_nodes), where=above > 0),
-        label=_likeliest_labels(values),
+        label=np.ascontiguousarray(predictions_of(tree, model.target)[:, 0], np.int32),
         value_start=np.ascontiguousarray(values.start, np.int64),
         value_label=np.ascontiguousarray(values.label, np.int32),
         value_share=np.ascontiguousarray(values.share),
@@ -157,10 +183,3 @@ def _branches_taken(tree: Tree, splits: NDArray[np.intp]) -> list[NDArray[Any]]:
         forks = np.arange(len(splits)).repeat(lengths)
         taken.append((forks, tree.groups.code[listed], tree.groups.branch[listed]))
     return [np.concatenate(parts) for parts in zip(*taken, strict=True)]
-
-
-def _likeliest_labels(values: Shares) -> NDArray[np.int32]:
-    starts = values.start[:-1].astype(np.intp)
-    greatest = np.maximum.reduceat(values.share, starts).repeat(np.diff(values.start))
-    labels = np.where(values.share == greatest, values.label.astype(np.int32), values.width)
-    return np.minimum.reduceat(labels, starts)

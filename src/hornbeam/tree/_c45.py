@@ -3,6 +3,8 @@
 from typing import Any
 
 from hornbeam._growth.multiway.fitting import Settings
+from hornbeam.tree._cart import keep_parameters
+from hornbeam.tree._manual import documented
 from hornbeam.tree._multiway import MultiwayClassifier
 from hornbeam.tree._parameters import RULES, Rule, check_parameters, is_flag, is_number
 
@@ -14,6 +16,7 @@ _RULES: dict[str, Rule] = RULES | {
 }
 
 
+@documented
 class C45Classifier(MultiwayClassifier):
     """A tree that splits by gain ratio and is pruned by estimated error. It matches Weka's J48.
 
@@ -21,28 +24,6 @@ class C45Classifier(MultiwayClassifier):
     A row with a blank, or with a category that training never saw, goes down every branch in
     fractions: `predict_proba` mixes the leaves that it reaches, `apply` gives the one that gets
     most of it, and `decision_path` holds its share at each node.
-
-    Parameters
-    ----------
-    confidence : float, default=0.25
-        Above 0 and at most 0.5. The lower it is, the more is pruned. J48's `-C`.
-    min_leaf_weight : float, default=2
-        A split needs two branches of at least this weight; without weights, this many rows.
-        J48's `-M`.
-    prune : bool, default=True
-        Whether to prune. False is J48's `-U`: it still drops subtrees that put no training error
-        right.
-    subtree_raising : bool, default=True
-        Whether pruning may replace a node with its heaviest child's subtree. False is J48's `-S`.
-    max_depth : int, default=None
-        The most splits on the way to a leaf while growing. None sets no limit.
-    categorical_features : "from_dtype", list of names or positions, mask or None, \
-default="from_dtype"
-        The columns to read as categories. By default, those of text and of a category dtype.
-    class_weight : dict or "balanced", default=None
-        A factor for the weight of each class's rows. "balanced" gives all classes the same total.
-    n_jobs : int, default=None
-        The most threads to use. None allows every core. The tree does not depend on it.
 
     Attributes
     ----------
@@ -66,6 +47,11 @@ default="from_dtype"
     [[1.0, 0.0], [0.5, 0.5]]
     """
 
+    confidence: float
+    min_leaf_weight: float
+    prune: bool
+    subtree_raising: bool
+
     def __init__(
         self,
         *,
@@ -78,14 +64,7 @@ default="from_dtype"
         class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.prune = prune
-        self.subtree_raising = subtree_raising
-        self.max_depth = max_depth
-        self.categorical_features = categorical_features
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
+        keep_parameters(self, locals())
 
     def _settings(self) -> Settings:
         check_parameters(self, classify=True, rules=_RULES)

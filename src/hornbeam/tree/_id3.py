@@ -3,28 +3,21 @@
 from typing import Any
 
 from hornbeam._growth.multiway.fitting import Settings
+from hornbeam.tree._cart import keep_parameters
+from hornbeam.tree._manual import documented
 from hornbeam.tree._multiway import MultiwayClassifier
 from hornbeam.tree._parameters import check_parameters
 
 
+@documented
 class ID3Classifier(MultiwayClassifier):
     """A tree that splits by information gain, with one branch for each value of a column.
 
     Every column is read as categories, and a blank is one more of them. The tree grows until a node
     is pure or no column has any gain, and is not pruned. A branch without training rows, or a value
-    that training never saw, answers with the class shares of the node that tests it.
-
-    Parameters
-    ----------
-    max_depth : int, default=None
-        The most splits on the way to a leaf. None sets no limit.
-    categorical_features : "from_dtype", list of names or positions, or mask, default="from_dtype"
-        A column of many fractional numbers, or of text that is nearly all distinct, is refused
-        unless it is named here or has a category dtype.
-    class_weight : dict or "balanced", default=None
-        A factor for the weight of each class's rows. "balanced" gives all classes the same total.
-    n_jobs : int, default=None
-        The most threads to use. None allows every core. The tree does not depend on it.
+    that training never saw, answers with the class shares of the node that tests it. A column of
+    many fractional numbers, or of text that is nearly all distinct, is refused unless it is named
+    in `categorical_features` or has a category dtype.
 
     Attributes
     ----------
@@ -57,10 +50,7 @@ class ID3Classifier(MultiwayClassifier):
         class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.max_depth = max_depth
-        self.categorical_features = categorical_features
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
+        keep_parameters(self, locals())
 
     def _settings(self) -> Settings:
         check_parameters(self, classify=True)

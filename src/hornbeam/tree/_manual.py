@@ -33,19 +33,31 @@ _PARAMETERS = {
     "max_samples": "How many rows each tree draws: a count, a share of the rows, or None for all.",
     "monotonic_cst": "For each column, 1 if predictions may only rise with it, -1 if they may\n"
     "    only fall, else 0; or a dict by column name. For classes it binds the second's share.",
-    "categorical_features": "The columns that split into sets of values. 'from_dtype' takes text\n"
+    "categorical_features": "The columns to read as categories. 'from_dtype' takes text\n"
     "    and category columns; otherwise give names, positions or a mask, or None for none.",
     "n_jobs": "Threads to use. None means the cores at hand, if the job is large enough to gain.\n"
     "    The model is the same for any number.",
     "min_impurity_split": "A node that is no more impure than this is a leaf.",
     "presort": "Accepted for older tutorials. It changes nothing.",
+    "cv": "A splitter, a list of (train, test) positions, or a number of shuffled folds that are\n"
+    "    the same on every run, and keep the classes in proportion and any `groups` together.",
+    "scoring": "Any of scikit-learn's scorers. None is R², or accuracy weighted by `class_weight`.",
+    "selection": "'one_se' keeps the smallest tree within one standard error of the best score,\n"
+    "    and 'best' the best itself.",
+    "confidence": "Above 0 and at most 0.5. The lower it is, the more is pruned. J48's `-C`.",
+    "min_leaf_weight": "A split needs two branches of at least this weight; without weights, this\n"
+    "    many rows. J48's `-M`.",
+    "prune": "False is J48's `-U`, which still drops subtrees that put no training error right.",
+    "subtree_raising": "Whether pruning may replace a node with its heaviest child's subtree.\n"
+    "    False is J48's `-S`.",
 }
 
 
 def documented(cls: Estimator) -> Estimator:
-    """Add the constructor's parameters to a class's docstring."""
-    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    """Add the constructor's parameters to a class's docstring, before any attributes."""
+    opening, *rest = inspect.cleandoc(cls.__doc__ or "").partition("\n\nAttributes\n")
+    lines = [opening, "", "Parameters", "----------"]
     for name, parameter in inspect.signature(cls).parameters.items():
         lines += [f"{name} : default={parameter.default!r}", f"    {_PARAMETERS[name]}"]
-    cls.__doc__ = "\n".join(lines)
+    cls.__doc__ = "\n".join(lines) + "".join(rest)
     return cls

@@ -2,7 +2,7 @@
 
 from hornbeam._engine.jit import Record, entry, kernel, record
 from hornbeam._engine.multiway.choice import Rules
-from hornbeam._engine.multiway.draft import NONE, Draft, new_draft
+from hornbeam._engine.multiway.draft import NONE, new_draft
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, STEPS_PER_CELL, STRETCH, run
 from hornbeam._engine.multiway.sample import Sample
 from hornbeam._engine.multiway.search import (
@@ -12,13 +12,7 @@ from hornbeam._engine.multiway.search import (
     new_search,
     score_columns,
 )
-from hornbeam._engine.multiway.walk import (
-    OPEN,
-    WAITING,
-    Visit,
-    Walk,
-    new_walk,
-)
+from hornbeam._engine.multiway.walk import OPEN, WAITING, Visit, Walk, new_walk
 from hornbeam._threads import run_in_threads
 
 _SEARCHED = OPEN + 1
@@ -93,8 +87,8 @@ def _advance(grower: Grower, work_allowed: int) -> int:
     return DONE
 
 
-def grow(sample: Sample, rules: Rules, n_threads: int) -> Draft:
-    """The collapsed tree. Each cut is the greatest code that went left at its node."""
+def grow(sample: Sample, rules: Rules, n_threads: int) -> Walk:
+    """A finished walk, whose draft is collapsed. Each cut is the greatest code that went left."""
     walk = new_walk(sample, new_draft())
     n_columns = len(sample.n_codes)
     candidates = new_candidates(n_columns)
@@ -110,7 +104,7 @@ def grow(sample: Sample, rules: Rules, n_threads: int) -> Draft:
     depth = min(len(sample.rows).bit_length(), rules.max_depth)
     helps = {FULL: walk.make_room, _LARGE_NODE: search_large_node}
     run(_advance, grower, len(sample.codes.items) * depth, helps)
-    return walk.draft
+    return walk
 
 
 def _large_work(search: Search, n_threads: int) -> int:

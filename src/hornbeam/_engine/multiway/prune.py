@@ -10,10 +10,10 @@ from statistics import NormalDist
 
 from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import maximum, minimum
-from hornbeam._engine.multiway.draft import NONE, Draft, Node
+from hornbeam._engine.multiway.draft import NONE, Node
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, run
-from hornbeam._engine.multiway.sample import SLACK, Sample
-from hornbeam._engine.multiway.walk import ENTERED, OPEN, WAITING, Visit, Walk, new_walk
+from hornbeam._engine.multiway.sample import SLACK
+from hornbeam._engine.multiway.walk import ENTERED, OPEN, WAITING, Visit, Walk
 
 _TRIED = OPEN + 1
 _PREFER_SIMPLER = 0.1 + SLACK
@@ -21,7 +21,7 @@ _NEVER = float("inf")
 
 
 @record
-class Estimator(Record):
+class ErrorBound(Record):
     """The upper confidence limit of a leaf's errors."""
 
     log_confidence: float
@@ -49,7 +49,7 @@ class Estimator(Record):
 @record
 class Pruner(Record):
     walk: Walk
-    estimator: Estimator
+    bound: ErrorBound
     raises: bool
     is_complete: Array
     trial_floor: int
@@ -124,14 +124,14 @@ class Pruner(Record):
             for i in range(leaf.first_count, leaf.first_count + leaf.n_counts):
                 tally.add(draft.count_labels[i], draft.complete_weights[i])
             self.trial_cost -= leaf.cost
-        self.trial_cost += self.estimator.errors(tally.weight(), tally.errors())
+        self.trial_cost += self.bound.errors(tally.weight(), tally.errors())
 
     @kernel
     def judge(self, visit: Visit) -> None:
         """Keep the subtree, make it a leaf, or raise its heaviest child and prune that again."""
         draft = self.walk.draft
         node = draft.nodes[visit.node]
-        as_leaf = self.estimator.errors(node.weight, node.errors)
+        as_leaf = self.bound.errors(node.weight, node.errors)
         node.cost = as_leaf if node.child == NONE else draft.cost_below(node)
         if as_leaf <= minimum(node.cost, self.trial_cost) + _PREFER_SIMPLER:
             draft.make_leaf(node)
@@ -177,19 +177,19 @@ def _advance(pruner: Pruner, work_allowed: int) -> int:
     return DONE
 
 
-def prune(
-    draft: Draft, sample: Sample, is_complete: Array, confidence: float, raises: bool
-) -> None:
-    """Prune in place. Each cut must already be where its threshold will be."""
-    estimator = Estimator(
+def prune(walk: Walk, is_complete: Array, confidence: float, raises: bool) -> None:
+    """Prune a finished walk's draft. Each cut must already be where its threshold will be."""
+    draft = walk.draft
+    walk.start()
+    bound = ErrorBound(
         log_confidence=math.log(confidence), quantile=-NormalDist().inv_cdf(confidence)
     )
     pruner = Pruner(
-        walk=new_walk(sample, draft),
-        estimator=estimator,
+        walk=walk,
+        bound=bound,
         raises=raises,
         is_complete=is_complete,
         trial_floor=NONE,
     )
     rows_visited = int(draft.nodes.table["rows"][: draft.n_nodes].sum())
-    run(_advance, pruner, rows_visited + 20 * draft.n_nodes, {FULL: pruner.walk.make_room})
+    run(_advance, pruner, rows_visited + 20 * draft.n_nodes, {FULL: walk.make_room})

@@ -81,13 +81,13 @@ class Job(Record):
     routes: Routes
     scratch: Scratch
     cells: Cells
-    wanted: int
+    wanted: int = 0
     integers: Array
     """By row: a node, a label, a path's length, or where the next node of its path goes."""
     floats: Array
     """The class shares by row, starting at zero, or the shares along the paths."""
     path_nodes: Array
-    first: int
+    first: int = 0
     stop: int
     """Rows `first` to `stop - 1` are still to do."""
 
@@ -180,12 +180,8 @@ class Job(Record):
 
     @inline
     def _pass_ancestors(self, row: int, node: int) -> None:
-        first, parent, nodes, shares = (
-            self.integers[row],
-            self.routes.parent,
-            self.path_nodes,
-            self.floats,
-        )
+        first, parent = self.integers[row], self.routes.parent
+        nodes, shares = self.path_nodes, self.floats
         self.integers[row] += self.routes.depth[node]
         if self.wanted == PATHS:
             for place in range(self.integers[row] - 1, first - 1, -1):

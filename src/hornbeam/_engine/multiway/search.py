@@ -106,12 +106,8 @@ class DenseSearch(Search):
         tally, histogram, n_slots = self.tally, self.histogram, self.tally.n_slots
         columns, starts, rows = self.batch_columns, self.batch_starts, self.sample.rows
         codes, n_columns = self.sample.codes.items, self.sample.codes.n_columns
-        start, n_rows, slots, weights = (
-            tally.start,
-            tally.n_rows,
-            tally.row_slots,
-            tally.row_weights,
-        )
+        start, n_rows = tally.start, tally.n_rows
+        slots, weights = tally.row_slots, tally.row_weights
         for i in range(n_rows):
             ahead = int(rows[start + minimum(i + _ROWS_AHEAD, n_rows - 1)]) * n_columns
             prefetch(codes, ahead + columns[0])
@@ -149,9 +145,8 @@ class SparseSearch(Search):
 
     @inline
     def work(self) -> int:
-        return self.tally.n_rows * len(self.stored_words) // len(self.sample.rows) + len(
-            self.candidates
-        )
+        n_stored = self.tally.n_rows * len(self.stored_words) // len(self.sample.rows)
+        return n_stored + len(self.candidates)
 
     @kernel
     def score_columns(self, first: int, stop: int, depth: int) -> None:

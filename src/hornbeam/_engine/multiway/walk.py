@@ -61,6 +61,11 @@ class Walk(Record):
             & (draft.n_counts + len(self.tally.label_in) <= len(draft.count_labels))
         )
 
+    def start(self) -> None:
+        """Be about to enter the root with every row."""
+        self.push(0, 0, len(self.sample.rows), 0)
+        self.draft.n_counts = 0
+
     def make_room(self) -> None:
         draft, branches = self.draft, len(self.branch_ends)
         self.visits = _enlarged(self.visits, self.n_visits + branches)
@@ -222,7 +227,6 @@ class Walk(Record):
 
 
 def new_walk(sample: Sample, draft: Draft) -> Walk:
-    """A walk that is about to enter the root with every row."""
     n_rows = len(sample.rows)
     n_keys = int(sample.n_codes.max(where=sample.is_nominal, initial=3))
     walk = Walk(
@@ -237,8 +241,7 @@ def new_walk(sample: Sample, draft: Draft) -> Walk:
         digit_counts=np.empty(DIGIT_COUNTS, np.int64),
         branch_ends=np.zeros(n_keys, np.int64),
     )
-    walk.push(0, 0, n_rows, 0)
-    draft.n_counts = 0
+    walk.start()
     return walk
 
 

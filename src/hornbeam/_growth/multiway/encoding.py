@@ -50,7 +50,7 @@ class Encoding(ABC):
 
     @abstractmethod
     def known_values(self, column: int) -> tuple[Integers, Floats]:
-        """The codes that occur in a column, in rising order, and their values."""
+        """The codes that occur in a column and their values, in rising order. They may repeat."""
 
     @abstractmethod
     def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
@@ -64,14 +64,14 @@ class Encoding(ABC):
         It is the greatest training value that does not pass their midpoint.
         """
         codes, values = self.known_values(column)
-        low, high = np.searchsorted(codes, low), np.searchsorted(codes, high)
-        below, above = (values[side].clip(-_LARGEST, _LARGEST) / 2 for side in (low, high))
+        low, high = codes.searchsorted(np.array([low, high], codes.dtype))
+        halves = np.minimum(np.maximum(values[[low, high]], -_LARGEST), _LARGEST) / 2
         # Without the ulps, rounding would decide whether 0.561 lies midway from 0.56 to 0.562.
-        ulp = 2 * np.spacing(np.maximum(abs(below), abs(above)))
+        slack = 2 * _MIDPOINT_ULPS * np.spacing(abs(halves).max(axis=0))
         with np.errstate(over="ignore"):
-            limit = below + above + _MIDPOINT_ULPS * ulp
-        chosen = (np.searchsorted(values, limit, side="right") - 1).clip(low, high - 1)
-        thresholds = values[chosen]
+            limit = halves[0] + halves[1] + slack
+        chosen = np.minimum(values.searchsorted(limit, side="right"), high) - 1
+        thresholds = values[chosen] + 0.0  # Sorting leaves -0.0 and 0.0 in any order.
         thresholds[(thresholds == -np.inf) & (values[chosen + 1] > -_LARGEST)] = -_LARGEST
         return codes[chosen], thresholds
 
@@ -93,13 +93,14 @@ class DenseEncoding(Encoding):
         self.sample = self._new_sample(dense_cells(codes), n_codes)
 
     def known_values(self, column: int) -> tuple[Integers, Floats]:
-        example = np.full(self.sample.n_codes[column], -1)
-        example[self._codes[:, column]] = self.kept
-        codes = np.flatnonzero(example[1:] >= 0) + 1
-        return codes, self.table.block(column, column + 1)[example[codes], 0].astype(np.float64)
+        values = self.table.block(column, column + 1)[:, 0]
+        values = np.sort(values if len(self.kept) == len(values) else values[self.kept])
+        codes = np.sort(self._codes[:, column])
+        known = codes[codes.searchsorted(codes.dtype.type(BLANK), side="right") :]
+        return known, values[: len(known)].astype(np.float64, copy=False)
 
     def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
-        return np.asarray((self._codes != BLANK)[:, columns].all(axis=1))
+        return np.asarray((self._codes.take(columns, axis=1) != BLANK).all(axis=1))
 
 
 def _number_branches(codes: Integers, blank_has_branch: bool) -> Integers:

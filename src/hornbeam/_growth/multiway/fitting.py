@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hornbeam._engine.jit import Array
 from hornbeam._engine.multiway.choice import Rules, new_rules
-from hornbeam._engine.multiway.draft import NONE, Draft
+from hornbeam._engine.multiway.draft import NONE
 from hornbeam._engine.multiway.grow import grow
 from hornbeam._engine.multiway.prune import prune
 from hornbeam._growth.multiway.assembly import assemble
-from hornbeam._growth.multiway.encoding import Encoding
+from hornbeam._growth.multiway.encoding import Encoding, Integers
 from hornbeam._model.tree import Tree
+from hornbeam._threads import run_in_threads
 
 _BETWEEN_FALSE_AND_TRUE = 0.5
 
@@ -30,27 +32,32 @@ class Settings(NamedTuple):
 
 
 def fit_tree(encoding: Encoding, settings: Settings, n_classes: int, n_threads: int) -> Tree:
-    draft = grow(encoding.sample, settings.rules_for(encoding), n_threads)
-    _place_thresholds(draft, encoding)
+    walk = grow(encoding.sample, settings.rules_for(encoding), n_threads)
+    nodes = walk.draft.nodes.table[: walk.draft.n_nodes]
+    # This comes first, because raising sends rows to cuts that were made without them.
+    tested = _place_thresholds(nodes, encoding, n_threads)
     if settings.confidence is not None:
-        nodes = draft.nodes.table[: draft.n_nodes]
-        tested = np.unique(nodes["column"][nodes["child"] != NONE])
         is_complete = encoding.are_complete(tested[encoding.blanks[tested] > 0])
-        prune(draft, encoding.sample, is_complete, settings.confidence, settings.raises_subtrees)
-    return assemble(draft, encoding, n_classes)
+        prune(walk, is_complete, settings.confidence, settings.raises_subtrees)
+    return assemble(walk.draft, encoding, n_classes)
 
 
-def _place_thresholds(draft: Draft, encoding: Encoding) -> None:
-    """This comes before pruning, because raising sends rows to cuts that were made without them."""
-    nodes = draft.nodes.table[: draft.n_nodes]
+def _place_thresholds(nodes: Array, encoding: Encoding, n_threads: int) -> Integers:
+    """Give every cut its threshold, and return the columns that any split tests."""
     nodes["threshold"] = np.nan
-    splits = np.flatnonzero(nodes["child"] != NONE)
-    splits = splits[np.argsort(nodes["column"][splits])]
-    columns, firsts = np.unique(nodes["column"][splits], return_index=True)
-    for column, users in zip(columns.tolist(), np.split(splits, firsts)[1:], strict=True):
+    splits = (nodes["child"] != NONE).nonzero()[0]
+    columns = nodes["column"][splits]
+    splits, counts = splits[columns.argsort()], np.bincount(columns)
+    tested, ends = counts.nonzero()[0], counts.cumsum()
+
+    def place(column: int) -> None:
+        users = splits[ends[column] - counts[column] : ends[column]]
         if column not in encoding.branch_codes:
             nodes["cut"][users], nodes["threshold"][users] = encoding.place_thresholds(
                 column, nodes["cut"][users], nodes["above_cut"][users]
             )
         elif encoding.table.types[column].kind == "boolean":
             nodes["threshold"][users] = _BETWEEN_FALSE_AND_TRUE
+
+    run_in_threads(place, tested.tolist(), n_threads)
+    return tested
