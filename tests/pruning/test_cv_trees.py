@@ -1,8 +1,11 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import model_selection as theirs
 from sklearn.datasets import load_iris
 from sklearn.metrics import accuracy_score
@@ -69,6 +72,19 @@ def test_the_default_score_weighs_classes_as_the_fit_does():
     assert_table_is_refits(model, plain, X, y, scoring=weighted)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_each_fold_has_its_own_fractions_and_balance(form, monkeypatch):
+    monkeypatch.setattr("hornbeam.model_selection._encoded.CELLS_PER_THREAD", 100)
+    monkeypatch.setattr("hornbeam.model_selection._readout._FEW_ROWS", 0)
+    rng = np.random.default_rng(0)
+    X = rng.poisson(1.5, (200, 4)).astype(float)
+    y = np.digitize(X[:, 0] + X[:, 1] + rng.normal(size=200), [2, 5])
+    options = {"min_samples_leaf": 0.04, "class_weight": "balanced", "max_features": 3}
+    options |= {"random_state": 1, "n_jobs": 2}
+    model = hb.DecisionTreeClassifierCV(cv=theirs.TimeSeriesSplit(3), scoring="accuracy", **options)
+    assert_table_is_refits(model.fit(form(X), y), hb.DecisionTreeClassifier(**options), X, y)
+
+
 def test_the_two_rules():
     X, y, _ = messy_data(np.random.default_rng(1), hb.DecisionTreeRegressor())
     simple, best = (hb.DecisionTreeRegressorCV(selection=s).fit(X, y) for s in ("one_se", "best"))
@@ -99,7 +115,9 @@ def test_noise_gives_one_leaf_and_a_warning_once_copies_are_grouped():
 
 def test_one_row_folds_and_text_that_only_one_row_shows_to_be_text():
     X = pd.DataFrame({"children": ["0", "1"] * 6 + ["2+"]})
-    model = hb.DecisionTreeRegressorCV(cv=theirs.LeaveOneOut()).fit(X, [0, 5] * 6 + [5])
+    model = hb.DecisionTreeRegressorCV(cv=theirs.LeaveOneOut(), scoring="neg_max_error")
+    assert model.fit(X, [0, 5] * 6 + [5]).get_n_leaves() == 2
+    model.set_params(scoring=None).fit(X, [0, 5] * 6 + [5])
     assert (model.scoring_, model.get_n_leaves()) == ("neg_mean_squared_error", 2)
 
 
@@ -119,6 +137,12 @@ def test_it_is_a_tree_to_views_files_and_prune(tmp_path):
         assert hb.export_text(twin) == hb.export_text(plain)
         np.testing.assert_equal(twin.cv_results_, model.cv_results_)
     assert repr(hb.prune(model, max_depth=1)) == repr(plain.set_params(max_depth=1))
+
+
+def test_the_class_loads_without_scikit_learns_model_selection():
+    script = "import hornbeam, sys; hornbeam.DecisionTreeClassifierCV; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "sklearn.model_selection" not in modules
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def test_random_grids_score_as_refits_do(seed):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("labels", [[0, 1], [-1, 1], ["a", "b"], [2, 5, 7], None])
-def test_every_batch_metric_is_scikit_learns(labels, weighted):
+def test_every_batch_metric_is_scikit_learns(labels, weighted, monkeypatch):
+    monkeypatch.setattr("hornbeam.model_selection._readout._FEW_ROWS", 0)
     rng = np.random.default_rng(0)
     tree = hb.DecisionTreeClassifier() if labels else hb.DecisionTreeRegressor()
     X, y, _ = messy_data(rng, tree)
@@ -102,6 +103,8 @@ def test_every_batch_metric_is_scikit_learns(labels, weighted):
     names = [name for name, metric in METRICS.items() if metric.for_classes == bool(labels)]
     weights = rng.integers(0, 4, len(y)) * 0.3 if weighted else None
     grid = {"ccp_alpha": [0.0, 0.02, 9.0]}
+    compare(tree, grid, X, y, {"sample_weight": weights}, scoring=names, refit=False, cv=2)
+    tree.set_params(max_depth=2)  # Many rows then share a leaf, and are scored as one.
     compare(tree, grid, X, y, {"sample_weight": weights}, scoring=names, refit=False, cv=2)
 
 
@@ -246,6 +249,8 @@ def test_a_transformer_that_fails_on_held_out_rows_is_a_scoring_failure():
         ([], {}, "No fits were performed"),
         (DEPTHS, {"cv": []}, "No fits were performed"),
         (DEPTHS, {"error_score": "ignore"}, "'error_score' parameter"),
+        (DEPTHS, {"verbose": -1}, "'verbose' parameter"),
+        (DEPTHS, {"refit": None}, "'refit' parameter"),
         (DEPTHS, {"scoring": ["accuracy", "f1_macro"]}, "refit must be set"),
         (DEPTHS, {"scoring": lambda *_: {"a": 1}}, "refit must be set"),
         (DEPTHS, {"scoring": lambda *_: "good"}, "must return a number"),
@@ -270,13 +275,15 @@ def test_progress_shows_only_when_asked(capsys):
 
 
 def test_batches_of_any_length_and_the_interpreter_agree(monkeypatch):
+    monkeypatch.setattr("hornbeam._model.batches.BATCH_NODES", 60)
     monkeypatch.setattr("hornbeam.model_selection._readout.TREE_CELLS", 100)
     monkeypatch.setattr("hornbeam.model_selection._readout.FOREST_CELLS", 320)
     grid = {"max_leaf_nodes": [2, 4, None], "ccp_alpha": [0, 0.015, 0.3]}
     X, y = IRIS[0][::2, :1], IRIS[1][::2]
     with forced_mode("interpreted"):
         compare(hb.DecisionTreeClassifier(), grid, X, y, cv=2)
-        compare(hb.RandomForestClassifier(2, random_state=0), grid, X, y, cv=2)
+        grid["n_estimators"] = [1, 5]
+        compare(hb.RandomForestClassifier(random_state=0), grid, X, y, cv=2)
 
 
 @pytest.mark.parametrize(

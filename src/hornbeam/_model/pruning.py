@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Target
-from hornbeam._engine.prune.limits import Limits, StopFinder
-from hornbeam._engine.prune.links import Links, measured_links
+from hornbeam._engine.prune.limits import Limits
+from hornbeam._engine.prune.links import links_of
+from hornbeam._engine.prune.stops import stops_within
 from hornbeam._engine.tolerance import reaches
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
 
@@ -58,11 +59,6 @@ def _groups_of(
     return Groups(start.cumsum(), groups.code[entries], groups.branch[entries])
 
 
-def links_of(tree: Tree) -> Links:
-    """When cost-complexity pruning removes each split."""
-    return measured_links(tree.end, tree.weight, tree.impurity)
-
-
 def prune_by_alpha(tree: Tree, alpha: float) -> Tree:
     """The smallest subtree of least impurity + `alpha` x leaves. An alpha of 0 prunes nothing."""
     if alpha == 0:
@@ -85,19 +81,12 @@ def pruning_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     tie = ends_tie.cumsum() - ends_tie
     steps = np.sort(tie << 32 | steps) & 0xFFFFFFFF
     losses = np.append(links.loss[tree.column == LEAF].sum(), links.saving[steps]).cumsum()
-    return np.append(0.0, alphas[ends_tie][tie]), losses / links.root_weight
-
-
-def stops_within(
-    finder: StopFinder, tree: Tree, leaves: NDArray[np.intp]
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    return finder.find(tree.end, tree.rows, tree.weight, tree.impurity, leaves)
+    return np.append(0.0, alphas[ends_tie][tie]), losses / tree.weight[0]
 
 
 def within_limits(tree: Tree, limits: Limits) -> Tree:
     """The tree that growing with these limits would have given."""
-    old_leaves = np.flatnonzero(tree.column == LEAF)
-    stops, _ = stops_within(StopFinder([limits], len(old_leaves)), tree, old_leaves)
+    stops, _ = stops_within(tree, [limits], np.flatnonzero(tree.column == LEAF))
     new_leaves = np.zeros(tree.n_nodes, bool)
     new_leaves[stops[0]] = True
     return cut(tree, new_leaves)

@@ -1,9 +1,14 @@
 """Tuning without refitting: searches, curves, and trees that choose their own pruning."""
 
-from hornbeam.model_selection._curve import validation_curve
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from hornbeam.model_selection._cv_trees import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from hornbeam.model_selection._plot import plot_validation_curve
-from hornbeam.model_selection._search import GridSearchCV, RandomizedSearchCV
+
+if TYPE_CHECKING:
+    from hornbeam.model_selection._curve import validation_curve
+    from hornbeam.model_selection._plot import plot_validation_curve
+    from hornbeam.model_selection._search import GridSearchCV, RandomizedSearchCV
 
 __all__ = [
     "DecisionTreeClassifierCV",
@@ -13,3 +18,22 @@ __all__ = [
     "plot_validation_curve",
     "validation_curve",
 ]
+
+# These load on first use. scikit-learn's model selection takes most of a second to import, which
+# a program that only opens a stored tree should not wait for.
+_HOMES = {
+    "GridSearchCV": "_search",
+    "RandomizedSearchCV": "_search",
+    "plot_validation_curve": "_plot",
+    "validation_curve": "_curve",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

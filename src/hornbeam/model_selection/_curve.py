@@ -1,7 +1,6 @@
 """Scores along one parameter."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -68,27 +67,20 @@ def scores_and_leaves(
     **running: Any,
 ) -> tuple[Floats, Floats, Floats | None]:
     """`validation_curve`'s scores, and the mean size of a tree for each value where it is known."""
+    options = {"scoring": scoring, "error_score": error_score, **running}
     is_plain = (
-        not isinstance(scoring, list | tuple | set | dict)
-        and (isinstance(error_score, Real) or error_score == "raise")
+        y is not None
+        and not isinstance(scoring, list | tuple | dict)
         and not isinstance(param_range, str)
         and len(param_range) > 0
     )
-    if not is_plain or not can_read_off(estimator, [], y, params or groups is not None):
+    if not is_plain or not can_read_off(estimator, [], options, bool(params) or groups is not None):
+        options |= {"param_name": param_name, "param_range": param_range, "params": params}
         train, test = model_selection.validation_curve(
-            estimator,
-            X,
-            y,
-            param_name=param_name,
-            param_range=param_range,
-            groups=groups,
-            cv=cv,
-            scoring=scoring,
-            params=params,
-            error_score=error_score,
-            **running,
+            estimator, X, y, groups=groups, cv=cv, **options
         )
         return train, test, None
+    running.pop("pre_dispatch", None)
     rows, splits = divide(estimator, X, y, groups, cv, params or {})
     plan = Plan(read_scoring(estimator, scoring, is_weighted=False), True, error_score, **running)
     result = evaluate(estimator, [{param_name: value} for value in param_range], rows, splits, plan)

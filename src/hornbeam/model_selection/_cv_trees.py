@@ -4,21 +4,11 @@ import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn import model_selection
-from sklearn.utils import indexable
-
-from hornbeam._data.targets import read_target
-from hornbeam._data.weights import row_weights
-from hornbeam._model.model import model_of
 from hornbeam._model.pruning import prune_by_alpha
 from hornbeam._model.state import parameter_defaults
-from hornbeam.model_selection._alpha_table import alpha_table, choose_row
-from hornbeam.model_selection._folds import divide, length_of
-from hornbeam.model_selection._scoring import read_scoring
 from hornbeam.tree._base import Classifier, Regressor, TreeEstimator
 from hornbeam.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor, keep_parameters
+from hornbeam.tree._manual import documented
 from hornbeam.tree._parameters import RULES, Rule, check_parameters, is_int, one_of
 
 _RULES: dict[str, Rule] = {
@@ -37,17 +27,7 @@ _RULES: dict[str, Rule] = {
 _MANUAL = """
 
     It grows the whole tree, scores every tree on its pruning path with one more fit per fold, and
-    keeps the one that `selection` picks. All parameters but these three are the plain tree's.
-
-    Parameters
-    ----------
-    cv : int, splitter or list of (train, test) positions, default=5
-        An int makes that many shuffled folds, the same on every run. They keep the classes in
-        proportion and any `groups` together.
-    scoring : str or callable, optional
-        Any of scikit-learn's scorers. By default R², or accuracy weighted by any `class_weight`.
-    selection : {"one_se", "best"}, default="one_se"
-        Keep the smallest tree within one standard error of the best score, or the best itself.
+    keeps the one that `selection` picks.
 
     Attributes
     ----------
@@ -80,59 +60,28 @@ class CrossValidatedTree(TreeEstimator):
 
         `sample_weight` also weighs the scores. `groups` goes to the splitter.
         """
-        classify = isinstance(self, Classifier)
-        check_parameters(self, classify, _RULES)
-        plain = self._plain_tree(0.0)
-        grown = model_of(plain.fit(X, y, sample_weight))
-        if plain.is_categorical_ is not None:
-            # Text such as "1", "2", "3+" would pass for numbers in a fold without its "3+".
-            plain.categorical_features = plain.is_categorical_
+        # Opening a stored tree should not wait for scikit-learn's splitters and scorers.
+        from hornbeam.model_selection._alpha_table import choose_row, cross_validate_path
+        from hornbeam.model_selection._encoded import Encoded
 
-        X, y = indexable(X, y)
-        target, answers = read_target(y, length_of(X) or 0, classify)
-        weights = row_weights(sample_weight, None, target, answers)
-        cv = self._splits(answers, weights, groups)
-        rows, splits = divide(plain, X, y, groups, cv, {"sample_weight": weights})
-        scoring = self.scoring
-        if scoring is None and not classify and min(len(test) for _, test in splits) < 2:
-            scoring = "neg_mean_squared_error"  # R² is undefined for one row.
-        scorer = read_scoring(plain, scoring, weights is not None)[None]
-        if scoring is None and classify:
-            weights = row_weights(weights, plain.class_weight, target, answers)
-        table = alpha_table(plain, grown, rows, splits, scorer, weights)
+        check_parameters(self, isinstance(self, Classifier), _RULES)
+        data = Encoded(self._plain_tree(0.0), X, y, sample_weight)
+        grown, table, score_name = cross_validate_path(data, groups, self.cv, self.scoring)
         chosen = choose_row(table, self.selection)
-
         alpha = float(table["ccp_alpha"][chosen])
         tree = prune_by_alpha(grown.trees[0], alpha)
         if tree.n_nodes == 1:
             warnings.warn(self._single_leaf_message(grown.trees[0].n_leaves), stacklevel=2)
         self._adopt(replace(grown, trees=(tree,)))
-        self.max_features_ = plain.max_features_
+        self.max_features_ = data.training.settings.max_features
         self.ccp_alpha_, self.cv_results_, self.best_index_ = alpha, table, chosen
-        self.scoring_ = scorer.name or "score"
+        self.scoring_ = score_name
         return self
 
     def _plain_tree(self, ccp_alpha: float) -> Any:
         """An unfitted tree with the same settings, and this alpha in place of the search."""
         shared = parameter_defaults(self._plain).keys() & vars(self).keys()
         return self._plain(ccp_alpha=ccp_alpha, **{name: vars(self)[name] for name in shared})
-
-    def _splits(self, answers: NDArray[Any], weights: Any, groups: Any) -> Any:
-        """`cv`, with a number of folds turned into splits of the rows that have any weight."""
-        count = 5 if self.cv is None else self.cv
-        if not is_int(count, 2):
-            return count
-        kept = np.arange(len(answers)) if weights is None else np.flatnonzero(weights)
-        labels = answers[kept, 0]
-        stratify = isinstance(self, Classifier) and np.bincount(labels).max() >= count
-        if groups is None:
-            kind = model_selection.StratifiedKFold if stratify else model_selection.KFold
-        else:
-            kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
-            groups = np.asarray(indexable(groups, answers)[0])[kept]
-        # Files often come sorted, by the target or by something close to it.
-        splits = kind(count, shuffle=True, random_state=0).split(kept, labels, groups)
-        return [(kept[train], kept[test]) for train, test in splits]
 
     def _single_leaf_message(self, n_grown_leaves: int) -> str:
         opening = "The tree is a single leaf, which predicts the same for every row: "
@@ -144,6 +93,7 @@ class CrossValidatedTree(TreeEstimator):
         return opening + "no larger tree did clearly better on held-out rows." + "".join(advice)
 
 
+@documented
 class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
     __doc__ = "A `DecisionTreeClassifier`, pruned by cross-validation." + _MANUAL
     _plain = DecisionTreeClassifier
@@ -172,6 +122,7 @@ class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
         keep_parameters(self, locals())
 
 
+@documented
 class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
     __doc__ = "A `DecisionTreeRegressor`, pruned by cross-validation." + _MANUAL
     _plain = DecisionTreeRegressor

@@ -1,19 +1,22 @@
 """The score of every candidate on every fold, from one fit per family and fold."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from time import perf_counter
 from traceback import format_exc
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn import config_context, get_config
 
 from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._model.model import model_of
+from hornbeam._threads import run_in_threads, thread_count
 from hornbeam.model_selection._families import (
     FORESTS,
     Family,
@@ -25,7 +28,7 @@ from hornbeam.model_selection._families import (
     unfitted_copy,
     with_last_step,
 )
-from hornbeam.model_selection._folds import Rows, Split
+from hornbeam.model_selection._folds import Fold, Rows, Split
 from hornbeam.model_selection._readout import Size, model_at, read_off
 from hornbeam.model_selection._scoring import Key, Scorer
 
@@ -39,7 +42,6 @@ class Plan(NamedTuple):
     return_train_score: bool = True
     error_score: Any = "raise"
     n_jobs: int | None = None
-    pre_dispatch: Any = "2*n_jobs"
     verbose: int = 0
 
     @property
@@ -107,39 +109,51 @@ class _Trial:
 
 def _trials(
     families: Sequence[Family], rows: Rows, splits: Sequence[Split], plan: Plan
-) -> Iterator[_Trial]:
-    folds = ({"train": rows.take(train), "test": rows.take(test)} for train, test in splits)
-    jobs = ((family, fold, plan) for fold in folds for family in families)
-    if n_remote := remote_jobs(plan.n_jobs):
-        n_bytes = (
-            8 * rows.count * (len(splits) + np.prod(getattr(rows.X, "shape", ())[1:], dtype=int))
-        )
-        pairs = [(family, fold) for fold in range(len(splits)) for family in families]
-        trials = iter(run_remotely(_try_on, (rows, splits, plan), int(n_bytes), pairs, n_remote))
-    elif plan.n_jobs in (None, 1):
-        trials = (_try(*job) for job in jobs)
-    else:
-        # Growing frees the GIL, and threads need no copy of the data or of compiled code.
-        parallel = Parallel(
-            plan.n_jobs, prefer="threads", pre_dispatch=plan.pre_dispatch, return_as="generator"
-        )
-        trials = parallel(delayed(_try)(*job) for job in jobs)
-    if not plan.verbose:
-        return trials
-    from tqdm.auto import tqdm
+) -> list[_Trial]:
+    """Fold by fold, a trial of each family."""
+    jobs = [(family, fold) for fold in range(len(splits)) for family in families]
+    n_threads, config = thread_count(plan.n_jobs or 1), get_config()
+
+    @lru_cache(n_threads)
+    def rows_of(fold: int) -> Fold:
+        return rows.fold(splits[fold])
+
+    def try_here(job: tuple[Family, int]) -> _Trial:
+        with config_context(**config):  # Each thread has its own.
+            return counted(_try(job[0], rows_of(job[1]), plan))
+
+    def counted(trial: _Trial) -> _Trial:
+        on_fit()
+        return trial
 
     n_candidates = sum(len(family.members) for family in families)
     title = f"{n_candidates} candidates, {len(splits)} folds"
-    return iter(tqdm(trials, title, total=len(families) * len(splits), unit="fit"))
+    with _progress(title, len(jobs), plan.verbose) as on_fit:
+        if n_remote := remote_jobs(plan.n_jobs):
+            n_columns = int(np.prod(getattr(rows.X, "shape", ())[1:]))
+            shared, n_bytes = (rows, splits, plan), 8 * rows.count * (len(splits) + n_columns)
+            return list(map(counted, run_remotely(_try_there, shared, n_bytes, jobs, n_remote)))
+        # Growing frees the GIL, and threads need no copy of the data or of compiled code.
+        return run_in_threads(try_here, jobs, n_threads)
 
 
-def _try_on(shared: tuple[Rows, Sequence[Split], Plan], job: tuple[Family, int]) -> _Trial:
+@contextmanager
+def _progress(title: str, total: int, verbose: int) -> Iterator[Callable[[], object]]:
+    if not verbose:
+        yield lambda: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=title, total=total, unit="fit") as bar:
+        yield bar.update
+
+
+def _try_there(shared: tuple[Rows, Sequence[Split], Plan], job: tuple[Family, int]) -> _Trial:
     (rows, splits, plan), (family, fold) = shared, job
-    train, test = splits[fold]
-    return _try(family, {"train": rows.take(train), "test": rows.take(test)}, plan)
+    return _try(family, rows.fold(splits[fold]), plan)
 
 
-def _try(family: Family, fold: Mapping[str, Rows], plan: Plan) -> _Trial:
+def _try(family: Family, fold: Fold, plan: Plan) -> _Trial:
     trial = _Trial(np.full(len(family.members), np.nan), defaultdict(dict))
     train, start = fold["train"], perf_counter()
     estimator = unfitted_copy(family.estimator)
@@ -168,7 +182,7 @@ def _score_family(
     grown: Any,
     family: Family,
     sizes: Sequence[Size],
-    fold: Mapping[str, Rows],
+    fold: Fold,
     plan: Plan,
 ) -> None:
     _, last = last_step(grown)
@@ -233,7 +247,7 @@ def _score_rest(
     trial: _Trial,
     member: int,
     estimator: Any,
-    fold: Mapping[str, Rows],
+    fold: Fold,
     inputs: Mapping[str, Any],
     plan: Plan,
 ) -> None:

@@ -43,6 +43,9 @@ class Rows:
         }
         return Rows(_take(self.X, positions), _take(self.y, positions), arguments)
 
+    def fold(self, split: Split) -> "Fold":
+        return {"train": self.take(split[0]), "test": self.take(split[1])}
+
     def truth(self, target: Target, sample_weight: Any) -> Truth:
         """The rows' one output, in the terms of a model with this target."""
         own, values = read_target(self.y, self.count, target.classes is not None)
@@ -52,6 +55,9 @@ class Rows:
         known = {label: at for at, label in enumerate(target.classes[0].tolist())}
         positions = [known.setdefault(label, len(known)) for label in own.classes[0].tolist()]
         return Truth(np.array(positions, np.int32).take(values[:, 0]), weights, list(known))
+
+
+Fold = Mapping[str, Rows]
 
 
 def divide(

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._engine.prune import sums
+from hornbeam._engine.prune.errors import ABSOLUTE_ERRORS, MISTAKES, SQUARED_ERRORS, errors_as_leaf
+from hornbeam._engine.prune.links import links_of
 from hornbeam._engine.tolerance import TOLERANCE
 from hornbeam._model.model import Model
-from hornbeam._model.pruning import links_of, predictions_of
+from hornbeam._model.pruning import predictions_of
 from hornbeam._model.tree import LEAF, Tree
 from hornbeam.model_selection._metrics import Floats, Truth, r2_of
+from hornbeam.model_selection._readout import merge_alike_rows
 
 
 class Additive(NamedTuple):
@@ -26,16 +28,14 @@ class Additive(NamedTuple):
 
 
 ADDITIVE = {
-    "accuracy": Additive(sums.MISTAKES, lambda total, truth: 1 - total / truth.weight),
-    "r2": Additive(sums.SQUARED_ERRORS, r2_of),
-    "neg_mean_squared_error": Additive(
-        sums.SQUARED_ERRORS, lambda total, truth: -total / truth.weight
-    ),
+    "accuracy": Additive(MISTAKES, lambda total, truth: 1 - total / truth.weight),
+    "r2": Additive(SQUARED_ERRORS, r2_of),
+    "neg_mean_squared_error": Additive(SQUARED_ERRORS, lambda total, truth: -total / truth.weight),
     "neg_root_mean_squared_error": Additive(
-        sums.SQUARED_ERRORS, lambda total, truth: -np.sqrt(total / truth.weight)
+        SQUARED_ERRORS, lambda total, truth: -np.sqrt(total / truth.weight)
     ),
     "neg_mean_absolute_error": Additive(
-        sums.ABSOLUTE_ERRORS, lambda total, truth: -total / truth.weight
+        ABSOLUTE_ERRORS, lambda total, truth: -total / truth.weight
     ),
 }
 
@@ -44,37 +44,40 @@ class Path:
     """The splits of a binary tree in the order in which a rising `ccp_alpha` removes them."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
         alphas = links_of(tree).alpha
         splits = np.flatnonzero(tree.column != LEAF)
         self.splits = splits[np.argsort(alphas[splits])]
-        self.alphas = alphas[self.splits]
+        self.alphas = alphas[self.splits] * (1 - TOLERANCE)
 
     def count_removed(self, alphas: Floats) -> NDArray[np.intp]:
-        return np.searchsorted(self.alphas * (1 - TOLERANCE), alphas, side="right") * (alphas > 0)
+        return np.searchsorted(self.alphas, alphas, side="right") * (alphas > 0)
 
     def n_leaves(self, alphas: Floats) -> NDArray[np.intp]:
         return len(self.splits) + 1 - self.count_removed(alphas)
 
-    def totals(self, errors: Floats, alphas: Floats) -> Floats:
-        """The sum of `errors` over the leaves that each alpha leaves."""
-        left = self.splits + 1
-        changes = errors[self.splits] - errors[left] - errors[self.tree.end[left]]
-        running = np.append(errors[self.tree.column == LEAF].sum(), changes).cumsum()
-        return np.maximum(running[self.count_removed(alphas)], 0)
 
+class PathScores:
+    """The score of every tree on one path, for some sets of rows."""
 
-def path_scores(
-    model: Model, metric: Additive, alphas: Floats, sides: list[tuple[NDArray[np.intp], Truth]]
-) -> list[Floats]:
-    """The scores at `alphas` for each set of rows, given as the leaves they reach and the truth."""
-    tree = model.trees[0]
-    path, parents = Path(tree), tree.parents()
-    answers = predictions_of(tree, model.target)[:, 0]
-    scores = []
-    for leaves, truth in sides:
-        weights = np.ones(len(leaves)) if truth.weights is None else truth.weights
-        errors = sums.errors_as_leaf(metric.error, parents, answers, leaves, truth.values, weights)
-        with np.errstate(all="ignore"):
-            scores.append(metric.score(path.totals(errors, alphas), truth))
-    return scores
+    def __init__(
+        self, model: Model, metric: Additive, sides: list[tuple[NDArray[np.intp], Truth]]
+    ) -> None:
+        """Each of `sides` has the leaves that its rows reach, and the truth about them."""
+        tree = model.trees[0]
+        self.path, self.scores = Path(tree), []
+        parents, answers = tree.parents(), predictions_of(tree, model.target)[:, 0]
+        splits = self.path.splits
+        left, right = splits + 1, tree.end[splits + 1]
+        for leaves, truth in sides:
+            if metric.error == MISTAKES:
+                leaves, truth = merge_alike_rows(tree, leaves, truth)
+            weights = np.ones(len(leaves)) if truth.weights is None else truth.weights
+            errors = errors_as_leaf(metric.error, parents, answers, leaves, truth.values, weights)
+            changes = errors[splits] - errors[left] - errors[right]
+            totals = np.append(errors[tree.column == LEAF].sum(), changes).cumsum()
+            with np.errstate(all="ignore"):
+                self.scores.append(metric.score(np.maximum(totals, 0), truth))
+
+    def at(self, alphas: Floats) -> list[Floats]:
+        removed = self.path.count_removed(alphas)
+        return [scores[removed] for scores in self.scores]

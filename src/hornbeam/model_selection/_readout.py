@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._engine.prune.limits import Limits, StopFinder
-from hornbeam._engine.prune.sums import add_shares
+from hornbeam._data.distinct import distinct_sorted
+from hornbeam._engine.prune.limits import Limits, new_cutter
+from hornbeam._engine.prune.stops import Votes, stops_within
+from hornbeam._model.batches import end_to_end
 from hornbeam._model.model import Model
-from hornbeam._model.pruning import predictions_of, stops_within, within_limits
-from hornbeam._model.tree import Shares
+from hornbeam._model.pruning import predictions_of, within_limits
+from hornbeam._model.tree import Shares, Tree
 from hornbeam.model_selection._metrics import Outcome, Truth
 
 TREE_CELLS = 2**17
 """Answers of a tree to hold at once. Small batches stay in the processor's cache."""
 FOREST_CELLS = 2**23
 """Sums of a forest to hold at once. Every batch walks all the trees again."""
+_FEW_ROWS = 1000
 
 
 class Size(NamedTuple):
@@ -47,9 +50,24 @@ def read_off(
     counts: dict[Limits, set[int]] = {}
     for size in sorted(sizes):
         counts.setdefault(size.limits, set()).add(size.n_trees)
+    if not model.is_forest and model.target.classes is not None:
+        merged, truth = merge_alike_rows(model.trees[0], leaves[:, 0], truth)
+        leaves = merged[:, np.newaxis]
     if model.is_forest or with_shares:
         return _read_means(model, leaves, counts, truth)
     return _read_tree(model, leaves[:, 0], list(counts), truth)
+
+
+def merge_alike_rows(
+    tree: Tree, leaves: NDArray[np.intp], truth: Truth
+) -> tuple[NDArray[np.intp], Truth]:
+    """One row, with all their weight, for the rows of one class that reach one leaf."""
+    if len(leaves) < max(tree.n_nodes, _FEW_ROWS):
+        return leaves, truth
+    kinds, kind_of_row = distinct_sorted(leaves * len(truth.classes) + truth.values)
+    leaves, values = np.divmod(kinds, len(truth.classes))
+    weights = np.bincount(kind_of_row, truth.weights).astype(np.float64)
+    return leaves, Truth(values, weights, truth.classes)
 
 
 def _batches(limits: list[Limits], length: int) -> Iterator[list[Limits]]:
@@ -63,7 +81,7 @@ def _read_tree(
     tree = model.trees[0]
     predictions = predictions_of(tree, model.target)[:, 0]
     for batch in _batches(limits, FOREST_CELLS // len(leaves)):
-        stops, n_leaves = stops_within(StopFinder(batch, len(leaves)), tree, leaves)
+        stops, n_leaves = stops_within(tree, batch, leaves)
         step = max(TREE_CELLS // len(leaves), 1)
         for first in range(0, len(batch), step):
             part = slice(first, first + step)
@@ -74,24 +92,54 @@ def _read_tree(
 def _read_means(
     model: Model, leaves: NDArray[np.intp], counts: dict[Limits, set[int]], truth: Truth
 ) -> Iterator[Reading]:
-    """Add up the trees in the order that `predict` does, so that classes tie in the same way."""
     width = model.target.width
     for batch in _batches(list(counts), FOREST_CELLS // (len(leaves) * width)):
-        finder = StopFinder(batch, len(leaves))
-        totals, total_leaves = np.zeros((len(batch), len(leaves), width)), np.zeros(len(batch))
-        for index in range(max(max(counts[limits]) for limits in batch)):
-            tree, n_trees = model.trees[index], index + 1
-            stops, n_leaves = stops_within(finder, tree, leaves[:, index])
-            total_leaves += n_leaves
-            if isinstance(tree.answers, Shares):
-                add_shares(totals, stops, *tree.answers[:3])
+        wanted = set[int]().union(*(counts[limits] for limits in batch))
+        for n_trees, totals, total_leaves in _running_totals(model, leaves, batch, wanted):
+            due = [at for at, limits in enumerate(batch) if n_trees in counts[limits]]
+            means = totals[due]
+            means /= n_trees
+            if model.target.classes is None:
+                outcome = Outcome(truth, means[..., 0])
             else:
-                totals += tree.answers.take(stops, axis=0)
-            if due := [at for at, limits in enumerate(batch) if n_trees in counts[limits]]:
-                means = totals[due] / n_trees
-                if model.target.classes is None:
-                    outcome = Outcome(truth, means[..., 0])
-                else:
-                    outcome = Outcome(truth, means.argmax(axis=2), means)
-                sizes = [Size(batch[at], n_trees) for at in due]
-                yield Reading(sizes, total_leaves[due] / n_trees, outcome)
+                outcome = Outcome(truth, means.argmax(axis=2), means)
+            sizes = [Size(batch[at], n_trees) for at in due]
+            yield Reading(sizes, total_leaves[due] / n_trees, outcome)
+
+
+def _running_totals(
+    model: Model, leaves: NDArray[np.intp], limits: list[Limits], wanted: set[int]
+) -> Iterator[tuple[int, NDArray[np.float64], NDArray[np.float64]]]:
+    """At each wanted number of trees, the sums of their answers and of their leaves, by limits.
+
+    They are added in the order of `predict`, so that classes tie in the same way.
+    """
+    width, done, last = model.target.width, 0, max(wanted)
+    totals, total_leaves = np.zeros((len(limits), len(leaves), width)), np.zeros(len(limits))
+    most_at_once = 1 + FOREST_CELLS // totals.size  # Ctrl-C is heard between calls.
+    for trees in end_to_end(model):
+        start, label, share = _as_shares(trees)
+        votes = Votes(
+            cutter=new_cutter(trees, limits),
+            start=start,
+            label=label,
+            share=share,
+            width=width,
+            totals=totals.reshape(-1),
+            n_leaves=total_leaves,
+            leaves=np.empty(0, np.intp),
+        )
+        stop = done + 2 * trees.n_leaves - trees.n_nodes  # A tree has a leaf more than splits.
+        while done < stop:
+            reached = min(stop, done + most_at_once, *(count for count in wanted if count > done))
+            votes.add_trees(leaves[:, done:reached].T)
+            if (done := reached) in wanted:
+                yield done, totals, total_leaves
+            if done == last:
+                return
+
+
+def _as_shares(trees: Tree) -> tuple[NDArray[Any], ...]:
+    if isinstance(trees.answers, Shares):
+        return trees.answers[:3]
+    return np.arange(trees.n_nodes + 1), np.zeros(trees.n_nodes, np.int32), trees.answers.ravel()

@@ -62,7 +62,9 @@ def read_scoring(estimator: Any, scoring: Any, is_weighted: bool) -> dict[Key, S
     scorers = {}
     for key, choice in choices.items():
         function = check_scoring(estimator, choice)
-        takes_weights = is_weighted and _takes_weights(function)
+        takes_weights = is_weighted and _takes_weights(
+            estimator.score if choice is None else function
+        )
         if is_weighted and not takes_weights:
             warnings.warn(
                 f"The scoring {function} does not support sample_weight, so it counts all rows "
@@ -75,8 +77,8 @@ def read_scoring(estimator: Any, scoring: Any, is_weighted: bool) -> dict[Key, S
 
 def _takes_weights(scorer: Any) -> bool:
     # The signature of a scorer from `make_scorer` does not show what its metric accepts.
-    if hasattr(scorer, "_accept_sample_weight"):
-        return bool(scorer._accept_sample_weight())
+    if hasattr(scorer, "set_score_request"):
+        return "sample_weight" in scorer.get_metadata_routing().score.requests
     return "sample_weight" in inspect.signature(scorer).parameters
 
 

@@ -1,7 +1,7 @@
 """scikit-learn's searches, without a fit for every setting."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
 from time import perf_counter
 from typing import Any
 
@@ -12,12 +12,29 @@ from hornbeam.model_selection._families import Parameters, configured, has_cart_
 from hornbeam.model_selection._folds import Rows, divide
 from hornbeam.model_selection._results import report_failed_fits, results_table
 from hornbeam.model_selection._scoring import read_scoring
+from hornbeam.tree._parameters import is_flag, is_int, is_word
+
+_IS_VALID: dict[str, Callable[[Any], bool]] = {
+    "error_score": lambda v: isinstance(v, Real) or is_word(v, "raise"),
+    "n_iter": lambda v: is_int(v, 1),
+    "n_jobs": lambda v: v is None or isinstance(v, Integral),
+    "pre_dispatch": lambda v: isinstance(v, Integral | str),
+    "refit": lambda v: is_flag(v) or isinstance(v, str) or callable(v),
+    "return_train_score": is_flag,
+    "scoring": lambda v: v is None or isinstance(v, str | list | tuple | dict) or callable(v),
+    "verbose": lambda v: is_flag(v) or is_int(v, 0),
+}
 
 
-def can_read_off(estimator: Any, spaces: Iterable[Parameters], y: Any, metadata: Any) -> bool:
-    """Whether there is something to gain, and nothing that only scikit-learn knows how to route."""
-    is_routed = metadata and get_config()["enable_metadata_routing"]
-    return y is not None and not is_routed and has_cart_model(estimator, spaces)
+def can_read_off(
+    estimator: Any, spaces: Iterable[Parameters], options: Mapping[str, Any], has_metadata: bool
+) -> bool:
+    """Whether there is something to gain, and nothing for scikit-learn to route or to refuse."""
+    return (
+        has_cart_model(estimator, spaces)
+        and all(is_valid(options[name]) for name, is_valid in _IS_VALID.items() if name in options)
+        and not (has_metadata and get_config()["enable_metadata_routing"])
+    )
 
 
 class _ReadingOff:
@@ -33,11 +50,11 @@ class _ReadingOff:
         `groups` goes to the splitter and all other `params` to the estimator's `fit`.
         `sample_weight` also weighs the scores.
         """
-        self._validate_params()
         vars(self).pop("n_leaves_", None)
         candidates, spaces = self._candidates()
-        has_callbacks = bool(vars(self).get("_skl_callbacks"))
-        if has_callbacks or not can_read_off(self.estimator, spaces, y, params):
+        # scikit-learn has no public way to ask for its callbacks, which expect a fit per candidate.
+        is_plain = y is not None and not vars(self).get("_skl_callbacks")
+        if not is_plain or not can_read_off(self.estimator, spaces, vars(self), bool(params)):
             return super().fit(X, y, **params)  # type: ignore[misc]
 
         groups = params.pop("groups", None)
@@ -116,8 +133,10 @@ _MANUAL = """{summary}
     refit : bool, str or callable, default=True
         Fit the best candidate on all rows. With several scores, name the one that decides; a
         function of `cv_results_` returns the row to take.
-    n_jobs, pre_dispatch : optional
-        How many fits run at once, and how many wait. A large fit uses all cores by itself.
+    n_jobs : int, optional
+        How many fits run at once. A large fit uses all cores by itself.
+    pre_dispatch : int or str, optional
+        How many fits may wait in scikit-learn's search. Here none does.
     verbose : int, default=0
         Show progress.
     error_score : float or "raise", default=nan

@@ -5,18 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._engine.jit import (
-    Array,
-    Record,
-    Records,
-    entry,
-    inline,
-    interpreted_as,
-    kernel,
-    record,
-)
+from hornbeam._engine.jit import Array, Record, Records, inline, kernel, record
 from hornbeam._engine.prune.heaps import EMPTY
-from hornbeam._engine.prune.links import STEPS_PER_NODE, Links, decrease_at, empty_links
+from hornbeam._engine.prune.links import STEPS_PER_NODE, Grown, Links, decrease_at, unmeasured_links
 from hornbeam._engine.tolerance import priority, reaches
 
 UNLIMITED = 2**62
@@ -44,31 +35,49 @@ class _Setting(Record):
 
 
 @record
-class _Reader(Record):
+class Cutter(Record):
+    """Cuts the tree at `tree.root` back by one setting after another."""
+
     tree: Links
     rows: Array
     settings: Records[_Setting]
-    leaves: Array
-    """The grown tree's leaf for each row."""
-    stops: Array
-    """Out: for each setting, the node where each row now stops."""
-    n_leaves: Array
-    """Out: for each setting, the size of its tree."""
     depth: Array
     allowed: Array
     """The splits that pass the limits which look at one node."""
     grown: Array
     """Those of them that the limit on leaves has room for."""
     stop_of: Array
+    """For each node, itself if it is kept, or else the new leaf above it."""
+    is_measured: bool = False
 
     @kernel
-    def allow(self, setting: _Setting) -> None:
-        end, loss = self.tree.end, self.tree.loss
-        least = setting.min_impurity_decrease * self.tree.root_weight
-        for node in range(len(end)):
+    def cut(self, index: int) -> int:
+        """Fill in `stop_of` for a setting, and count the leaves. Take the settings in order."""
+        setting, before = self.settings[index], self.settings[max(index - 1, 0)]
+        changed = (
+            index == 0
+            or setting.max_depth != before.max_depth
+            or setting.min_samples_split != before.min_samples_split
+            or setting.min_impurity_decrease != before.min_impurity_decrease
+        )
+        if changed:
+            self._allow(setting)
+        if changed or setting.max_leaf_nodes != before.max_leaf_nodes:
+            self._grow_best_first(setting.max_leaf_nodes)
+            self.is_measured = False
+        if setting.ccp_alpha > 0 and not self.is_measured:
+            self.tree.measure(self.grown)
+            self.is_measured = True
+        return self._find_stops(setting.ccp_alpha)
+
+    @kernel
+    def _allow(self, setting: _Setting) -> None:
+        end, loss, root = self.tree.end, self.tree.loss, self.tree.root
+        least = setting.min_impurity_decrease * self.tree.weight[root]
+        for node in range(root, end[root]):
             self.allowed[node] = False
-        node = 0
-        while node < len(end):
+        node = root
+        while node < end[root]:
             if (
                 end[node] > node + 1
                 and int(self.depth[node]) < setting.max_depth
@@ -85,12 +94,12 @@ class _Reader(Record):
                 node = int(end[node])
 
     @kernel
-    def grow_best_first(self, max_leaves: int) -> None:
-        end = self.tree.end
-        has_room_for_all = max_leaves >= len(end)
-        for node in range(len(end)):
+    def _grow_best_first(self, max_leaves: int) -> None:
+        end, root = self.tree.end, self.tree.root
+        has_room_for_all = max_leaves >= int(end[root]) - root
+        for node in range(root, end[root]):
             self.grown[node] = has_room_for_all and self.allowed[node]
-        waiting = EMPTY if has_room_for_all else self._offer(EMPTY, 0)
+        waiting = EMPTY if has_room_for_all else self._offer(EMPTY, root)
         room = max_leaves - 1
         while waiting != EMPTY and room > 0:
             node, waiting = waiting, self.tree.heaps.without_top(waiting)
@@ -108,7 +117,7 @@ class _Reader(Record):
         if not self.allowed[node]:
             return waiting
         tree = self.tree
-        key = priority(decrease_at(tree.end, tree.loss, node), tree.loss[0])
+        key = priority(decrease_at(tree.end, tree.loss, node), tree.loss[tree.root])
         return tree.heaps.meld(waiting, tree.heaps.stack(node, key, EMPTY))
 
     @inline
@@ -119,11 +128,10 @@ class _Reader(Record):
         return count
 
     @kernel
-    def find_stops(self, alpha: float) -> int:
-        """Point every node under a new leaf at that leaf, and count the leaves."""
+    def _find_stops(self, alpha: float) -> int:
         end, stop_of = self.tree.end, self.stop_of
-        node = n_leaves = 0
-        while node < len(end):
+        node, stop, n_leaves = self.tree.root, end[self.tree.root], 0
+        while node < stop:
             if self.grown[node] and not (alpha > 0 and reaches(alpha, self.tree.alpha[node])):
                 stop_of[node] = node
                 node += 1
@@ -135,79 +143,20 @@ class _Reader(Record):
         return n_leaves
 
 
-@entry
-def _read(reader: _Reader) -> None:
-    n_rows = len(reader.leaves)
-    measured = False
-    for index in range(len(reader.settings)):
-        setting, before = reader.settings[index], reader.settings[max(index - 1, 0)]
-        changed = (
-            index == 0
-            or setting.max_depth != before.max_depth
-            or setting.min_samples_split != before.min_samples_split
-            or setting.min_impurity_decrease != before.min_impurity_decrease
-        )
-        if changed:
-            reader.allow(setting)
-        if changed or setting.max_leaf_nodes != before.max_leaf_nodes:
-            reader.grow_best_first(setting.max_leaf_nodes)
-            measured = False
-        if setting.ccp_alpha > 0 and not measured:
-            reader.tree.measure(reader.grown)
-            measured = True
-        reader.n_leaves[index] = reader.find_stops(setting.ccp_alpha)
-        _look_up(reader.stop_of, reader.leaves, reader.stops, index * n_rows)
+def new_cutter(grown: Grown, limits: Sequence[Limits]) -> Cutter:
+    """Neighbours among `limits` share the work for their leading fields, so sort them."""
+    settings, n_nodes = Records(_Setting, len(limits)), len(grown.end)
+    settings.table[:] = list(limits)
+    return Cutter(
+        tree=unmeasured_links(grown),
+        rows=np.ascontiguousarray(grown.rows, np.int32),
+        settings=settings,
+        depth=np.zeros(n_nodes, np.int32),
+        allowed=np.empty(n_nodes, bool),
+        grown=np.empty(n_nodes, bool),
+        stop_of=np.empty(n_nodes, np.int32),
+    )
 
 
-def _look_up_at_once(table: Array, keys: Array, out: Array, at: int) -> None:
-    out[at : at + len(keys)] = table[keys]
-
-
-@interpreted_as(_look_up_at_once)
-def _look_up(table: Array, keys: Array, out: Array, at: int) -> None:
-    for index in range(len(keys)):
-        out[at + index] = table[keys[index]]
-
-
-class StopFinder:
-    """Reads many limits off one tree after another, in the same memory."""
-
-    def __init__(self, limits: Sequence[Limits], n_rows: int) -> None:
-        """Neighbours among `limits` share the work for their leading fields, so sort them."""
-        self._settings = Records(_Setting, len(limits))
-        self._settings.table[:] = list(limits)
-        self._leaves = np.empty(n_rows, np.int32)
-        self._stops = np.empty((len(limits), n_rows), np.int32)
-        self._n_leaves = np.empty(len(limits), np.int64)
-        self._capacity = 0
-
-    def find(
-        self, end: Array, rows: Array, weight: Array, impurity: Array, leaves: Array
-    ) -> tuple[Array, Array]:
-        """For each of the limits, where the rows at `leaves` stop, and how many leaves are left.
-
-        The next call writes over both arrays.
-        """
-        if len(end) > self._capacity:
-            self._reserve(len(end) + len(end) // 4)
-        reader = self._reader
-        reader.tree.load(end, weight, impurity)
-        reader.rows = np.ascontiguousarray(rows, np.int32)
-        self._leaves[:] = leaves
-        _read(reader, steps=len(end) * (STEPS_PER_NODE + 2 * len(self._settings)))
-        return self._stops, self._n_leaves
-
-    def _reserve(self, n_nodes: int) -> None:
-        self._capacity = n_nodes
-        self._reader = _Reader(
-            tree=empty_links(n_nodes),
-            rows=np.empty(0, np.int32),
-            settings=self._settings,
-            leaves=self._leaves,
-            stops=self._stops.reshape(-1),
-            n_leaves=self._n_leaves,
-            depth=np.zeros(n_nodes, np.int32),
-            allowed=np.empty(n_nodes, bool),
-            grown=np.empty(n_nodes, bool),
-            stop_of=np.empty(n_nodes, np.int32),
-        )
+def steps_to_cut(cutter: Cutter) -> int:
+    return len(cutter.rows) * (STEPS_PER_NODE + 2 * len(cutter.settings))

@@ -6,11 +6,28 @@ the strongest links below it until it is stronger than all that are left. A link
 once, so the pass takes n log n.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from hornbeam._engine.jit import Array, Record, entry, kernel, record
 from hornbeam._engine.prune.heaps import EMPTY, Heaps, empty_heaps
 from hornbeam._engine.tolerance import impurity_decrease, reaches
+
+STEPS_PER_NODE = 8
+
+
+class Grown(Protocol):
+    """The arrays of a tree in preorder, or of several trees laid end to end."""
+
+    @property
+    def end(self) -> Array: ...
+    @property
+    def rows(self) -> Array: ...
+    @property
+    def weight(self) -> Array: ...
+    @property
+    def impurity(self) -> Array: ...
 
 
 @kernel
@@ -26,30 +43,27 @@ def decrease_at(end: Array, loss: Array, node: int) -> float:
 
 @record
 class Links(Record):
-    """The links of a tree in preorder."""
+    """The links of the tree that starts at `root`."""
 
     end: Array
+    weight: Array
     loss: Array
-    root_weight: float
     heaps: Heaps
     alpha: Array
     """The least `ccp_alpha` that removes each split."""
     saving: Array
     size: Array
     """How many leaves the link at a split adds; 0 if the split belongs to a link higher up."""
-
-    def load(self, end: Array, weight: Array, impurity: Array) -> None:
-        self.end = np.ascontiguousarray(end, np.int32)
-        self.loss, self.root_weight = weight * impurity, float(weight[0])
+    root: int = 0
 
     @kernel
     def measure(self, splits: Array) -> None:
         """Fill in the links of the tree that splits only where `splits` is set."""
-        end = self.end
-        for node in range(len(end) - 1, -1, -1):
+        end, root = self.end, self.root
+        for node in range(int(end[root]) - 1, root - 1, -1):
             if splits[node]:
                 self._join(splits, node)
-        for node in range(len(end)):
+        for node in range(root, end[root]):
             child = node + 1
             while splits[node] and child < end[node]:
                 if splits[child] and self.size[child] == 0:
@@ -75,15 +89,15 @@ class Links(Record):
             below = heaps.without_top(below)
         heaps.stack(node, saving / size, below)
         self.saving[node], self.size[node] = saving, size
-        self.alpha[node] = saving / size / self.root_weight
+        self.alpha[node] = saving / size / self.weight[self.root]
 
 
-def empty_links(n_nodes: int) -> Links:
-    """Room for a tree of up to this many nodes."""
+def unmeasured_links(grown: Grown) -> Links:
+    n_nodes = len(grown.end)
     return Links(
-        end=np.empty(0, np.int32),
-        loss=np.empty(0),
-        root_weight=0.0,
+        end=np.ascontiguousarray(grown.end, np.int32),
+        weight=np.ascontiguousarray(grown.weight),
+        loss=grown.weight * grown.impurity,
         heaps=empty_heaps(n_nodes),
         alpha=np.zeros(n_nodes),
         saving=np.zeros(n_nodes),
@@ -102,13 +116,8 @@ def _measure(job: _Job) -> None:
     job.tree.measure(job.splits)
 
 
-STEPS_PER_NODE = 8
-
-
-def measured_links(end: Array, weight: Array, impurity: Array) -> Links:
-    """The links of a whole tree. A leaf's alpha and size are 0."""
-    links = empty_links(len(end))
-    links.load(end, weight, impurity)
-    splits = end > np.arange(1, len(end) + 1)
-    _measure(_Job(tree=links, splits=splits), steps=STEPS_PER_NODE * len(end))
+def links_of(tree: Grown) -> Links:
+    """When cost-complexity pruning removes each split. A leaf's alpha and size are 0."""
+    links, splits = unmeasured_links(tree), tree.end > np.arange(1, len(tree.end) + 1)
+    _measure(_Job(tree=links, splits=splits), steps=STEPS_PER_NODE * len(splits))
     return links

@@ -1,42 +1,10 @@
-"""Sums over the nodes that rows reach, for scoring many cut trees at once."""
+"""The error that each node would make as a leaf, for scoring a whole pruning path at once."""
 
 import numpy as np
 
 from hornbeam._engine.jit import Array, Record, entry, record
 
 MISTAKES, ABSOLUTE_ERRORS, SQUARED_ERRORS = range(3)
-
-
-@record
-class _Votes(Record):
-    start: Array
-    label: Array
-    share: Array
-    width: int
-    nodes: Array
-    totals: Array
-
-
-@entry
-def _add_shares(votes: _Votes) -> None:
-    start, label, share, totals = votes.start, votes.label, votes.share, votes.totals
-    for row in range(len(votes.nodes)):
-        node = int(votes.nodes[row])
-        for at in range(start[node], start[node + 1]):
-            totals[row * votes.width + int(label[at])] += share[at]
-
-
-def add_shares(totals: Array, nodes: Array, start: Array, label: Array, share: Array) -> None:
-    """Add each node's class shares to its row of `totals`, whose last axis is the classes."""
-    votes = _Votes(
-        start=start,
-        label=label,
-        share=share,
-        width=totals.shape[-1],
-        nodes=nodes.reshape(-1),
-        totals=totals.reshape(-1),
-    )
-    _add_shares(votes, steps=3 * nodes.size)
 
 
 @record

@@ -1,0 +1,86 @@
+"""Where rows stop in trees that are cut back by many limits, and what they are told there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hornbeam._engine.jit import Array, Record, entry, interpreted_as, record
+from hornbeam._engine.prune.limits import Cutter, Limits, new_cutter, steps_to_cut
+from hornbeam._engine.prune.links import Grown
+
+
+@record
+class _Stops(Record):
+    cutter: Cutter
+    leaves: Array
+    stops: Array
+    n_leaves: Array
+
+
+@entry
+def _find_stops(job: _Stops) -> None:
+    for index in range(len(job.n_leaves)):
+        job.n_leaves[index] = job.cutter.cut(index)
+        _look_up(job.cutter.stop_of, job.leaves, job.stops, index * len(job.leaves))
+
+
+def _look_up_at_once(table: Array, keys: Array, out: Array, at: int) -> None:
+    out[at : at + len(keys)] = table[keys]
+
+
+@interpreted_as(_look_up_at_once)
+def _look_up(table: Array, keys: Array, out: Array, at: int) -> None:
+    for index in range(len(keys)):
+        out[at + index] = table[keys[index]]
+
+
+def stops_within(tree: Grown, limits: Sequence[Limits], leaves: Array) -> tuple[Array, Array]:
+    """For each of the limits, where the rows at `leaves` stop, and how many leaves are left."""
+    stops, n_leaves = np.empty((len(limits), len(leaves)), np.int32), np.empty(len(limits), int)
+    job = _Stops(
+        cutter=new_cutter(tree, limits),
+        leaves=np.require(leaves, np.intp, "C"),
+        stops=stops.reshape(-1),
+        n_leaves=n_leaves,
+    )
+    _find_stops(job, steps=steps_to_cut(job.cutter))
+    return stops, n_leaves
+
+
+@record
+class Votes(Record):
+    """The answers of trees that lie end to end, and the totals that they are added to."""
+
+    cutter: Cutter
+    start: Array
+    label: Array
+    share: Array
+    """Node `i` adds `share[start[i]:start[i + 1]]` to those labels. A number has label 0."""
+    width: int
+    totals: Array
+    """By setting, row and label."""
+    n_leaves: Array
+    """By setting."""
+    leaves: Array
+    """By tree and row, numbered within each tree."""
+
+    def add_trees(self, leaves: Array) -> None:
+        """Add the next trees. `leaves` has a row for each, with the leaf of every row of data."""
+        self.leaves = np.require(leaves, np.intp, "C").reshape(-1)
+        steps = steps_to_cut(self.cutter) + 3 * leaves.size * len(self.n_leaves)
+        _add_trees(self, leaves.shape[1], steps=steps)
+
+
+@entry
+def _add_trees(votes: Votes, n_rows: int) -> None:
+    start, label, share, totals = votes.start, votes.label, votes.share, votes.totals
+    tree, stop_of, leaves = votes.cutter.tree, votes.cutter.stop_of, votes.leaves
+    for first in range(0, len(leaves), n_rows):
+        root, width = tree.root, votes.width
+        for index in range(len(votes.n_leaves)):
+            votes.n_leaves[index] += votes.cutter.cut(index)
+            for row in range(n_rows):
+                node, place = int(stop_of[root + leaves[first + row]]), index * n_rows + row
+                for at in range(start[node], start[node + 1]):
+                    totals[place * width + int(label[at])] += share[at]
+        tree.root = int(tree.end[root])
