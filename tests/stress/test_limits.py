@@ -44,10 +44,19 @@ def test_a_quantity_is_refused_as_classes(kind):
         models(1)[kind].fit(X, X[:, 0])
 
 
-def test_thousands_of_classes():
-    y = np.arange(10_000) // 5
-    X = (y[:, None] >> np.arange(11) & 1).astype(float)
-    assert (hb.DecisionTreeClassifier().fit(X, y).predict(X) == y).all()
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(10**6, 10**6), (10**6, 50_001), (1001, 1001)])
+def test_ids_are_refused_as_classes(kind, n_rows, n_classes):
+    # With a constant column, a fit that is wrongly allowed ends soon.
+    with pytest.raises(ValueError, match=f"{n_classes:,} .*the limit is"):
+        models(1)[kind].fit(np.zeros((n_rows, 1)), np.arange(n_rows) % n_classes)
+
+
+def test_as_many_classes_as_the_limit_allows():
+    y = np.arange(100_000) // 2
+    X = (y[:, None] >> np.arange(16) & 1).astype(float)
+    tree = hb.DecisionTreeClassifier().fit(X, y)
+    assert (len(tree.classes_), tree.score(X, y)) == (50_000, 1)
 
 
 def test_more_categories_than_sixteen_bits_can_number():
