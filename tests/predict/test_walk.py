@@ -60,7 +60,7 @@ def test_cells_on_and_next_to_thresholds(target, n_trees, dtype):
         check(model, hard_cells(model, n_rows, dtype, blanks, seed))
 
 
-@pytest.mark.parametrize("count", [2, 30, 31, 32, 33, 64, 65, 1000, 100_000])
+@pytest.mark.parametrize("count", [2, 47, 48, 49, 62, 63, 64, 65, 1000, 100_000])
 def test_sets_of_categories_of_any_size(count):
     model = random_model(count, 5, classes=[3], categories=[count, count, 5])
     check(model, hard_cells(model, 300, np.float64))

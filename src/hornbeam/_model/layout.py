@@ -15,10 +15,12 @@ from hornbeam._data.schema import Target
 from hornbeam._engine.predict.nodes import (
     COLUMN,
     COLUMN_BITS,
+    FEW_CODES,
     LINK,
     NAN_BITS,
     NEXT_PAIR,
     CategoryNodes,
+    ManyCategoryNodes,
     Nodes,
 )
 from hornbeam._engine.predict.rows import Spines
@@ -61,7 +63,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
     n_shared = 0 if target.classes is None else target.width
     outputs = _Pile(~np.arange(-1, n_shared, dtype=np.int32).clip(0))
     amounts = _Pile(np.minimum(np.arange(n_shared + 1.0), 1))
-    sets = _Pile(np.zeros(2, np.int32))
+    kind, sets = _kind_of_nodes(batches), _Pile(np.zeros(2, np.int32))
     roots, depths, left_steps, steps, filled = [], [], 0.0, 0.0, 1
 
     for batch in batches:
@@ -72,7 +74,15 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
         positions = np.empty(len(size), np.intp)
         positions[_order(size, own_roots, splits)] = np.arange(len(size))
         own = table[filled : filled + len(size)]
-        _write_splits(own, positions.take(splits), len(own_roots), batch, sets)
+        _write_splits(own, positions.take(splits), len(own_roots), batch)
+        if "code" in batch:
+            by_set = batch["n_codes"].nonzero()[0]
+            bits = (
+                _few_sets(batch, by_set)
+                if kind is CategoryNodes
+                else _add_sets(batch, by_set, sets)
+            )
+            own.view(np.int64)[:, 0][positions[splits[by_set]]] = NAN_BITS | bits
         own[:, 0][positions.take(leaves)] = (
             batch["value"].take(leaves) if one_number else _entries(batch, leaves, outputs, amounts)
         )
@@ -85,7 +95,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> Layout:
         filled += len(size)
 
     depth = np.concatenate(depths)
-    nodes = (CategoryNodes if any("code" in batch for batch in batches) else Nodes)(
+    nodes = kind(
         numbers=table.reshape(-1),
         words=table.reshape(-1).view(np.int32),
         roots=np.concatenate(roots),
@@ -134,6 +144,13 @@ def find_spines(trees: Iterable[Tree], nodes: Nodes, n_columns: int) -> Spines:
     )
 
 
+def _kind_of_nodes(batches: Sequence[Batch]) -> type[Nodes]:
+    codes = [batch["code"].max(initial=0) for batch in batches if "code" in batch]
+    if not codes:
+        return Nodes
+    return CategoryNodes if max(codes) < FEW_CODES else ManyCategoryNodes
+
+
 def _roots_splits_leaves(size: NDArray[Any]) -> tuple[NDArray[np.intp], ...]:
     return np.array(roots_of(size)[:-1]), (size > 1).nonzero()[0], (size == 1).nonzero()[0]
 
@@ -150,7 +167,7 @@ def _order(
 
 
 def _write_splits(
-    table: NDArray[np.float64], at: NDArray[np.intp], n_roots: int, batch: Batch, sets: _Pile
+    table: NDArray[np.float64], at: NDArray[np.intp], n_roots: int, batch: Batch
 ) -> None:
     table[:] = 0
     words = table.view(np.int32)
@@ -158,17 +175,27 @@ def _write_splits(
     blank_bit = batch["blank_branch"].astype(np.int32) * np.int32(~COLUMN_BITS)
     words[:, COLUMN][at] = blank_bit | batch["column"]
     words[:, LINK][at] = 2 * (np.arange(n_roots, len(table), 2) - at) + 1
-    if "code" in batch:
-        by_set = batch["n_codes"].nonzero()[0]
-        table.view(np.int64)[:, 0][at[by_set]] = NAN_BITS | _add_sets(batch, by_set, sets)
+
+
+def _parting_codes(batch: Batch, by_set: NDArray[np.intp]) -> tuple[NDArray[np.int64], ...]:
+    """Each category that parts from the blanks: its split's place in `by_set`, and its code."""
+    owner = np.repeat(np.arange(len(by_set)), batch["n_codes"][by_set].astype(np.intp))
+    parting = batch["branch"] != batch["blank_branch"][by_set][owner]
+    return owner[parting], batch["code"][parting].astype(np.int64)
+
+
+def _few_sets(batch: Batch, by_set: NDArray[np.intp]) -> NDArray[np.int64]:
+    """The spare bits of these splits, for `CategoryNodes`."""
+    owner, code = _parting_codes(batch, by_set)
+    bits = np.zeros(len(by_set), np.int64)
+    np.add.at(bits, owner, 2 << code)
+    bits[batch["blank_branch"][by_set] == 0] ^= (4 << FEW_CODES) - 1
+    return bits
 
 
 def _add_sets(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArray[np.int64]:
-    """Store the categories of these splits as `Nodes.sets` describes, and say where each begins."""
-    owner = np.repeat(np.arange(len(by_set)), batch["n_codes"][by_set].astype(np.intp))
-    blank_branch = batch["blank_branch"][by_set]
-    parting = batch["branch"] != blank_branch[owner]
-    owner, code = owner[parting], batch["code"][parting].astype(np.int64)
+    """Store the categories of these splits for `ManyCategoryNodes`, and say where each begins."""
+    owner, code = _parting_codes(batch, by_set)
     count = np.bincount(owner, minlength=len(by_set))
     limit = np.zeros(len(by_set), np.int64)
     np.maximum.at(limit, owner, code + 1)
@@ -183,8 +210,7 @@ def _add_sets(batch: Batch, by_set: NDArray[np.intp], sets: _Pile) -> NDArray[np
     listed, bit = is_list[owner], code + 1
     at = start[owner] + 1 + np.where(listed, rank, bit >> 5)
     np.add.at(words, at, np.where(listed, code, 1 << (bit & 31)))
-    # Where the blanks go left, so does every category but those that part from them.
-    words[np.repeat(~is_list & (blank_branch == 0), lengths)] ^= -1
+    words[np.repeat(~is_list & (batch["blank_branch"][by_set] == 0), lengths)] ^= -1
     words[start] = np.where(is_list, -count, limit)
     return sets.add(words.astype(np.int32)) + start
 

@@ -25,8 +25,9 @@ COLUMN_BITS = 2**31 - 1
 NEXT_PAIR = 4
 """The distance from a left child to its own left child."""
 
-# The number of a split on categories is a NaN, whose spare bits say where its set is in `sets`.
+# The number of a split on categories is a NaN, whose spare bits say where each category goes.
 NAN_BITS = 0x7FF8 << 48
+FEW_CODES = 48
 
 
 @record
@@ -42,9 +43,7 @@ class Nodes(Record):
     usual_depths: Array
     """How many steps to take in each tree before looking for rows that have arrived."""
     sets: Array
-    """Sets of categories. Most are a limit and then bits: bit `code + 1` is set if that category
-    goes left, with -1 for blanks and the limit for all from there on. The others are minus a count,
-    and the codes that part from the blanks. The first set, which thresholds use, has no bit set."""
+    """See `ManyCategoryNodes`."""
     outputs: Array
     amounts: Array
     """Unless the model predicts one number, a leaf's answer is where its entries begin in
@@ -69,21 +68,50 @@ class Nodes(Record):
 
 @record
 class CategoryNodes(Nodes):
-    """A forest that also splits by sets of categories."""
+    """A forest that also splits by sets of categories, whose codes are all under `FEW_CODES`.
+
+    Spare bit `code + 1` is set for those that go left, with -1 for blanks and `FEW_CODES` for the
+    rest. Splits of both kinds take the same steps, because a choice would be guessed wrongly.
+    """
 
     has_categories: ClassVar[bool] = True
 
     @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
-        # Splits of both kinds take the same steps, because a choice would be guessed wrongly.
-        sets, start = self.sets, maximum(bits_of(number), NAN_BITS) - NAN_BITS
+        goes_left = _spare_bits(number) >> _bit_for(cell, FEW_CODES) & 1
+        return int(self.exceeds(cell, number, column)) - goes_left
+
+
+@record
+class ManyCategoryNodes(CategoryNodes):
+    """The spare bits say where a split's entry in `sets` begins. That of thresholds is empty.
+
+    Most entries are a limit, and then bits as above. The others are minus a count, and then the
+    codes that part from the blanks.
+    """
+
+    @inline
+    def goes_right(self, cell: float, number: float, column: int) -> int:
+        sets, start = self.sets, _spare_bits(number)
         limit = int(sets[start])
         if limit < 0:
             parts = int(sets[position_of(sets, start + 1, -limit, cell)]) == cell
             return int(column < 0) ^ int(parts)
-        bit = int(minimum(maximum(cell, -1), limit)) + 1
+        bit = _bit_for(cell, limit)
         goes_left = int(sets[start + 1 + (bit >> 5)]) >> (bit & 31) & 1
         return int(self.exceeds(cell, number, column)) - goes_left
+
+
+@inline
+def _spare_bits(number: float) -> int:
+    """0 for a threshold."""
+    bits = bits_of(number)
+    return (bits ^ NAN_BITS) & -int(bits >= NAN_BITS)
+
+
+@inline
+def _bit_for(cell: float, limit: int) -> int:
+    return int(minimum(maximum(cell, -1), limit)) + 1
 
 
 @kernel
