@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
@@ -43,10 +43,10 @@ def thread_count(n_jobs: int | None) -> int:
     return count if count > 0 else max(1, _usable_cores() + 1 + count)
 
 
-class _Batch:
+class Batch:
     """The items of one call, which threads claim one at a time."""
 
-    def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
         self.function, self.items = function, items
         self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
@@ -104,11 +104,11 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self.queue: SimpleQueue[_Batch] = SimpleQueue()
+        self.queue: SimpleQueue[Batch] = SimpleQueue()
         self.size = 0
         self.growing = threading.Lock()
 
-    def offer(self, batch: _Batch, n_helpers: int) -> None:
+    def offer(self, batch: Batch, n_helpers: int) -> None:
         # If the system grants no more threads, the caller does more of the work.
         with self.growing, suppress(RuntimeError):
             while self.size < n_helpers:
@@ -146,6 +146,6 @@ def run_in_threads(
     n_helpers = min(n_threads, len(items)) - 1
     if n_helpers < 1:
         return [function(item) for item in items]
-    batch = _Batch(function, items)
+    batch = Batch(function, items)
     _pool.offer(batch, n_helpers)
     return batch.finish()

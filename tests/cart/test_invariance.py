@@ -9,6 +9,7 @@ from support.problems import columns, splits_of, targets, tree_for, weights
 
 import hornbeam as hb
 from hornbeam._engine.jit import forced_mode
+from hornbeam._growth import worker
 from hornbeam._model.model import model_of
 
 criteria = pytest.mark.parametrize("criterion", ["gini", "squared_error"])
@@ -39,6 +40,57 @@ def test_threads_change_no_bit(criterion, splitter):
         ]
         assert trees[0].n_nodes > 1000
         assert len({pickle.dumps(tree) for tree in trees}) == 1
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
+def test_threads_that_share_the_columns_of_a_node_change_no_bit(criterion, monkeypatch):
+    monkeypatch.setattr(worker, "_LARGE_NODE_STEPS", 1)
+    shared = []
+    take_best_share = worker.Worker.take_best_share
+    monkeypatch.setattr(
+        worker.Worker,
+        "take_best_share",
+        lambda self, helpers: (shared.extend(helpers), take_best_share(self, helpers)),
+    )
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = columns(rng, 2000, 13)
+        X = np.column_stack([X, X])  # Every winner ties with one in another share.
+        X[:, [0, 25]] = rng.integers(0, 9, (len(X), 2))
+        y, w = targets(rng, X[:, ::-1], criterion), weights(rng, len(X))
+        tree = tree_for(criterion, categorical_features=[0, 25], max_depth=7, random_state=seed)
+        tree.set_params(max_leaf_nodes=[None, 30][seed % 2], splitter=["best", "random"][seed // 6])
+        trees = [model_of(tree.set_params(n_jobs=n).fit(X, y, w)).trees[0] for n in (1, 2, 3)]
+        assert len({pickle.dumps(tree) for tree in trees}) == 1, seed
+    assert len(shared) > 100
+
+
+def test_gains_that_tie_across_the_shares_of_threads_give_one_winner(monkeypatch):
+    """Each column's gain beats the one before by 0.3 of the tolerance, so the last four tie."""
+    monkeypatch.setattr(worker, "_LARGE_NODE_STEPS", 1)
+    rng, n_columns = np.random.default_rng(0), 16
+    y, w = np.zeros(2000), np.zeros(2000)
+    y[n_columns], w[: n_columns + 2] = 1, [*[2.0**-33 * 0.15] * n_columns, 1, 1]
+    for seed in range(30):
+        steps = rng.permutation(n_columns)
+        X = np.zeros((2000, n_columns))
+        X[: n_columns + 1] = np.arange(n_columns + 1)[:, None] > steps
+        tree = hb.DecisionTreeClassifier(max_depth=1, random_state=seed)
+        alone, together = (tree.set_params(n_jobs=n).fit(X, y, w).tree_.feature[0] for n in (1, 2))
+        assert alone == together
+        assert steps[alone] >= n_columns - 4
+
+
+@criteria
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_small_nodes_tell_the_closest_values_apart(criterion, dtype):
+    """Rows come in pairs that only the last bit of one column can part."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 3)).astype(dtype).repeat(2, axis=0)
+    X[::2, 1] = np.nextafter(X[::2, 1], dtype(9))
+    X[rng.random(len(X)) < 0.05, 1] = np.nan
+    y, tree = rng.integers(0, 2, len(X)), tree_for(criterion)
+    assert splits_of(tree.fit(X, y)) == splits_of(tree.fit(csc_array(X), y))
 
 
 @criteria

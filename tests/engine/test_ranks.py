@@ -6,6 +6,12 @@ from hornbeam._data.reading import read_training_table
 from hornbeam._engine.jit import forced_mode
 
 
+def clusters(rng, n, size):
+    """Values so near to each other that they are first given the same code."""
+    centres = rng.normal(size=n // size + 1).repeat(size)[:n]
+    return rng.permutation(centres * (1 + rng.integers(0, size, n) * 2.0**-51))
+
+
 def awkward_columns(rng, n):
     normal = rng.normal(size=n)
     return np.column_stack(
@@ -23,6 +29,10 @@ def awkward_columns(rng, n):
             np.full(n, np.inf),
             np.zeros(n),
             np.sort(np.exp(20 * normal)),
+            np.where(rng.random(n) < 0.005, rng.choice([-np.inf, -0.0, 0.0, 5e-324], n), normal),
+            rng.integers(0, n // 3 + 1, n) / 7,
+            1 + rng.integers(0, 2**23, n) * 2.0**-23,
+            *(clusters(rng, n, size) for size in (2, 4, 40)),
         ]
     )
 
@@ -33,18 +43,32 @@ def awkward_columns(rng, n):
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("arrange", [np.ascontiguousarray, np.asfortranarray, lambda X: X[::-1]])
-def test_codes_keep_the_order_and_the_ties_of_each_column(mode, n, dtype, arrange):
+@pytest.mark.parametrize("may_spread", [False, True])
+def test_codes_keep_the_order_and_the_ties_of_each_column(mode, n, dtype, arrange, may_spread):
     with np.errstate(over="ignore"):
         X = arrange(awkward_columns(np.random.default_rng(n), n).astype(dtype))
     with forced_mode(mode):
-        ranks = rank_table(read_training_table(X, None), 2)
+        ranks = rank_table(read_training_table(X, None), 2, may_spread=may_spread)
     for values, codes in zip(X.T, ranks.cells.T, strict=True):
         known = ~np.isnan(values)
         np.testing.assert_array_equal(codes > 0, known)
         expected = np.unique(values[known], return_inverse=True)[1]
         np.testing.assert_array_equal(np.unique(codes[known], return_inverse=True)[1], expected)
-    np.testing.assert_array_equal(ranks.top, ranks.cells.max(axis=0))
+    compare = np.greater_equal if may_spread else np.equal
+    assert compare(ranks.top, ranks.cells.max(axis=0)).all()
     np.testing.assert_array_equal(ranks.blanks, np.isnan(X).sum(axis=0))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_smooth_columns_are_spread_evenly_whatever_their_shape(dtype):
+    rng, n = np.random.default_rng(0), 70_000
+    normal = rng.normal(size=n)
+    X = np.column_stack([normal, np.exp(3 * normal), 500 + normal, clusters(rng, n, 2)])
+    with forced_mode("compiled"):
+        ranks = rank_table(read_training_table(X.astype(dtype), None), 1, may_spread=True)
+    assert ranks.top.min() > 2**30
+    for codes, top in zip(ranks.cells.T, ranks.top, strict=True):
+        assert np.histogram(codes, 50, (0, top))[0].max() < 2 * n / 50
 
 
 def test_pixels_take_one_byte():

@@ -11,7 +11,7 @@ from hornbeam._data.table import Table
 from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.rank.batch import Batch, rank_batch
-from hornbeam._engine.rank.column import FEW_VALUES, LOOKAHEAD, ZONES, Column, Survey
+from hornbeam._engine.rank.column import FEW_VALUES, ZONES, Column, Survey
 from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._threads import run_in_threads
 
@@ -27,22 +27,25 @@ class Ranks(NamedTuple):
     memory: NDArray[np.uint8]
     """The bytes of `cells`, and some padding."""
     top: NDArray[np.int64]
-    """The greatest code of each column."""
+    """The greatest code of each column, or for one that is spread, a little more."""
     blanks: NDArray[np.int64]
     values_before: NDArray[np.uint16]
     """Where columns of many values have common ones; see `Column`."""
 
 
-def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -> Ranks:
+def rank_table(
+    table: Table, n_threads: int, always_reserve_zero: bool = True, may_spread: bool = False
+) -> Ranks:
     """Code every cell, in the narrowest type. An unordered category is its position plus one.
 
     Without `always_reserve_zero` a numeric column that has no blank starts at 0, so that the 256
-    levels of a pixel fit in a byte.
+    levels of a pixel fit in a byte. `may_spread` allows codes of 31 bits, which take no sorting.
     """
     n_rows, n_columns = table.n_rows, table.n_columns
     surveys = Records(Survey, n_columns)
     surveys.table[:] = 0
-    widest = max(n_rows, FEW_VALUES)
+    may_spread &= n_rows > FEW_VALUES
+    widest = 1 << 30 if may_spread else max(n_rows, FEW_VALUES)
     for column, kind in table.types.items():
         surveys.table["is_category"][column] = kind.is_unordered
         widest = max(widest, len(kind.categories))
@@ -72,6 +75,7 @@ def rank_table(table: Table, n_threads: int, always_reserve_zero: bool = True) -
             short_cells=memory.view(np.uint16)[: 0 if is_long else None],
             long_cells=memory.view(np.uint32)[: None if is_long else 0],
             always_reserve_zero=always_reserve_zero,
+            may_spread=may_spread,
             row_step=row_step,
             column_step=column_step,
             first_column=first,
@@ -98,17 +102,20 @@ def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDAr
 def _scratch(
     n_columns: int, n_rows: int, dtype: np.dtype[Any], values_before: NDArray[Any]
 ) -> Column:
-    words, spare = np.empty((2, n_rows + FEW_VALUES), np.int64)
+    length = n_rows + FEW_VALUES
+    memory = np.empty(6 * length, np.int32)
+    words, spare = memory[: 4 * length].view(np.int64).reshape(2, length)
     values = np.empty(n_columns * (n_rows + LANES), dtype)
     return Column(
         values=values,
         codes=values.view(np.int32),
-        slots=np.zeros(n_rows + LOOKAHEAD, np.int32),
+        spread_codes=np.empty(length, np.int32),
         values_before=values_before,
         words=words,
         spare=spare,
-        grouped=words.view(dtype),
-        slot_starts=spare.view(np.int32),
+        owners=memory[: 4 * length],
+        pending=memory[4 * length : 5 * length],
+        losers=memory[5 * length :],
         counts=np.empty(DIGIT_COUNTS, np.int32),
         n_rows=n_rows,
     )

@@ -24,6 +24,12 @@ class Bootstrap:
             parts = np.arange(n_rows) / n_rows * (1 - 1e-15)
             self._guide = np.searchsorted(self._reach, parts, side="right").astype(np.int32)
 
+    def sample(self, counts: NDArray[Any], drawn: NDArray[np.int32] = _NO_ROWS) -> Sample:
+        """What a kernel needs to draw into these arrays."""
+        return Sample(
+            reach=self._reach, guide=self._guide, counts=counts, drawn=drawn, size=self.size
+        )
+
     def counts(self, seed: int) -> NDArray[Any]:
         """How often each row is drawn."""
         return self._draw(seed, _NO_ROWS).counts
@@ -33,9 +39,18 @@ class Bootstrap:
         return self._draw(seed, np.empty(self.size, np.int32)).drawn
 
     def _draw(self, seed: int, drawn: NDArray[np.int32]) -> Sample:
-        counts = np.empty(self.n_rows, np.int32)
-        sample = Sample(
-            reach=self._reach, guide=self._guide, counts=counts, drawn=drawn, size=self.size
-        )
-        draw_sample(sample, draw(seed, SAMPLE, 0), steps=3 * self.size)
+        sample = self.sample(np.empty(self.n_rows, np.int32), drawn)
+        draw_sample(sample, sample_key(seed), steps=3 * self.size)
         return sample
+
+
+def sample_key(seed: int) -> int:
+    return draw(seed, SAMPLE, 0)
+
+
+def given_sample(weights: NDArray[np.float64]) -> Sample:
+    """Stands for rows whose weights are not drawn."""
+    return Bootstrap(len(weights), 0, None).sample(weights)
+
+
+NO_SAMPLE = given_sample(np.empty(0))

@@ -13,7 +13,7 @@ from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.search.blocks import BLOCK_SIZE
 from hornbeam._engine.sorting import DIGIT_COUNTS
-from hornbeam._growth.weighing import NO_WEIGHTS
+from hornbeam._growth.weighing import NO_NUMBERS
 from hornbeam._growth.workspace import Workspace
 
 
@@ -23,7 +23,7 @@ def make_criterion(space: Workspace, run: int) -> Criterion:
     name, target = training.settings.criterion, training.target
     n_outputs, width = target.n_outputs, target.width
     fields: dict[str, Any] = {
-        "row_weight": NO_WEIGHTS,
+        "row_weight": NO_NUMBERS,
         "rows": space.rows,
         "weight": np.empty(run),
         "values": np.empty(width),

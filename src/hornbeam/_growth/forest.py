@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from hornbeam._data.weights import row_weights
 from hornbeam._growth.bootstrap import Bootstrap
+from hornbeam._growth.maker import TreeMaker
+from hornbeam._growth.team import Cancelled
 from hornbeam._growth.training import Training
-from hornbeam._growth.workers import Cancelled, TreeMaker
 from hornbeam._model.tree import Tree
-from hornbeam._threads import run_in_threads
+from hornbeam._threads import row_ranges, run_in_threads
+
+_ROWS_PER_CALL = 50_000  # Of all its trees. With fewer, Python's work for each call would show.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +27,13 @@ class Sampling:
     bootstrap: Bootstrap | None
     balances_each_sample: bool
 
-    def grow(self, maker: TreeMaker, seed: int, n_threads: int) -> Tree:
+    def grow(self, maker: TreeMaker, seeds: Sequence[int], n_threads: int) -> list[Tree]:
         if self.bootstrap is None:
-            return maker.grow(seed, self.weights, n_threads=n_threads)
-        counts = self.bootstrap.counts(seed).astype(np.float64)
-        return grow_on_counts(maker, seed, counts, self.balances_each_sample, n_threads)
+            return maker.grow(seeds, self.weights, n_threads=n_threads)
+        if not self.balances_each_sample:
+            return maker.grow_on_samples(seeds, self.bootstrap, n_threads)
+        samples = ((seed, self.bootstrap.counts(seed).astype(np.float64)) for seed in seeds)
+        return [grow_on_counts(maker, seed, counts, True, n_threads) for seed, counts in samples]
 
 
 def grow_on_counts(
@@ -36,11 +41,11 @@ def grow_on_counts(
 ) -> Tree:
     """The tree of a sample that has each row so many times."""
     if not balances:
-        return maker.grow(seed, counts, are_counts=True, n_threads=n_threads)
+        return maker.grow([seed], counts, are_counts=True, n_threads=n_threads)[0]
     training = maker.space.training
     labels = training.answers.reshape(len(counts), -1)
     balanced = row_weights(counts, "balanced", training.target, labels)
-    return maker.grow(seed, balanced, n_threads=n_threads)
+    return maker.grow([seed], balanced, n_threads=n_threads)[0]
 
 
 def grow_trees(
@@ -53,20 +58,23 @@ def grow_trees(
     """The tree of each seed. `on_tree` is called, from any thread, as each is finished."""
     stop, own = threading.Event(), threading.local()
     own.maker = TreeMaker(training, len(seeds), stop)
-    if not own.maker.is_compiled:
+    if not own.maker.worker.is_compiled:
         n_threads = 1
+    n_rounds = -(-len(seeds) * training.table.n_rows // (_ROWS_PER_CALL * n_threads))
 
-    def grow(seed: int) -> Tree | None:
+    def grow(span: tuple[int, int]) -> list[Tree]:
         try:
             if not hasattr(own, "maker"):
                 own.maker = TreeMaker(training, 0, stop)
-            tree = sampling.grow(own.maker, seed, max(1, n_threads // len(seeds)))
+            trees = sampling.grow(own.maker, seeds[slice(*span)], max(1, n_threads // len(seeds)))
         except Cancelled:
-            return None  # The thread that set `stop` raises the cause.
-        on_tree()
-        return tree
+            return []  # The thread that set `stop` raises the cause.
+        for _ in trees:
+            on_tree()
+        return trees
 
     try:
-        return [tree for tree in run_in_threads(grow, seeds, n_threads) if tree is not None]
+        batches = run_in_threads(grow, row_ranges(len(seeds), n_rounds * n_threads), n_threads)
+        return [tree for batch in batches for tree in batch]
     finally:
         stop.set()

@@ -1,6 +1,7 @@
 """Takes runs of nodes out of a grower's buffers, and joins them into a `Tree`."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from hornbeam._engine.grow.finishing import link_nodes, thresholds_between
 from hornbeam._engine.grow.output import Output
 from hornbeam._growth.training import Training
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
+from hornbeam._threads import run_in_threads
+
+_Lists = TypeVar("_Lists", Groups, Shares)
 
 _MOST_NODES = 1 << 14  # In one piece, so that the buffers stay in the cache.
 
@@ -36,7 +40,7 @@ _BY_NODE = Piece._fields[: Piece._fields.index("values")]
 
 
 def make_output(training: Training) -> Output:
-    n_nodes = min(2 * training.table.n_rows, _MOST_NODES)
+    n_nodes = _MOST_NODES
     n_values = 4 * n_nodes + 2 * training.target.width
     n_grouped = (
         (2 * n_nodes + 2 * max(training.n_categories.values())) if training.n_categories else 0
@@ -80,13 +84,13 @@ def take_piece(output: Output, training: Training) -> Piece:
     return piece
 
 
-def join(pieces: list[Piece], target: Target, weight_unit: float, is_best_first: bool) -> Tree:
-    """Make the tree. The list is emptied on the way, to free its memory."""
+def join(
+    pieces: list[Piece], target: Target, weight_unit: float, is_best_first: bool, n_threads: int = 1
+) -> Tree:
+    """Make the tree, or several end to end. The list is emptied on the way, to free its memory."""
     if not is_best_first:
         pieces.sort(key=lambda piece: (piece.start[0], -piece.rows[0]))
-    by_field = list(zip(*pieces, strict=True))
-    pieces.clear()
-    nodes = Piece._make(_joined(by_field.pop(0)) for _ in Piece._fields)
+    nodes = pieces.pop() if len(pieces) == 1 else _concatenated(pieces, n_threads)
     if is_best_first:
         nodes = _in_preorder(nodes)
     answers: Any = nodes.values.reshape(-1, target.n_outputs) if target.classes is None else None
@@ -108,8 +112,44 @@ def join(pieces: list[Piece], target: Target, weight_unit: float, is_best_first:
     )
 
 
-def _joined(parts: tuple[NDArray[Any], ...]) -> NDArray[Any]:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def separate(joined: Tree) -> Iterator[Tree]:
+    """The trees that lie end to end in `joined`."""
+    if joined.end[0] == joined.n_nodes:
+        yield joined
+        return
+    first = 0
+    while first < joined.n_nodes:
+        nodes = slice(first, int(joined.end[first]))
+        answers, groups = joined.answers, joined.groups and _part_of(joined.groups, nodes)
+        yield Tree(
+            end=joined.end[nodes] - first,
+            column=joined.column[nodes],
+            threshold=joined.threshold[nodes],
+            blank_branch=joined.blank_branch[nodes],
+            rows=joined.rows[nodes],
+            weight=joined.weight[nodes],
+            impurity=joined.impurity[nodes],
+            answers=_part_of(answers, nodes) if isinstance(answers, Shares) else answers[nodes],
+            groups=groups if groups and len(groups.code) else None,
+        )
+        first = nodes.stop
+
+
+def _part_of(lists: _Lists, nodes: slice) -> _Lists:
+    start = lists.start[nodes.start : nodes.stop + 1]
+    owned = slice(start[0], start[-1])
+    return lists._make((start - start[0], lists[1][owned], lists[2][owned], *lists[3:]))
+
+
+def _concatenated(pieces: list[Piece], n_threads: int) -> Piece:
+    is_large = sum(len(piece.start) for piece in pieces) > 2 * _MOST_NODES
+    by_field = dict(enumerate(zip(*pieces, strict=True)))
+    pieces.clear()
+
+    def concatenate(field: int) -> NDArray[Any]:
+        return np.concatenate(by_field.pop(field))
+
+    return Piece._make(run_in_threads(concatenate, list(by_field), n_threads if is_large else 1))
 
 
 def _starts(counts: NDArray[np.int32]) -> NDArray[np.int64]:

@@ -22,12 +22,14 @@ from hornbeam._engine.search.dense import DrawingSplitter, SortingSplitter
 from hornbeam._engine.search.drawn import KEPT_ROWS, LaneDrawingSplitter
 from hornbeam._engine.search.histograms import MAX_BUCKETS, MIN_BUCKETS, Histogram, Histograms
 from hornbeam._engine.search.ranked import RankedSplitter
+from hornbeam._engine.search.reader import Reader
 from hornbeam._engine.search.refinement import Refiner
 from hornbeam._engine.search.scanner import Scanner
 from hornbeam._engine.search.slots import Slots
 from hornbeam._engine.search.sparse import Entries, SparseDrawingSplitter, SparseSplitter
 from hornbeam._engine.search.splitter import Splitter
 from hornbeam._engine.sorting import DIGIT_COUNTS
+from hornbeam._growth.weighing import NO_NUMBERS
 from hornbeam._growth.workspace import Workspace
 
 _ARENA = 1 << 18  # Doubles: room for many groups' histograms, within the last-level cache.
@@ -39,9 +41,10 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
     contest = Contest(
         criterion=criterion,
         directions=np.empty(0, np.int8) if settings.directions is None else settings.directions,
+        shared_top=NO_NUMBERS,
         min_rows=settings.min_leaf_rows,
     )
-    n_words = criterion.run if entries is None else len(entries.row) + 1
+    n_words = max(criterion.run, 0 if entries is None else len(entries.row) + 1)
     words, spare = np.empty((2, n_words), np.int64)
     counts = np.empty(DIGIT_COUNTS, np.int32)
     scanner = Scanner(contest=contest, words=words, spare=spare, counts=counts)
@@ -100,20 +103,21 @@ def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Split
 def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]) -> Splitter:
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
-    keys, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
+    places, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
+    block = np.empty(min(contest.criterion.run, KEPT_ROWS) * LANES, np.int32)
+    reader = Reader(criterion=contest.criterion, codes=codes, slots=slots, block=block)
     shared: dict[str, Any] = {"contest": contest, "criterion": contest.criterion, "slots": slots}
     steps: dict[str, Any] = {"left_weight": left_weight, "gains": gains}
-    spare_bits = 31 - (int(codes.top.max()) + 1).bit_length()
     smallest_arena = 2 * LANES * (space.training.target.width + 5) * (MIN_BUCKETS + 4)
     lowest, shift, last = np.empty((3, n_slots), np.int32)
     histograms = Histograms(
         **shared,
-        codes=codes,
+        reader=reader,
         lowest=lowest,
         shift=shift,
         last=last,
         arena=np.empty(max(_ARENA, smallest_arena)),
-        places=keys,
+        places=places,
         channel_sums=np.empty(space.training.target.width * LANES),
     )
     buckets = Buckets(
@@ -122,18 +126,12 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         histograms=histograms,
         best_bound=np.empty(n_slots),
         waiting=Records(Histogram, n_slots // LANES + 1),
-        cuts=keys,
+        cuts=places,
     )
     return RankedSplitter(
         **fields,
         slots=slots,
-        blocks=blocks.Blocks(
-            **shared,
-            **steps,
-            codes=codes,
-            keys=keys,
-            max_rows=min(blocks.MAX_ROWS, 1 << spare_bits),
-        ),
+        blocks=blocks.Blocks(**shared, **steps, reader=reader, keys=places),
         buckets=buckets,
         refiner=Refiner(
             buckets=buckets,

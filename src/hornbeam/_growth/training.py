@@ -43,8 +43,9 @@ class Training:
         elif settings.draws_cuts:
             self.values = table.narrow_matrix().reshape(-1)
         else:
+            sorts_nodes = settings.criterion == "absolute_error" or settings.directions is not None
             cells, memory, top, blanks, values_before = rank_table(
-                table, n_threads, always_reserve_zero=False
+                table, n_threads, always_reserve_zero=False, may_spread=not sorts_nodes
             )
             self.codes = Codes(
                 bytes=memory,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam._engine.criteria.base import EXACT_SUM
 
-NO_WEIGHTS = np.empty(0)
+NO_NUMBERS = np.empty(0)
 
 
 class Weighing(NamedTuple):
@@ -20,7 +20,7 @@ class Weighing(NamedTuple):
 
     def in_units(self, weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
         if weights is None or self.are_equal:
-            return NO_WEIGHTS
+            return NO_NUMBERS
         return weights if self.unit == 1 else weights / self.unit
 
 

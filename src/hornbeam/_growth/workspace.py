@@ -4,10 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._engine.grow.grower import Limits
-from hornbeam._engine.jit.lanes import LANES
-from hornbeam._engine.search.codes import LOOKAHEAD
+from hornbeam._engine.grow.sampling import Roots
+from hornbeam._engine.search.codes import SPARE_ROWS
+from hornbeam._growth.bootstrap import NO_SAMPLE
 from hornbeam._growth.training import Training
 from hornbeam._growth.weighing import Weighing
+
+_NO_KEYS = np.empty(0, np.int64)
 
 
 class Workspace:
@@ -15,27 +18,21 @@ class Workspace:
 
     def __init__(self, training: Training) -> None:
         self.training = training
-        self.rows = np.zeros(training.table.n_rows + LOOKAHEAD + LANES, np.int32)
+        settings, n_rows = training.settings, training.table.n_rows
+        self.rows = np.zeros(n_rows + SPARE_ROWS, np.int32)
         self.idle_threads = np.zeros(1, np.int64)
-        settings = training.settings
+        self.roots = Roots(
+            keys=_NO_KEYS, sample_keys=_NO_KEYS, sample=NO_SAMPLE, rows=self.rows, n_rows=n_rows
+        )
         self.limits = Limits(
             max_depth=settings.max_depth,
             min_split_rows=max(settings.min_split_rows, 2 * settings.min_leaf_rows),
             min_decrease=settings.min_decrease,
             min_impurity=settings.min_impurity,
+            max_splits=-1 if settings.max_leaves is None else settings.max_leaves - 1,
         )
 
     def start_tree(self, weights: NDArray[np.float64] | None, weighing: Weighing) -> None:
-        """Take in the rows whose weight is above zero."""
-        settings, limits = self.training.settings, self.limits
-        limits.splits_left = -1 if settings.max_leaves is None else settings.max_leaves - 1
-        limits.weight_unit, self.weights_are_whole = weighing.unit, weighing.are_whole
-        rows = (
-            np.arange(self.training.table.n_rows)
-            if weights is None
-            else np.flatnonzero(weights > 0)
-        )
-        self.n_rows = len(rows)
-        self.rows[: self.n_rows] = rows
+        self.limits.weight_unit, self.weights_are_whole = weighing.unit, weighing.are_whole
         self.row_weight = weighing.in_units(weights)
-        self.min_leaf_weight = settings.min_leaf_share * weighing.total
+        self.min_leaf_weight = self.training.settings.min_leaf_share * weighing.total

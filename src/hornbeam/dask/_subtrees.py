@@ -7,11 +7,11 @@ import numpy as np
 
 from hornbeam._data.schema import Schema, Target
 from hornbeam._data.table import ArrayTable
+from hornbeam._growth.maker import TreeMaker
 from hornbeam._growth.pieces import Piece
 from hornbeam._growth.settings import Settings
 from hornbeam._growth.training import Training
 from hornbeam._growth.weighing import Weighing
-from hornbeam._growth.workers import TreeMaker
 from hornbeam.dask._cluster import own_threads
 from hornbeam.dask._partitions import Rows, joined
 

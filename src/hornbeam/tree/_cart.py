@@ -9,8 +9,8 @@ from sklearn.utils.metadata_routing import UNUSED
 from hornbeam._data.reading import read_training_table
 from hornbeam._data.targets import read_target
 from hornbeam._data.weights import row_weights
+from hornbeam._growth.maker import TreeMaker
 from hornbeam._growth.training import Training
-from hornbeam._growth.workers import TreeMaker
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.pruning import pruning_path
 from hornbeam._threads import thread_count
@@ -57,8 +57,8 @@ class CartTree(TreeEstimator):
         is_random = settings.draws_cuts or settings.max_features < table.n_columns
         seed = seed_of(self.random_state) if is_random or self.random_state is not None else 0
         training = Training(table, target, answers, settings, n_threads)
-        tree = TreeMaker(training).grow(seed, weights, n_threads=n_threads)
-        self._adopt(Model(training.schema, target, (tree,), settings.criterion))
+        trees = TreeMaker(training).grow([seed], weights, n_threads=n_threads)
+        self._adopt(Model(training.schema, target, tuple(trees), settings.criterion))
         self.max_features_ = settings.max_features
         return self
 

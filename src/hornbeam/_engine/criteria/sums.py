@@ -58,6 +58,24 @@ class Summed(Criterion):
         """Add a row where `chosen` is 1.0 to `sums`, which has one set of lanes per channel."""
         raise NotImplementedError
 
+    @inline
+    def clear_chosen(self, sums: Array) -> tuple[Lanes, Lanes]:
+        """Begin for `add_chosen`, whose last two arguments this returns."""
+        for channel in range(self.n_channels):
+            store(sums, channel * LANES, spread(0.0))
+        return spread(0.0), spread(0.0)
+
+    @inline
+    def add_chosen(
+        self, sums: Array, number: int, chosen: Lanes, sole: Lanes, weight: Lanes
+    ) -> tuple[Lanes, Lanes]:
+        """`add_where`, with the weight and a sole channel's sum kept in registers."""
+        if self.n_scored == 1:
+            sole = sole + chosen * self.sole_amount(number)
+        else:
+            self.add_where(sums, number, chosen)
+        return sole, weight + chosen * self.weight[number]
+
     def weight_slots(self) -> tuple[int, int]:
         """The range of the `width` sums that adds up to their weight."""
         raise NotImplementedError

@@ -1,7 +1,12 @@
 """The nodes that wait to be grown: a stack, and for best-first growth a heap of their parents."""
 
+from math import inf
+
 from hornbeam._engine.hashing import CHILD, draw
 from hornbeam._engine.jit import Record, Records, inline, kernel, record
+from hornbeam._engine.jit.lanes import minimum
+
+_WORTH_GIVING = 3000  # Rows times levels. Less is done before another thread has woken.
 
 
 @record
@@ -31,6 +36,35 @@ class Frontier(Record):
     @inline
     def has_room(self) -> bool:
         return (self.stack_size + 3 <= len(self.stack)) & (self.heap_size < len(self.heap))
+
+    @inline
+    def top(self) -> Pending:
+        return self.stack[self.stack_size - 1]
+
+    @inline
+    def start_with(self, n_rows: int, depth: int, key: int) -> None:
+        root = self.stack[0]
+        root.start, root.stop, root.depth, root.key = 0, n_rows, depth, key
+        root.lower, root.upper = -inf, inf
+        self.stack_size, self.heap_size = 1, 0
+
+    @kernel
+    def count_spare(self, max_depth: int) -> int:
+        """How many nodes at the bottom of a depth-first stack are worth another thread's while.
+
+        They have as near to half of its rows as can be. The stack covers one range of positions.
+        """
+        first, stop = self.top().start, self.stack[0].stop
+        middle, low, high = (first + stop) >> 1, 0, self.stack_size - 1
+        while low < high:
+            index = (low + high) >> 1
+            low, high = (index + 1, high) if self.stack[index].start > middle else (low, index)
+        node = self.stack[low]
+        is_spare = middle - node.start < node.stop - middle
+        border = node.start if is_spare else node.stop
+        smaller_part = minimum(border - first, stop - border)
+        work = smaller_part * minimum(max_depth - node.depth, 8)
+        return low + is_spare if work >= _WORTH_GIVING and 8 * smaller_part >= stop - first else 0
 
     @kernel
     def push_children(self, parent: Pending) -> None:

@@ -6,13 +6,16 @@ from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.grow.frontier import Frontier, Pending
 from hornbeam._engine.grow.output import HEAVIER_CHILD, Output
 from hornbeam._engine.grow.partition import Partition
+from hornbeam._engine.grow.sampling import Roots
 from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
 from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.search.contest import NO_COLUMN, Contest
 from hornbeam._engine.search.splitter import Splitter
 from hornbeam._engine.tolerance import impurity_decrease, priority, reaches
 
-_WORTH_SHARING = 200  # Rows. A smaller subtree is done before another thread has woken.
+# Why `grow` returns. For the last two a thread is idle: it could take `n_spare` nodes, or a share
+# of the columns of the next one.
+DONE, PAUSED, HAS_SPARE_NODES, HAS_LARGE_NODE = range(4)
 
 
 @record
@@ -24,8 +27,9 @@ class Limits(Record):
     min_decrease: float
     """For each unit of the root's weight."""
     min_impurity: float
+    max_splits: int
+    """Of best-first growth; -1 for depth-first growth."""
     splits_left: int = 0
-    """How many more splits best-first growth may make; -1 for depth-first growth."""
     weight_unit: float = 0.0
     """What the criterion's weights are multiplied by in the fitted tree."""
     root_weight: float = 0.0
@@ -41,9 +45,13 @@ class Limits(Record):
         return self.weight_of(criterion) * criterion.impurity
 
     @inline
+    def allows_depth(self, depth: int) -> bool:
+        return (depth < self.max_depth) & (self.splits_left != 0)
+
+    @inline
     def allows_search(self, criterion: Criterion, contest: Contest, depth: int) -> bool:
         """Whether the node that is described, and whose contest is open, may be split."""
-        is_leaf = criterion.is_pure | (depth >= self.max_depth) | (self.splits_left == 0)
+        is_leaf = criterion.is_pure | (not self.allows_depth(depth))
         is_leaf |= criterion.size < self.min_split_rows
         is_leaf |= criterion.impurity <= self.min_impurity
         return not is_leaf and criterion.total_weight >= 2 * contest.side_weight
@@ -58,61 +66,90 @@ class Grower(Record):
     limits: Limits
     criterion: Criterion
     splitter: Splitter
+    roots: Roots
     frontier: Frontier
     output: Output
     node: Pending
+    """A copy of the node that is being grown."""
     partition: Partition
     idle_threads: Array
-    """One number, which other threads raise to ask for a subtree."""
+    """One number, which is not zero while another thread has nothing to do."""
+    large_rows: int
+    """The size from which a node is worth searching with several threads."""
+    n_spare: int = 0
+    takes_share: bool = False
+    """Makes `grow` only search `node` in the splitter's `drawn` columns."""
+    is_open: bool = False
+    """Whether the next node is described already, and its contest open or decided."""
 
 
 @entry
-def grow(grower: Grower, budget: int) -> bool:
-    """Grow, and return whether all is done.
-
-    Stops early when a buffer is full, about `budget` rows have been visited, or a thread is idle.
-    """
+def grow(grower: Grower, budget: int) -> int:
+    """Grow until all is done, a buffer is full, or about `budget` rows have been visited."""
     frontier, limits, node = grower.frontier, grower.limits, grower.node
+    if grower.takes_share:
+        if _open_node(grower):
+            grower.splitter.search_share()
+        return PAUSED
     while budget > 0 and frontier.has_room():
         if not grower.output.has_room(grower.criterion, grower.splitter.categories):
             break
-        if frontier.stack_size == 0:
-            if frontier.heap_size == 0 or limits.splits_left == 0:
-                return True
-            limits.splits_left -= 1
-            frontier.expand_best_split()
-        frontier.stack_size -= 1
-        waiting = frontier.stack[frontier.stack_size]
-        node.start = waiting.start
-        node.stop = waiting.stop
-        node.depth = waiting.depth
-        node.key = waiting.key
+        if frontier.stack_size == 0 and not _refill(grower):
+            return DONE
+        waiting = frontier.top()
+        node.start, node.stop = waiting.start, waiting.stop
+        node.depth, node.key = waiting.depth, waiting.key
         node.lower, node.upper = waiting.lower, waiting.upper
+        if grower.idle_threads[0] and not grower.is_open:
+            grower.n_spare = frontier.count_spare(limits.max_depth) if limits.max_splits < 0 else 0
+            if grower.n_spare:
+                return HAS_SPARE_NODES
+            if node.stop - node.start >= grower.large_rows and limits.allows_depth(node.depth):
+                return HAS_LARGE_NODE
+        frontier.stack_size -= 1
         _grow_node(grower, node)
         budget -= node.stop - node.start + 8
-        if grower.idle_threads[0] and can_share(frontier):
-            break
-    return False
+    return PAUSED
 
 
 @inline
-def can_share(frontier: Frontier) -> bool:
-    """Whether the node at the bottom of the stack is worth another thread's while."""
-    bottom = frontier.stack[0]
-    return frontier.stack_size > 1 and bottom.stop - bottom.start >= _WORTH_SHARING
+def _refill(grower: Grower) -> bool:
+    """Fill the empty stack with the best split's children, or else the next root, if any."""
+    frontier, limits, roots = grower.frontier, grower.limits, grower.roots
+    if frontier.heap_size and limits.splits_left:
+        limits.splits_left -= 1
+        frontier.expand_best_split()
+        return True
+    if roots.n_started == len(roots.keys):
+        return False
+    frontier.start_with(roots.list_rows(), roots.depth, roots.keys[roots.n_started])
+    limits.splits_left = limits.max_splits
+    grower.output.first_position = roots.n_started * roots.n_rows
+    roots.n_started += 1
+    return True
+
+
+@inline
+def _open_node(grower: Grower) -> bool:
+    """Describe the node and open its contest, if that is still to do. True if it may be split."""
+    criterion, contest, node = grower.criterion, grower.splitter.contest, grower.node
+    if not grower.is_open:
+        criterion.describe(node.start, node.stop)
+        contest.open(node.key, node.lower, node.upper)
+    if not grower.limits.allows_search(criterion, contest, node.depth):
+        return False
+    criterion.prepare_search()
+    return True
 
 
 @inline
 def _grow_node(grower: Grower, node: Pending) -> None:
     criterion, contest, limits = grower.criterion, grower.splitter.contest, grower.limits
-    criterion.describe(node.start, node.stop)
-    loss = limits.loss_of(criterion)
+    if _open_node(grower) and contest.column == NO_COLUMN:
+        grower.splitter.search()
+    grower.is_open, loss = False, limits.loss_of(criterion)
     if node.depth == 0:
         limits.root_weight, limits.root_loss = limits.weight_of(criterion), loss
-    contest.open(node.key, node.lower, node.upper)
-    if limits.allows_search(criterion, contest, node.depth):
-        criterion.prepare_search()
-        grower.splitter.search()
     if len(contest.directions):
         value = criterion.constrained_value()
         if not node.lower <= value <= node.upper:

@@ -31,6 +31,8 @@ class Output(Record):
     neighbour_rows: Array
     neighbour_columns: Array
     """For each of `open_nodes`, where those two cells are."""
+    first_position: int = 0
+    """Added to each `start`, so that those of one tree follow those of the last."""
     n_nodes: int = 0
     n_values: int = 0
     n_grouped: int = 0
@@ -49,7 +51,7 @@ class Output(Record):
         """Write the node that the criterion describes. `make_split` may then amend it."""
         node, first = self.n_nodes, self.n_values
         self.n_nodes, self.n_values = node + 1, first + criterion.n_values
-        self.start[node], self.rows[node] = criterion.start, criterion.size
+        self.start[node], self.rows[node] = self.first_position + criterion.start, criterion.size
         self.weight[node] = criterion.total_weight / criterion.weight_scale
         self.impurity[node] = criterion.impurity
         self.column[node], self.threshold[node], self.blank_branch[node] = LEAF, nan, LEAF

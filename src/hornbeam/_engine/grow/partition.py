@@ -9,6 +9,7 @@ from hornbeam._engine.jit.lanes import (
     bit_count,
     compress,
     greatest,
+    inside_bits,
     lane_bits,
     least,
     load,
@@ -54,17 +55,13 @@ class Partition(Record):
     @kernel
     def divide(self, cut: float, blanks_left: bool) -> int:
         """Put the left child's rows first, keeping their order, and return how many they are."""
-        cells = self.cells
-        left_rows = self.left_rows
-        right_rows = self.right_rows
-        rows = self.criterion.rows
-        start = self.criterion.start
-        size = self.criterion.size
+        cells, left_rows, right_rows = self.cells, self.left_rows, self.right_rows
+        rows, start, size = self.criterion.rows, self.criterion.start, self.criterion.size
         blank = where(blanks_left, -inf, nan)
         n_left = n_right = blanks = 0
         for first in range(0, size, LANES):
             here, their_rows = load(cells, first), load(rows, start + first)
-            inside = (1 << minimum(size - first, LANES)) - 1
+            inside = inside_bits(first, size)
             blanks |= lane_bits(here != here)
             goes_left = lane_bits(where(here == here, here, blank) <= cut) & inside
             store(left_rows, n_left, compress(their_rows, goes_left))

@@ -1,7 +1,7 @@
-"""Draws a tree's bootstrap sample from its key."""
+"""Which rows each tree starts with: all that have weight, or a sample drawn from its key."""
 
 from hornbeam._engine.hashing import SAMPLE, uniform
-from hornbeam._engine.jit import Array, Record, entry, record
+from hornbeam._engine.jit import Array, Record, entry, kernel, record
 from hornbeam._engine.jit.lanes import minimum
 
 
@@ -16,19 +16,49 @@ class Sample(Record):
     """The rows in the order drawn, or empty when only their counts are wanted."""
     size: int
 
+    @kernel
+    def draw(self, key: int) -> None:
+        reach, counts, n_rows = self.reach, self.counts, len(self.counts)
+        for row in range(n_rows):
+            counts[row] = 0
+        for index in range(self.size):
+            share = uniform(key, SAMPLE, index)
+            row = minimum(int(share * n_rows), n_rows - 1)
+            if len(reach):
+                row = int(self.guide[row])
+                while reach[row] <= share:
+                    row += 1
+            counts[row] += 1
+            if len(self.drawn):
+                self.drawn[index] = row
+
 
 @entry
 def draw_sample(sample: Sample, key: int) -> None:
-    reach, counts, n_rows = sample.reach, sample.counts, len(sample.counts)
-    for row in range(n_rows):
-        counts[row] = 0
-    for index in range(sample.size):
-        share = uniform(key, SAMPLE, index)
-        row = minimum(int(share * n_rows), n_rows - 1)
-        if len(reach):
-            row = int(sample.guide[row])
-            while reach[row] <= share:
-                row += 1
-        counts[row] += 1
-        if len(sample.drawn):
-            sample.drawn[index] = row
+    sample.draw(key)
+
+
+@record
+class Roots(Record):
+    """The trees that a grower starts one after another, without returning to Python."""
+
+    keys: Array
+    sample_keys: Array
+    """Empty when the trees draw no samples."""
+    sample: Sample
+    """Its `counts` are the weights of the rows, drawn or given. Empty when there are none."""
+    rows: Array
+    n_rows: int
+    depth: int = 0
+    n_started: int = 0
+
+    @kernel
+    def list_rows(self) -> int:
+        """Fill `rows` for the next tree, and return how many it has."""
+        if len(self.sample_keys):
+            self.sample.draw(self.sample_keys[self.n_started])
+        rows, weights, count = self.rows, self.sample.counts, 0
+        for row in range(self.n_rows):
+            rows[count] = row
+            count += len(weights) == 0 or weights[row] > 0
+        return count

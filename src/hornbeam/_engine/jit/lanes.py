@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from hornbeam._engine.jit.marks import inline
 from hornbeam._engine.jit.records import Array
 
 LANES = 8
 Lanes = Any
+LOOKAHEAD = 32
+"""How many items ahead to `prefetch`."""
 
 COMPRESSIONS = np.argsort(~np.arange(256)[:, None] >> np.arange(LANES) & 1, axis=1, kind="stable")
 
@@ -125,6 +128,12 @@ def lane_bits(condition: Lanes) -> int:
     return int(np.packbits(condition, bitorder="little")[0])
 
 
+@inline
+def inside_bits(first: int, stop: int) -> int:
+    """A bit for each of the eight numbers from `first` that is below `stop`."""
+    return int((1 << minimum(stop - first, LANES)) - 1)
+
+
 def lowest_bit(bits: int) -> int:
     """The position of the lowest set bit of a positive integer."""
     return (int(bits) & -int(bits)).bit_length() - 1
@@ -146,6 +155,11 @@ def bits_of(value: float) -> int:
 def leading_bits(values: Lanes) -> Lanes:
     """The upper 32 bits of each double."""
     return (values.view(np.int64) >> 32).astype(np.int32)
+
+
+def trailing_bits(values: Lanes) -> Lanes:
+    """The 31 bits that follow the leading ones."""
+    return (values.view(np.int64) >> 1 & (1 << 31) - 1).astype(np.int32)
 
 
 def float_from_bits(bits: int) -> float:

@@ -325,6 +325,14 @@ def _leading_bits(call: _Call) -> Any:
     )
 
 
+@_lowers(lanes.trailing_bits, INTS)
+def _trailing_bits(call: _Call) -> Any:
+    words = call.builder.bitcast(call.values[0], ir.VectorType(INDEX, LANES))
+    return call.builder.lshr(
+        call.builder.trunc(words, ir.VectorType(_INT, LANES)), _vector(_INT, 1)
+    )
+
+
 def _upper_halves(builder: Any, words: Any) -> Any:
     return builder.trunc(builder.lshr(words, _vector(INDEX, 32)), ir.VectorType(_INT, LANES))
 

@@ -8,6 +8,7 @@ from hornbeam._engine.jit.lanes import (
     bit_count,
     gather_rows,
     greatest,
+    inside_bits,
     lane_bits,
     lane_numbers,
     least,
@@ -36,6 +37,7 @@ class Batch(Record):
     long_cells: Array
     """The codes of the whole table, row by row, go to whichever of these two is not empty."""
     always_reserve_zero: bool
+    may_spread: bool
     row_step: int
     column_step: int
     first_column: int
@@ -47,7 +49,7 @@ class Batch(Record):
 
     @inline
     def code_start_of(self, index: int) -> int:
-        return self.start_of(index) * (len(self.column.codes) // len(self.column.values))
+        return self.start_of(index) * (1 + self.column.holds_doubles())
 
 
 @entry
@@ -67,7 +69,7 @@ def rank_batch(batch: Batch) -> None:
             survey.most - survey.least < FEW_VALUES and not survey.has_fractions
         ):
             _code_by_subtraction(column, survey)
-        elif column.n_rows <= FEW_VALUES or not rank_by_spreading(column, survey):
+        elif not (batch.may_spread and rank_by_spreading(column, survey)):
             rank_by_sorting(column, survey)
     if len(batch.short_cells):
         _write(batch, batch.short_cells)
@@ -78,8 +80,7 @@ def rank_batch(batch: Batch) -> None:
 @inline
 def _read(batch: Batch, index: int, first: int, stop: int) -> None:
     survey = batch.surveys[batch.first_column + index]
-    values = batch.column.values
-    start = batch.start_of(index)
+    values, start = batch.column.values, batch.start_of(index)
     source, step, offset = batch.source, batch.row_step, index * batch.column_step
     lows, highs = spread(survey.least if first else inf), spread(survey.most if first else -inf)
     fractions, blanks = spread(0.0), 0
@@ -88,7 +89,7 @@ def _read(batch: Batch, index: int, first: int, stop: int) -> None:
         store(values, start + row, here)
         lows, highs = minimum(here, lows), maximum(here, highs)
         fractions = maximum(maximum(here - rounded(here), rounded(here) - here), fractions)
-        blanks += bit_count(lane_bits(here != here) & (1 << minimum(stop - row, LANES)) - 1)
+        blanks += bit_count(lane_bits(here != here) & inside_bits(row, stop))
     survey.least, survey.most = least(lows), greatest(highs)
     survey.blanks += blanks
     survey.has_fractions |= greatest(fractions) > 0

@@ -5,8 +5,6 @@ from hornbeam._engine.jit.lanes import bit_length, maximum
 
 FEW_VALUES = 1024
 """A column with at most this many values gets neighbouring codes, so that it can be counted."""
-LOOKAHEAD = 32
-"""How many rows ahead to prefetch. `slots` ends in that many spare items."""
 
 
 @record
@@ -32,13 +30,13 @@ class Column(Record):
 
     values: Array
     codes: Array
-    slots: Array
+    spread_codes: Array
     words: Array
     spare: Array
-    grouped: Array
-    """The memory of `words`, in the type of `values`."""
-    slot_starts: Array
-    """The memory of `spare`, as 32-bit integers."""
+    owners: Array
+    pending: Array
+    losers: Array
+    """The memory of `words` and `spare`, as 32-bit integers."""
     counts: Array
     values_before: Array
     """For each column and zone, the values in earlier zones, counting at most two in each."""
@@ -46,6 +44,10 @@ class Column(Record):
     at: int = 0
     code_at: int = 0
     zones_at: int = 0
+
+    @inline
+    def holds_doubles(self) -> bool:
+        return len(self.codes) > len(self.values)
 
 
 ZONES = 1024

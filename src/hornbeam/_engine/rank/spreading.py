@@ -1,140 +1,197 @@
-"""Ranks a smooth column without sorting it.
+"""Codes a column of many values without sorting it.
 
-A sample gives a rough map from value to rank, which spreads the rows over slots of about two.
-A value's rank is then the rows in earlier slots, plus one vector comparison within its own.
-This beats a radix sort, but gives up on a column with many ties or tight clusters.
+A value's bits rise with it. Their range is cut into cells, and each cell gets a run of codes in
+proportion to its share of a sample, so that equal ranges of codes hold about equally many rows.
+Every cell has room for all the float32 values in it. Doubles may collide, and are parted after.
 """
 
+from math import inf
+
+from hornbeam._engine.criteria.base import scale_to
 from hornbeam._engine.jit import inline, kernel
 from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
     bit_count,
+    bit_length,
+    bits_of,
+    compress,
     gather,
+    inside_bits,
     lane_bits,
     lane_numbers,
     leading_bits,
+    least,
     load,
     maximum,
     minimum,
-    prefetch,
+    scatter,
     spread,
     store,
+    to_float,
+    to_int,
+    trailing_bits,
     where,
 )
-from hornbeam._engine.rank.column import LOOKAHEAD, Column, Survey
+from hornbeam._engine.rank.column import Column, Survey
 
-_CELL_BITS = 15  # Of the 20 leading bits of a mantissa, which leaves 32 cells to an octave.
+_CODES = 5 << 28  # As many as leave room in 31 bits for the sums that lay out buckets.
 _CELLS = 1024
-_PROBES = 15
-_MOST_CROWDING = 8  # The mean number of rows in a row's slot. An even spread gives 3.
-
-
-@inline
-def _place(values: Lanes, centre: float, scale: float) -> Lanes:
-    """A rising function of the values: even within `scale` of the centre, logarithmic beyond."""
-    distance = maximum(values - centre, centre - values) + scale
-    steps = minimum(
-        leading_bits(maximum(distance, scale)) - leading_bits(spread(scale)),
-        (_CELLS // 2 << _CELL_BITS) - 1,
-    )
-    return (_CELLS // 2 << _CELL_BITS) + where(values < centre, 0 - steps, steps)
+_SINGLES = 8  # The float32 values in one unit of `_place`.
+_ROOM = 16  # Codes set aside for the doubles that collide.
+_PROBES, _MOST_REPEATS = 256, 8
+_MAGNITUDE = (1 << 31) - 1
 
 
 @kernel
 def rank_by_spreading(column: Column, survey: Survey) -> bool:
-    """Fill the codes with the number of lesser values. False if the column does not suit."""
-    probes, count, n_rows = column.grouped, 0, column.n_rows
-    for index in range(_PROBES):
-        value, hole = float(column.values[column.at + index * n_rows // _PROBES]), count
-        if abs(value) < 1e300:
-            while hole and probes[hole - 1] > value:
-                probes[hole], hole = probes[hole - 1], hole - 1
-            probes[hole], count = value, count + 1
-    scale = (float(probes[count * 3 // 4]) - float(probes[count // 4])) / 4 if count else 0.0
-    if not scale > 0:
+    """Fill the codes. False if the column has common values, or very tight clusters."""
+    if _has_common_values(column) or not survey.least < survey.most:
         return False
-    centre = float(probes[count // 2])
-    n_slots = _share_out_slots(column, centre, scale)
-    if not _count_slots(column, survey, centre, scale, n_slots):
-        return False
+    base = _least_magnitude(column) - 1
+    lowest = _place(spread(survey.least), base)[0]
+    extent = _place(spread(survey.most), base)[0] - lowest
+    scale = scale_to(float(_CELLS), maximum(extent, 2.0**-32))
+    n_cells = int(extent * scale) + 1
+    may_collide = column.holds_doubles() or 3 * extent * _SINGLES > _CODES
+    step = where(may_collide, _ROOM, 1)
+    _count_sample(column, base, lowest, scale)
+    least_run = 1 + int(where(may_collide, 0.0, _SINGLES / scale))
+    n_codes = _share_out(column, n_cells, _CODES // step, least_run)
 
-    _group_by_slot(column, survey)
-    _count_lesser(column, survey, n_slots)
+    values, spread_codes, first_code = column.values, column.spread_codes, column.counts
+    for row in range(0, column.n_rows, LANES):
+        here = load(values, column.at + row)
+        places = where(here == here, (_place(here, base) - lowest) * scale, 0.0)
+        cells = to_int(places)
+        firsts = gather(first_code, 0, cells)
+        codes = firsts + to_int((places - cells) * (gather(first_code, 1, cells) - firsts))
+        store(spread_codes, row, where(here == here, codes * step + (step + 1 >> 1), 0))
+    if may_collide and not _part_collisions(column):
+        return False
+    for row in range(0, column.n_rows, LANES):
+        store(column.codes, column.code_at + row, load(spread_codes, row))
+    survey.top = (n_codes + 1) * step
     return True
 
 
 @inline
-def _group_by_slot(column: Column, survey: Survey) -> None:
-    """Fill `grouped`, which turns each slot's end into its start."""
-    slots, grouped, starts = column.slots, column.grouped, column.slot_starts
-    for row in range(column.n_rows):
-        prefetch(starts, slots[row + LOOKAHEAD])
-        prefetch(grouped, starts[slots[row + LOOKAHEAD // 2]] - 1)
-        slot = slots[row]
-        starts[slot] = place = starts[slot] - 1
-        grouped[place] = column.values[column.at + row]
-    store(grouped, column.n_rows, spread(survey.most))
+def _place(values: Lanes, base: int) -> Lanes:
+    """The bits as a rising number, in units of the 20th of the mantissa. `base` is next to zero."""
+    magnitude = maximum((leading_bits(values) & _MAGNITUDE) - base, 0)
+    distance = to_float(magnitude) + trailing_bits(values) * 2.0**-31
+    return where(values < 0, 0 - distance, distance)
 
 
 @inline
-def _count_lesser(column: Column, survey: Survey, n_slots: int) -> None:
-    slots, grouped, starts, top = column.slots, column.grouped, column.slot_starts, 0
-    for row in range(column.n_rows):
-        prefetch(starts, slots[row + LOOKAHEAD])
-        prefetch(grouped, starts[slots[row + LOOKAHEAD // 2]])
-        slot, value = slots[row], column.values[column.at + row]
-        place, stop = int(starts[slot]), starts[slot + 1]
-        rank = place + bit_count(lane_bits(load(grouped, place) < value))
-        while place + LANES < stop and slot < n_slots:
-            place += LANES
-            rank += bit_count(lane_bits(load(grouped, place) < value))
-        column.codes[column.code_at + row] = code = where(slot < n_slots, rank + survey.first, 0)
-        top = maximum(code, top)
-    survey.top = top
+def _least_magnitude(column: Column) -> int:
+    """The leading bits of the value that is nearest to zero without being it."""
+    nearest = spread(inf)
+    for row in range(0, column.n_rows, LANES):
+        here = load(column.values, column.at + row)
+        nearest = minimum(where(here == 0, inf, maximum(0 - here, here)), nearest)
+    return maximum(int(least(leading_bits(nearest))), 1)
 
 
 @inline
-def _share_out_slots(column: Column, centre: float, scale: float) -> int:
-    """Leave each cell's first slot in `counts`, giving it slots by its share of a sample."""
+def _hash(number: Lanes, salt: int, bits: int) -> Lanes:
+    return (number * (0x3C6EF35F + 0x1B873594 * salt & _MAGNITUDE) & _MAGNITUDE) >> 31 - bits
+
+
+@inline
+def _has_common_values(column: Column) -> bool:
+    """Whether values repeat among a few rows. Ranks serve such a column better."""
+    values, last_seen, repeats = column.values, column.counts, 0
+    for slot in range(0, 8 * _PROBES, LANES):
+        store(last_seen, slot, spread(0))
+    for probe in range(_PROBES):
+        row = _hash(probe * probe, 0, 31) * column.n_rows >> 31
+        value = float(values[column.at + row])
+        slot = bits_of(value) % (8 * _PROBES - 9)
+        other, last_seen[slot] = int(last_seen[slot]), row
+        repeats += int((other != row) & (values[column.at + other] == value))
+    return repeats > _MOST_REPEATS
+
+
+@inline
+def _count_sample(column: Column, base: int, lowest: float, scale: float) -> None:
     counts, n_rows = column.counts, column.n_rows
     for cell in range(0, _CELLS + LANES, LANES):
         store(counts, cell, spread(0))
-    stride = minimum(1 + n_rows // 4096, 16)
+    stride = n_rows // 4096 | 1
     for first in range(0, n_rows, LANES * stride):
         rows = minimum(lane_numbers() * stride + first, n_rows - 1)
-        values = gather(column.values, column.at, rows)
-        cells = where(values == values, _place(values, centre, scale) >> _CELL_BITS, _CELLS + 1)
+        here = gather(column.values, column.at, rows)
+        cells = to_int(where(here == here, (_place(here, base) - lowest) * scale, _CELLS + 1.0))
         for lane in range(LANES):
-            counts[cells[lane]] += stride
-    n_slots = 0
-    for cell in range(_CELLS + 1):
-        sampled, counts[cell] = int(counts[cell]), n_slots
-        n_slots += (sampled + 1) >> 1
-    return n_slots + 1
+            counts[cells[lane]] += 4
 
 
 @inline
-def _count_slots(column: Column, survey: Survey, centre: float, scale: float, n_slots: int) -> bool:
-    """Leave each row's slot in `slots`, and where each slot ends. Blanks follow the last slot."""
-    values, slots, ends, first_slot = column.values, column.slots, column.slot_starts, column.counts
-    for slot in range(0, n_slots + 2, LANES):
-        store(ends, slot, spread(0))
-    for row in range(0, column.n_rows, LANES):
-        here = load(values, column.at + row)
-        places = _place(here, centre, scale)
-        cells, within = places >> _CELL_BITS, places & (1 << _CELL_BITS) - 1
-        firsts = gather(first_slot, 0, cells)
-        shares = minimum(gather(first_slot, 1, cells) - firsts, 1 << 16)
-        store(slots, row, where(here == here, firsts + (within * shares >> _CELL_BITS), n_slots))
-    for row in range(column.n_rows):
-        prefetch(ends, slots[row + LOOKAHEAD])
-        ends[slots[row]] += 1
-    end = crowding = 0
-    for slot in range(n_slots + 2):
-        count = int(ends[slot])
-        crowding += count * count
-        ends[slot] = end = end + count
-    return crowding - survey.blanks * survey.blanks <= _MOST_CROWDING * (
-        column.n_rows - survey.blanks
+def _share_out(column: Column, n_cells: int, n_codes: int, least_run: int) -> int:
+    """Turn each cell's count into its first code, and return how many codes are given out."""
+    counts, total, given = column.counts, 0, 0
+    for cell in range(n_cells):
+        total += int(counts[cell]) + 1
+    each = (n_codes - n_cells * least_run) // total
+    for cell in range(n_cells):
+        count, counts[cell] = int(counts[cell]) + 1, given
+        given += least_run + count * each
+    counts[n_cells] = given
+    return given
+
+
+@kernel
+def _part_collisions(column: Column) -> bool:
+    """Give different values different codes. False if too many share one.
+
+    In each round one row claims each slot of a hash table, which settles its value. A different
+    value with the same code moves half of the remaining room up or down, as in a search tree.
+    """
+    codes, pending, losers = column.spread_codes, column.pending, column.losers
+    count = salt = 0
+    for first in range(0, column.n_rows, LANES):
+        known = lane_bits(load(codes, first) > 0) & inside_bits(first, column.n_rows)
+        store(pending, count, compress(lane_numbers() + first, known))
+        count += bit_count(known)
+    while count:
+        salt, bits = salt + 1, bit_length(count) + 1
+        n_losers, count = _claim_slots(column, count, salt, bits), 0
+        for index in range(n_losers):
+            row = losers[index]
+            code = int(codes[row])
+            owner = column.owners[_hash(code, salt, bits)]
+            value, owners_value = column.values[column.at + row], column.values[column.at + owner]
+            if value != owners_value:
+                pending[count] = row
+                count += 1
+                if codes[owner] == code:
+                    if code & 1:
+                        return False
+                    codes[row] += where(value < owners_value, -1, 1) * ((code & -code) >> 1)
+    return True
+
+
+@inline
+def _claim_slots(column: Column, count: int, salt: int, bits: int) -> int:
+    """List the pending rows that another row beats to their slot, and return how many they are."""
+    codes, owners, pending, slots = (
+        column.spread_codes,
+        column.owners,
+        column.pending,
+        column.losers,
     )
+    store(pending, count, spread(pending[0]))
+    for first in range(0, count, LANES):
+        store(slots, first, _hash(gather(codes, 0, load(pending, first)), salt, bits))
+    for first in range(0, count, LANES):
+        scatter(owners, 0, load(slots, first), load(pending, first))
+    n_losers = 0
+    for first in range(0, count, LANES):
+        store(slots, first, gather(owners, 0, load(slots, first)))
+    for first in range(0, count, LANES):
+        rows = load(pending, first)
+        beaten = lane_bits(load(slots, first) != rows) & inside_bits(first, count)
+        store(column.losers, n_losers, compress(rows, beaten))
+        n_losers += bit_count(beaten)
+    return n_losers

@@ -10,16 +10,20 @@ from hornbeam._engine.jit.lanes import (
     bit_length,
     gather,
     lane_bits,
+    lane_numbers,
+    leading_bits,
     load,
     maximum,
+    minimum,
     spread,
     store,
+    to_float,
     where,
 )
-from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.lane_sort import sort_lanes
-from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, UNUSED, Slots
+from hornbeam._engine.search.reader import Reader
+from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, UNUSED, Slots, first_contender
 
 MAX_ROWS = 384
 BLOCK_SIZE = (MAX_ROWS + 8) * LANES
@@ -31,41 +35,68 @@ class Blocks(Record):
 
     contest: Contest
     criterion: Summed
-    codes: Codes
+    reader: Reader
     slots: Slots
     keys: Array
+    """A row number under as much of its code as fits in 31 bits."""
     left_weight: Array
     gains: Array
-    max_rows: int
-    """A code and a row number share 31 bits, so this is lower in a table of very many values."""
 
     @kernel
-    def search(self, group: int) -> None:
-        criterion = self.criterion
+    def search(self, group: int) -> int:
+        """Returns the lanes whose keys were too short to tell all codes apart. They offer none."""
+        criterion, slots, contest = self.criterion, self.slots, self.contest
         number_bits = bit_length(criterion.size - 1)
-        if self.read_keys(group, number_bits):
-            sort_lanes(self.keys, criterion.size)
-            if criterion.n_scored > 1:
-                self.sum_terms((1 << number_bits) - 1)
-            tops = self.score(group, number_bits)
-            self.slots.offer_steps(self.contest, group, tops, self.gains, self.keys, number_bits)
+        lows, highs = self.read_codes(group)
+        if not lane_bits(lows < highs):
+            return 0
+        range_bits = (leading_bits(to_float(highs - lows)) >> 20) - 1022
+        shifts, number_mask = maximum(range_bits + (number_bits - 31), 0), (1 << number_bits) - 1
+        keys, codes = self.keys, self.reader.block
+        for number in range(criterion.size):
+            key = load(codes, number * LANES) - lows >> shifts
+            store(keys, number * LANES, key << number_bits | number)
+        sort_lanes(keys, criterion.size)
+        if criterion.n_scored > 1:
+            self.sum_terms(number_mask)
+        # Parting the blanks from the rest is left to the slot that has them on the right.
+        starts_blank = (load(slots.kind, group) == BLANKS_LEFT) & (lows == 0)
+        tops, closest = self.score(where(starts_blank, number_mask + 1, 0), number_mask)
+        unsure = 0
+        if lane_bits((closest <= number_mask) & (shifts > 0)):
+            hides_cuts = self.hidden_differences(number_mask) != 0
+            tops, unsure = where(hides_cuts, -inf, tops), lane_bits(hides_cuts)
+        first_lane, n_lanes = slots.leading_lane(contest, group, tops)
+        for lane in range(first_lane, first_lane + n_lanes):
+            at = first_contender(contest, self.gains, lane)
+            cut = codes[(keys[at] & number_mask) * LANES + lane]
+            slots.offer(contest, group + lane, self.gains[at], float(cut))
+        return unsure
 
     @inline
-    def read_keys(self, group: int, number_bits: int) -> bool:
-        """Put row numbers under the codes, and blanks at their end. False if no lane varies."""
-        slots, codes, keys, rows = self.slots, self.codes, self.keys, self.criterion.rows
-        start = self.criterion.start
-        columns = load(slots.column, group)
-        kinds = load(slots.kind, group)
-        blank = where(kinds == BLANKS_RIGHT, load(slots.top, group) + 1, 0)
-        used, are_neighbours = where(kinds == UNUSED, 0, -1), slots.are_neighbours[group]
-        codes.read(rows, start, self.criterion.size, columns, are_neighbours, keys)
-        any_bits, all_bits = spread(0), spread(-1)
-        for number in range(self.criterion.size):
-            read = load(keys, number * LANES) & used
-            any_bits, all_bits = any_bits | read, all_bits & read
-            store(keys, number * LANES, where(read == 0, blank, read) << number_bits | number)
-        return lane_bits(any_bits != all_bits) != 0
+    def read_codes(self, group: int) -> tuple[Lanes, Lanes]:
+        """Fill the reader's block, with blanks at their end, and return the range of each lane."""
+        codes, kinds = self.reader.block, load(self.slots.kind, group)
+        blank = where(kinds == BLANKS_RIGHT, load(self.slots.top, group) + 1, 0)
+        used, lows, highs = where(kinds == UNUSED, 0, -1), spread((1 << 31) - 1), spread(0)
+        self.reader.read(group, 0, self.criterion.size, 0)
+        for at in range(0, self.criterion.size * LANES, LANES):
+            here = load(codes, at) & used
+            here = where(here == 0, blank, here)
+            store(codes, at, here)
+            lows, highs = minimum(here, lows), maximum(here, highs)
+        return lows, highs
+
+    @kernel
+    def hidden_differences(self, number_mask: int) -> Lanes:
+        """Zero in the lanes where equal keys all stand for equal codes."""
+        key_before, code_before, differences = spread(1 << 30), spread(0), spread(0)
+        for at in range(0, self.criterion.size * LANES, LANES):
+            key = load(self.keys, at)
+            code = gather(self.reader.block, 0, (key & number_mask) * LANES + lane_numbers())
+            differences |= where(key ^ key_before <= number_mask, code ^ code_before, 0)
+            key_before, code_before = key, code
+        return differences
 
     @inline
     def weights_of(self, numbers: Lanes) -> Lanes:
@@ -75,10 +106,12 @@ class Blocks(Record):
     @inline
     def sum_terms(self, number_mask: int) -> None:
         """With several channels, add up their terms in `gains`, a channel at a time."""
-        criterion = self.criterion
-        keys = self.keys
-        terms = self.gains
-        left_weights = self.left_weight
+        criterion, keys, terms, left_weights = (
+            self.criterion,
+            self.keys,
+            self.gains,
+            self.left_weight,
+        )
         end, output, left_weight = (criterion.size - 1) * LANES, 0, spread(0.0)
         for at in range(0, end, LANES):
             left_weight += self.weights_of(load(keys, at) & number_mask)
@@ -101,13 +134,14 @@ class Blocks(Record):
                 )
 
     @inline
-    def score(self, group: int, number_bits: int) -> Lanes:
-        """Fill `gains`, with -inf where there is no cut to offer, and return each lane's best."""
+    def score(self, lowest_key: Lanes, number_mask: int) -> tuple[Lanes, Lanes]:
+        """Fill `gains`, with -inf where there is no cut to offer.
+
+        Returns each lane's best, and the least exclusive or of its neighbouring keys.
+        """
         contest, criterion, keys, gains = self.contest, self.criterion, self.keys, self.gains
         whole, mean, is_sole = criterion.totals[0], criterion.means[0], criterion.n_scored == 1
-        number_mask, is_limited = (1 << number_bits) - 1, contest.is_limited
-        # Parting the blanks from the rest is left to the slot that has them on the right.
-        lowest_key = where(load(self.slots.kind, group) == BLANKS_LEFT, 1 << number_bits, 0)
+        is_limited, closest = contest.is_limited, spread(1 << 30)
         left, left_weight, tops = spread(0.0), spread(0.0), spread(-inf)
         for step in range(criterion.size - 1):
             here, following = load(keys, step * LANES), load(keys, (step + 1) * LANES)
@@ -127,5 +161,5 @@ class Blocks(Record):
                 gain = where(contest.allows_weight(left_weight), gain, -inf)
                 gain = where(contest.allows_rows(step + 1), gain, -inf)
             store(gains, step * LANES, gain)
-            tops = maximum(gain, tops)
-        return tops
+            tops, closest = maximum(gain, tops), minimum(here ^ following, closest)
+        return tops, closest

@@ -26,10 +26,14 @@ from hornbeam._engine.jit.lanes import (
 )
 from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.histograms import NO_SLOT, Histogram, Histograms
-from hornbeam._engine.search.slots import UNUSED, Slots
+from hornbeam._engine.search.slots import UNUSED, Slots, first_contender
 
 SAFETY = 1 + 1e-6
 """Bounds are raised by this, which covers the rounding of amounts and of the bound itself."""
+
+CHUNK_ROWS = 1024
+_CACHED_BYTES = 1 << 18
+_PASS_BYTES = 128  # Of each row.
 
 
 @inline
@@ -76,14 +80,15 @@ class Buckets(Record):
     slots: Slots
     histograms: Histograms
     best_bound: Array
-    """By slot."""
+    """By slot; -inf where every bucket has one value."""
     waiting: Records[Histogram]
-    """The groups with a bound that reached the floor."""
+    """The groups with a bound that reached the floor, then those that are only laid out."""
     cuts: Array
     left_weight: Array
     gains: Array
     """One set of lanes for the cut after each bucket."""
     n_waiting: int = 0
+    n_laid_out: int = 0
     used: int = 0
 
     @inline
@@ -91,22 +96,49 @@ class Buckets(Record):
         """Whether the next group might not fit: one takes at most half of the arena."""
         return 2 * self.used > len(self.histograms.arena)
 
-    @kernel
-    def search(self, group: int) -> None:
-        histogram = self.waiting[self.n_waiting]
+    @inline
+    def lay_out(self, group: int) -> None:
+        histogram = self.waiting[self.n_waiting + self.n_laid_out]
         is_coarse = self.histograms.lay_out(histogram, group, self.used)
+        store(self.best_bound, group, where(is_coarse, inf, -inf))
+        self.n_laid_out, self.used = self.n_laid_out + 1, histogram.end()
+
+    @inline
+    def takes_more(self) -> bool:
+        """Rows that the cache cannot hold are fetched once for several neighbouring groups."""
+        codes = self.histograms.reader.codes
+        is_cached = self.criterion.size * minimum(codes.row_size, _PASS_BYTES) < _CACHED_BYTES
+        has_enough = self.n_laid_out * LANES * codes.width >= _PASS_BYTES
+        return not (is_cached | has_enough | self.is_full())
+
+    @kernel
+    def search(self) -> None:
+        """Score the groups that are laid out."""
+        begin, end, size = self.n_waiting, self.n_waiting + self.n_laid_out, self.criterion.size
+        for first in range(0, size, CHUNK_ROWS):
+            for index in range(begin, end):
+                self.histograms.fill(self.waiting[index], first, minimum(first + CHUNK_ROWS, size))
+        self.n_laid_out, self.used = 0, self.waiting[begin].sums
+        for index in range(begin, end):
+            histogram = self.waiting[index]
+            if self.score(histogram) >= self.contest.floor:
+                self.waiting[self.n_waiting] = histogram
+                self.n_waiting, self.used = self.n_waiting + 1, histogram.end()
+
+    @inline
+    def score(self, histogram: Histogram) -> float:
+        """Offer the cuts between buckets, and return the greatest bound."""
+        is_coarse = load(self.best_bound, histogram.group) > -inf
         needs_bounds = lane_bits(is_coarse) != 0
-        self.histograms.fill(histogram)
         self.list_cuts(histogram)
         for channel in range(self.criterion.n_scored):
             self.add_terms(histogram, channel, needs_bounds)
         self.offer_cuts(histogram)
-        if needs_bounds:
-            best = where(is_coarse, self.best_bounds(histogram), -inf)
-            store(self.best_bound, group, best)
-            if greatest(best) >= self.contest.floor:
-                self.n_waiting += 1
-                self.used = histogram.bounds + histogram.n_buckets * LANES
+        if not needs_bounds:
+            return -inf
+        best = where(is_coarse, self.best_bounds(histogram), -inf)
+        store(self.best_bound, histogram.group, best)
+        return greatest(best)
 
     @inline
     def sums(self, histogram: Histogram, bucket: int, slot: int) -> Lanes:
@@ -177,7 +209,10 @@ class Buckets(Record):
             gain = self.criterion.combine(load(gains, at), load(self.left_weight, at))
             store(gains, at, gain)
             tops = maximum(gain, tops)
-        self.slots.offer_steps(self.contest, histogram.group, tops, gains, self.cuts, 0)
+        first_lane, n_lanes = self.slots.leading_lane(self.contest, histogram.group, tops)
+        for lane in range(first_lane, first_lane + n_lanes):
+            at = first_contender(self.contest, gains, lane)
+            self.slots.offer(self.contest, histogram.group + lane, gains[at], float(self.cuts[at]))
 
     @inline
     def best_bounds(self, histogram: Histogram) -> Lanes:

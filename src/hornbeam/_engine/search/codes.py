@@ -1,11 +1,11 @@
 """Reads a table of codes in lanes: eight columns of one row, or one column of eight rows."""
 
-from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import LANES, Lanes, gather, gather_rows, load, store
+from hornbeam._engine.jit import Array, Record, inline, record
+from hornbeam._engine.jit.lanes import LANES, LOOKAHEAD, Lanes, gather, gather_rows, load, prefetch
 from hornbeam._engine.rank.column import ZONES, zone_of
 
-LOOKAHEAD = 32
-"""How many rows ahead to prefetch. `rows` ends in that many spare items, and a set of lanes."""
+SPARE_ROWS = 2 * LOOKAHEAD + LANES
+"""`rows` ends in this many spare items, so that reading ahead needs no test."""
 
 
 @record
@@ -21,17 +21,11 @@ class Codes(Record):
     width: int
     row_size: int
 
-    @kernel
-    def read(
-        self, rows: Array, start: int, count: int, columns: Lanes, are_neighbours: bool, out: Array
-    ) -> None:
-        """Fill `out` with one set of lanes for each of `count` positions."""
-        if self.width == 4:
-            _read(self.longs, len(self.top), rows, start, count, columns, are_neighbours, out)
-        elif self.width == 2:
-            _read(self.shorts, len(self.top), rows, start, count, columns, are_neighbours, out)
-        else:
-            _read(self.bytes, len(self.top), rows, start, count, columns, are_neighbours, out)
+    @inline
+    def prefetch_row(self, row: int, columns: Lanes) -> None:
+        at = int(row) * self.row_size
+        prefetch(self.bytes, at + columns[0] * self.width)
+        prefetch(self.bytes, at + columns[LANES - 1] * self.width)
 
     @inline
     def knows_ties(self, column: int) -> bool:
@@ -53,22 +47,6 @@ class Codes(Record):
         if self.width == 2:
             return gather_rows(self.shorts, column, rows, len(self.top))
         return gather_rows(self.bytes, column, rows, len(self.top))
-
-
-@inline
-def _read(
-    table: Array,
-    n_columns: int,
-    rows: Array,
-    start: int,
-    count: int,
-    columns: Lanes,
-    are_neighbours: bool,
-    out: Array,
-) -> None:
-    for index in range(count):
-        at = int(rows[start + index]) * n_columns
-        store(out, index * LANES, row_lanes(table, at, columns, are_neighbours))
 
 
 @inline

@@ -23,6 +23,8 @@ class Contest(Record):
     criterion: Criterion
     directions: Array
     """Each column's monotonic constraint, or empty when there is none."""
+    shared_top: Array
+    """While several threads search the node, the best gain that they have made known."""
     min_rows: int
     min_weight: float = 0.0
     key: int = 0
@@ -104,6 +106,13 @@ class Contest(Record):
                 self.restart()
                 self.is_unsure = is_unsure
             self.top = gain
+
+    @inline
+    def compare_notes(self) -> None:
+        """Learn from the node's other threads. If a race loses a gain, that only costs time."""
+        if len(self.shared_top):
+            self.raise_floor(self.shared_top[0])
+            self.shared_top[0] = self.top
 
     @kernel
     def offer(self, gain: float, column: int, cut: float, blanks_left: bool) -> None:

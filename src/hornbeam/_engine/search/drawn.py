@@ -6,6 +6,7 @@ from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Array, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
+    LOOKAHEAD,
     Lanes,
     gather,
     lane_bits,
@@ -20,7 +21,7 @@ from hornbeam._engine.jit.lanes import (
     to_float,
     where,
 )
-from hornbeam._engine.search.codes import LOOKAHEAD, row_lanes
+from hornbeam._engine.search.codes import row_lanes
 from hornbeam._engine.search.dense import DrawingSplitter, random_cut
 from hornbeam._engine.search.slots import BLANKS_LEFT, UNUSED, Slots
 
@@ -92,10 +93,12 @@ class LaneDrawingSplitter(DrawingSplitter):
         contest, criterion, slots, sums = self.contest, self.criterion, self.slots, self.sums
         columns, in_one_piece = load(slots.column, group), self.is_one_piece(group)
         kinds, cuts, kept = load(slots.kind, group), load(self.cuts, 0), self.kept
-        is_sole, has_blanks = criterion.n_scored == 1, lane_bits(kinds == BLANKS_LEFT) != 0
-        for channel in range(criterion.n_channels):
-            store(sums, channel * LANES, spread(0.0))
-        left, left_weight, left_rows, terms = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
+        has_blanks, left_rows, terms = (
+            lane_bits(kinds == BLANKS_LEFT) != 0,
+            spread(0.0),
+            spread(0.0),
+        )
+        left, left_weight = criterion.clear_chosen(sums)
         for number in range(criterion.size):
             is_kept = number < KEPT_ROWS
             values = (
@@ -105,11 +108,7 @@ class LaneDrawingSplitter(DrawingSplitter):
                 values = where((values != values) & (kinds == BLANKS_LEFT), -inf, values)
             goes_left = where(values <= cuts, 1.0, 0.0)
             left_rows += goes_left
-            left_weight += goes_left * criterion.weight[number]
-            if is_sole:
-                left += goes_left * criterion.sole_amount(number)
-            else:
-                criterion.add_where(sums, number, goes_left)
+            left, left_weight = criterion.add_chosen(sums, number, goes_left, left, left_weight)
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
             terms += criterion.allowed_term(
@@ -119,4 +118,4 @@ class LaneDrawingSplitter(DrawingSplitter):
         gains = where(allowed & (kinds != UNUSED), criterion.combine(terms, left_weight), -inf)
         first_lane, n_lanes = slots.leading_lane(contest, group, gains)
         for lane in range(first_lane, first_lane + n_lanes):
-            contest.offer(gains[lane], int(columns[lane]), cuts[lane], kinds[lane] == BLANKS_LEFT)
+            slots.offer(contest, group + lane, gains[lane], cuts[lane])

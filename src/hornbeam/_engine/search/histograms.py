@@ -6,23 +6,24 @@ from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
+    LOOKAHEAD,
     Lanes,
     add_to_half,
+    gather,
     greatest,
     lane_bits,
     lane_numbers,
     load,
     maximum,
     minimum,
-    prefetch,
     scatter,
     spread,
     store,
     to_float,
     where,
 )
-from hornbeam._engine.search.codes import LOOKAHEAD, Codes
 from hornbeam._engine.search.contest import Contest
+from hornbeam._engine.search.reader import Reader
 from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots
 
 MIN_BUCKETS, MAX_BUCKETS = 16, 2048
@@ -31,7 +32,7 @@ NO_SLOT = -1
 _LEAST_ROWS_PER_BUCKET = 6  # For each channel: scoring a bucket costs about as much as these.
 _CACHED_BUCKETS = 192  # This many stay in the first-level cache.
 _SAMPLE = 32
-_FLAG_ROWS = 256
+_ABOVE_ALL = (1 << 31) - 1
 _LONG_TAILS = 24  # The range of the targets over their mean deviation. A normal sample has 10.
 
 
@@ -39,6 +40,12 @@ _LONG_TAILS = 24  # The range of the targets over their mean deviation. A normal
 def bucket_of(code: Lanes, lowest: Lanes, shift: Lanes, last: Lanes) -> Lanes:
     """The bucket of a known cell, from 1 to `last`."""
     return minimum((maximum(code - lowest, 0) >> shift) + 1, last)
+
+
+@inline
+def first_code(bucket: Lanes, lowest: Lanes, shift: Lanes, last: Lanes) -> Lanes:
+    """The least code in a bucket. The first and the last are open at one end."""
+    return where(bucket > last, _ABOVE_ALL, where(bucket > 1, lowest + (bucket - 1 << shift), 0))
 
 
 @record
@@ -52,12 +59,16 @@ class Histogram(Record):
     lane_size: int
     bounds: int
 
+    @inline
+    def end(self) -> int:
+        return self.bounds + self.n_buckets * LANES
+
 
 @record
 class Histograms(Record):
     contest: Contest
     criterion: Summed
-    codes: Codes
+    reader: Reader
     slots: Slots
     lowest: Array
     shift: Array
@@ -75,6 +86,8 @@ class Histograms(Record):
     wanted: int = 0
     countable: int = 0
     """A column with fewer codes than this gets a bucket for each."""
+    keeps_codes: bool = False
+    """Whether `block` holds the codes of the whole node, which has only one group."""
     last_signal: float = 0.0
     """The best gain at the last large node, in units of one row's impurity."""
 
@@ -100,6 +113,7 @@ class Histograms(Record):
         room = minimum(len(self.arena) // (2 * LANES * (self.width + 2)) - 4, MAX_BUCKETS)
         self.wanted = minimum(maximum(wanted, MIN_BUCKETS), room)
         self.countable = minimum(maximum(minimum(size, 1024), self.wanted), room)
+        self.keeps_codes = (self.slots.count <= LANES) & (size * LANES <= len(self.reader.block))
 
     @inline
     def lay_out(self, histogram: Histogram, group: int, at: int) -> Lanes:
@@ -126,98 +140,85 @@ class Histograms(Record):
     @inline
     def sample_range(self, group: int, firsts: Lanes, tops: Lanes) -> tuple[Lanes, Lanes]:
         """Roughly which codes the node has: deep in a tree they may span a narrow range."""
-        criterion, columns = self.criterion, load(self.slots.column, group)
-        lows, highs = tops, firsts
-        for number in range(0, criterion.size, criterion.size // _SAMPLE + 1):
-            self.codes.read(
-                criterion.rows, criterion.start + number, 1, columns, False, self.places
-            )
-            codes = load(self.places, 0)
+        size, lows, highs = self.criterion.size, tops, firsts
+        for number in range(0, size, size // _SAMPLE + 1):
+            codes = load(self.reader.block, self.read(group, number, 1))
             lows, highs = minimum(where(codes < firsts, tops, codes), lows), maximum(codes, highs)
         margin = (maximum(highs - lows, 0) >> 3) + 1
         return maximum(minimum(lows, highs) - margin, firsts), minimum(highs + margin, tops)
 
+    @inline
+    def read(self, group: int, first: int, count: int) -> int:
+        """Read some rows' codes into `block`, and return where they start."""
+        at = first * LANES * self.keeps_codes
+        self.reader.read(group, first, count, at)
+        return at
+
     @kernel
-    def fill(self, histogram: Histogram) -> None:
-        """Sum the buckets. With their places found beforehand, adds do not wait for each other."""
-        for at in range(histogram.sums, histogram.bounds, LANES):
+    def fill(self, histogram: Histogram, first: int, stop: int) -> None:
+        """Sum some rows. With their places found beforehand, adds do not wait for each other."""
+        for at in range(histogram.sums, histogram.sums if first else histogram.bounds, LANES):
             store(self.arena, at, spread(0.0))
         kinds = load(self.slots.kind, histogram.group)
         has_blanks = lane_bits((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT)) != 0
         is_plain = self.rows_slot == NO_SLOT and not has_blanks
         if is_plain and greatest(load(self.slots.top, histogram.group)) <= 1:
-            self.fill_flags(histogram)
+            self.fill_flags(histogram, first, stop)
             return
-        for first in range(0, self.criterion.size, LOOKAHEAD):
-            count = minimum(self.criterion.size - first, LOOKAHEAD)
-            self.find_places(histogram, first, count)
-            self.add_rows(histogram.group, first, count)
+        for start in range(first, stop, LOOKAHEAD):
+            count = minimum(stop - start, LOOKAHEAD)
+            self.find_places(histogram, start, count)
+            self.add_rows(histogram.group, start, count)
 
     @kernel
-    def fill_flags(self, histogram: Histogram) -> None:
+    def fill_flags(self, histogram: Histogram, first: int, stop: int) -> None:
         """Columns of 0 and 1, such as one-hot ones: a product sums the ones, with no scattering."""
-        criterion, arena, group = self.criterion, self.arena, histogram.group
-        columns, in_turn = load(self.slots.column, group), self.slots.are_neighbours[group]
-        used, is_sole = load(self.slots.top, group), criterion.n_scored == 1
-        sums = self.channel_sums
-        for channel in range(criterion.n_channels):
-            store(sums, channel * LANES, spread(0.0))
-        sole, weight = spread(0.0), spread(0.0)
-        for first in range(0, criterion.size, _FLAG_ROWS):
-            count = minimum(criterion.size - first, _FLAG_ROWS)
-            self.codes.read(
-                criterion.rows, criterion.start + first, count, columns, in_turn, self.places
-            )
-            for index in range(count):
-                flags = to_float(load(self.places, index * LANES) & used)
-                weight += flags * criterion.weight[first + index]
-                if is_sole:
-                    sole += flags * criterion.sole_amount(first + index)
-                else:
-                    criterion.add_where(sums, first + index, flags)
-        # The last of the sums that make up the weight takes whatever the others leave of it.
-        (first_slot, stop_slot), lanes = (
-            criterion.weight_slots(),
-            lane_numbers() * histogram.lane_size,
+        criterion, arena, sums = self.criterion, self.arena, self.channel_sums
+        used, at = (
+            load(self.slots.top, histogram.group),
+            self.read(histogram.group, first, stop - first),
         )
-        weight_left = criterion.total_weight
+        sole, weight = criterion.clear_chosen(sums)
+        for number in range(first, stop):
+            flags = to_float(load(self.reader.block, at + (number - first) * LANES) & used)
+            sole, weight = criterion.add_chosen(sums, number, flags, sole, weight)
+        # The last of the sums that make up the weight takes whatever the others leave of it.
+        first_slot, stop_slot = criterion.weight_slots()
+        lanes, weight_left = lane_numbers() * histogram.lane_size, criterion.total_weight
         for slot in range(criterion.width):
             ones, whole = weight, weight_left
             if slot + 1 != stop_slot:
                 ones, whole = sole + load(sums, slot * LANES), criterion.totals[slot]
             if first_slot <= slot < stop_slot:
                 weight, weight_left = weight - ones, weight_left - whole
-            scatter(arena, histogram.sums + self.width + slot, lanes, whole - ones)
-            scatter(arena, histogram.sums + 2 * self.width + slot, lanes, ones)
+            zeros_at = histogram.sums + self.width + slot
+            ones = ones + gather(arena, zeros_at + self.width, lanes)
+            scatter(arena, zeros_at, lanes, whole - ones)
+            scatter(arena, zeros_at + self.width, lanes, ones)
 
     @inline
     def find_places(self, histogram: Histogram, first: int, count: int) -> None:
-        slots, group, places, criterion = self.slots, histogram.group, self.places, self.criterion
-        columns, in_turn = load(slots.column, group), slots.are_neighbours[group]
-        self.codes.read(criterion.rows, criterion.start + first, count, columns, in_turn, places)
-        kinds, last = load(slots.kind, group), load(self.last, group)
+        group, places, block = histogram.group, self.places, self.reader.block
+        start = self.read(group, first, count)
+        kinds, last = load(self.slots.kind, group), load(self.last, group)
         lowest, shift = load(self.lowest, group), load(self.shift, group)
         blank_code = where(kinds == NO_BLANKS, -1, 0)
         blank_bucket = where(kinds == BLANKS_RIGHT, last + 1, 0)
         lane_start = lane_numbers() * histogram.lane_size + histogram.sums
         for at in range(0, count * LANES, LANES):
-            codes = load(places, at)
+            codes = load(block, start + at)
             known = bucket_of(codes, lowest, shift, last)
             buckets = where(codes == blank_code, blank_bucket, known)
             store(places, at, buckets * self.width + lane_start)
 
     @inline
     def add_rows(self, group: int, first: int, count: int) -> None:
-        criterion, arena, codes = self.criterion, self.arena, self.codes
+        criterion, arena, columns = self.criterion, self.arena, load(self.slots.column, group)
         ahead, is_full = criterion.start + first + LOOKAHEAD, self.slots.used(group) > LANES // 2
-        near = self.slots.column[group] * codes.width
-        far = self.slots.column[group + LANES - 1] * codes.width
         for output in range(criterion.n_outputs):
             for index in range(count):
                 # The next rows arrive from memory while these are added.
-                row = int(criterion.rows[ahead + index]) * codes.row_size
-                prefetch(codes.bytes, row + near)
-                prefetch(codes.bytes, row + far)
+                self.reader.codes.prefetch_row(criterion.rows[ahead + index], columns)
                 places = load(self.places, index * LANES)
                 criterion.add_in_lanes(arena, places, first + index, output, is_full)
         for slot in range(criterion.width, self.width):

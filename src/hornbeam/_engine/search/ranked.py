@@ -1,8 +1,8 @@
 """The fast exact splitter for dense tables: it picks a strategy for each group of columns."""
 
 from hornbeam._engine.jit import inline, kernel, record
-from hornbeam._engine.jit.lanes import LANES, greatest, load
-from hornbeam._engine.search.blocks import Blocks
+from hornbeam._engine.jit.lanes import LANES, greatest, load, lowest_bit
+from hornbeam._engine.search.blocks import MAX_ROWS, Blocks
 from hornbeam._engine.search.buckets import Buckets
 from hornbeam._engine.search.contest import NO_COLUMN
 from hornbeam._engine.search.dense import SortingSplitter
@@ -25,6 +25,13 @@ class RankedSplitter(SortingSplitter):
         if self.refined_at != self.n_searches or self.refiner.loaded_column != column:
             self.load_cells(column)
 
+    @inline
+    def search_block(self, group: int) -> None:
+        unsure = self.blocks.search(group)
+        while unsure:
+            self.search_column(int(self.slots.column[group + lowest_bit(unsure)]))
+            unsure, self.refiner.loaded_column = unsure & unsure - 1, NO_COLUMN
+
     @kernel
     def search_drawn(self) -> None:
         slots, buckets, size = self.slots, self.buckets, self.contest.criterion.size
@@ -33,15 +40,19 @@ class RankedSplitter(SortingSplitter):
             self.search_column(int(slots.others[index]))
         is_planned, self.refined_at, self.refiner.loaded_column = False, self.n_searches, NO_COLUMN
         for group in range(0, slots.count, LANES):
-            if size <= self.blocks.max_rows and size <= 2 * greatest(load(slots.top, group)) + 16:
-                self.blocks.search(group)
+            is_last = group + LANES >= slots.count
+            if size <= MAX_ROWS and size <= 2 * int(greatest(load(slots.top, group))) + 16:
+                self.search_block(group)
             else:
                 if not is_planned:
                     buckets.histograms.plan()
                     is_planned = True
-                buckets.search(group)
+                buckets.lay_out(group)
+            if buckets.n_laid_out and (is_last or not buckets.takes_more()):
+                buckets.search()
+                self.contest.compare_notes()
             # Refining waits for the other groups, whose cuts may raise the floor.
-            if buckets.n_waiting and (buckets.is_full() or group + LANES >= slots.count):
+            if buckets.n_waiting and (is_last or buckets.is_full()):
                 self.refiner.refine()
         if is_planned:
             buckets.histograms.last_signal = (

@@ -5,13 +5,17 @@ from math import inf, nan
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
+    LOOKAHEAD,
+    Lanes,
     bit_count,
     compress,
     gather,
+    inside_bits,
     lane_bits,
     lane_numbers,
     load,
     lowest_bit,
+    maximum,
     minimum,
     spread,
     store,
@@ -19,12 +23,10 @@ from hornbeam._engine.jit.lanes import (
     where,
 )
 from hornbeam._engine.search.buckets import Buckets
-from hornbeam._engine.search.histograms import Histogram, bucket_of
+from hornbeam._engine.search.histograms import Histogram, bucket_of, first_code
 from hornbeam._engine.search.scanner import NUMBER_BITS, Scanner
 from hornbeam._engine.search.slots import BLANKS_LEFT, NO_BLANKS
 from hornbeam._engine.sorting import sort_words
-
-_CHUNK = 128
 
 
 @record
@@ -32,7 +34,7 @@ class Refiner(Record):
     buckets: Buckets
     scanner: Scanner
     marks: Array
-    """For each eight rows and each lane, a bit for every row that is in a live bucket."""
+    """For each row number, a bit for every lane in which it may be in a live bucket."""
     live_numbers: Array
     cells: Array
     loaded_column: int = 0
@@ -40,17 +42,18 @@ class Refiner(Record):
 
     @kernel
     def refine(self) -> None:
-        buckets = self.buckets
+        buckets, contest = self.buckets, self.buckets.contest
         for index in range(buckets.n_waiting):
             histogram, lanes = buckets.waiting[index], 0
             for lane in range(LANES):
                 lanes |= self.is_lane_live(histogram, lane) << lane
-            self.mark_rows(histogram, lanes)
-            for lane in range(LANES):
-                if (
-                    lanes >> lane & 1
-                    and buckets.best_bound[histogram.group + lane] >= buckets.contest.floor
-                ):
+            if lanes:
+                self.mark_rows(histogram)
+            while lanes:
+                lane = lowest_bit(lanes)
+                lanes &= lanes - 1
+                contest.compare_notes()
+                if buckets.best_bound[histogram.group + lane] >= contest.floor:
                     self.scan_live(histogram, lane, self.sort_marked(histogram, lane))
         buckets.n_waiting = buckets.used = 0
 
@@ -68,8 +71,7 @@ class Refiner(Record):
     def is_lane_live(self, histogram: Histogram, lane: int) -> bool:
         """Also rules out the buckets that are known to hold a single, common value."""
         buckets, slot = self.buckets, histogram.group + lane
-        arena = buckets.histograms.arena
-        codes = buckets.histograms.codes
+        arena, codes = buckets.histograms.arena, buckets.histograms.reader.codes
         column = int(buckets.slots.column[slot])
         arena[histogram.bounds + lane] = -inf  # Bucket 0 stands for blanks, which need no sorting.
         is_live = buckets.best_bound[slot] >= buckets.contest.floor
@@ -78,54 +80,125 @@ class Refiner(Record):
         (lowest, shift, last), is_live = self.ranges_of(slot), False
         for bucket in range(1, last + 1):
             if self.is_bucket_live(histogram, lane, bucket):
-                low = lowest + (bucket - 1 << shift) if bucket > 1 else 0
-                high = lowest + (bucket << shift) - 1 if bucket < last else int(codes.top[column])
+                low = first_code(bucket, lowest, shift, last)
+                high = minimum(
+                    first_code(bucket + 1, lowest, shift, last) - 1, int(codes.top[column])
+                )
                 if codes.has_one_value(column, low, high):
                     arena[histogram.bounds + bucket * LANES + lane] = -inf
                 else:
                     is_live = True
         return is_live
 
-    @kernel
-    def mark_rows(self, histogram: Histogram, lanes: int) -> None:
-        """All lanes take a few rows in turn, so that each row comes from memory once."""
-        buckets, criterion, floor = self.buckets, self.buckets.criterion, self.buckets.contest.floor
-        arena, codes = buckets.histograms.arena, buckets.histograms.codes
-        for chunk in range(0, criterion.size if lanes else 0, _CHUNK):
-            lanes_left = lanes
-            while lanes_left:
-                lane = lowest_bit(lanes_left)
-                lanes_left &= lanes_left - 1
-                slot, bounds = histogram.group + lane, histogram.bounds + lane
-                lowest, shift, last = self.ranges_of(slot)
-                column = int(buckets.slots.column[slot])
-                blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
-                for first in range(chunk, minimum(chunk + _CHUNK, criterion.size), LANES):
-                    here = codes.down(criterion.rows_from(first), column)
-                    if column == buckets.contest.column:
-                        store(self.cells, first, where(here == blank_code, nan, to_float(here)))
-                        self.loaded_column = column
-                    places = where(here == blank_code, 0, bucket_of(here, lowest, shift, last))
-                    self.marks[first + lane] = lane_bits(
-                        gather(arena, bounds, places * LANES) >= floor
-                    )
+    @inline
+    def live_codes(self, histogram: Histogram) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+        """The starts and stops of two ranges of codes that cover each lane's live buckets."""
+        ranges, group, floor = self.buckets.histograms, histogram.group, self.buckets.contest.floor
+        lowest, shift, last = (
+            load(ranges.lowest, group),
+            load(ranges.shift, group),
+            load(ranges.last, group),
+        )
+        first, final, gap_stop, gap = last + 1, spread(0), spread(0), spread(0)
+        for bucket in range(1, histogram.n_buckets - 1):
+            is_live = (load(ranges.arena, histogram.bounds + bucket * LANES) >= floor) & (
+                last >= bucket
+            )
+            dead = where(is_live & (final > 0), bucket - 1 - final, 0)
+            gap_stop, gap = where(dead > gap, bucket, gap_stop), maximum(dead, gap)
+            first, final = (
+                minimum(where(is_live, bucket, first), first),
+                where(is_live, bucket, final),
+            )
+        gap_stop = maximum(gap_stop, first)
+        return (
+            first_code(first, lowest, shift, last),
+            first_code(gap_stop - gap, lowest, shift, last),
+            first_code(gap_stop, lowest, shift, last),
+            first_code(final + 1, lowest, shift, last),
+        )
 
     @kernel
-    def sort_marked(self, histogram: Histogram, lane: int) -> int:
-        """Sort one lane's marked rows into words, and return how many there are."""
-        buckets, scanner, criterion = self.buckets, self.scanner, self.buckets.criterion
-        numbers, words, count = self.live_numbers, scanner.words, 0
+    def mark_rows(self, histogram: Histogram) -> None:
+        histograms, criterion, group = (
+            self.buckets.histograms,
+            self.buckets.criterion,
+            histogram.group,
+        )
+        reader, marks, columns = (
+            histograms.reader,
+            self.marks,
+            load(self.buckets.slots.column, group),
+        )
+        start, gap_start, gap_stop, stop = self.live_codes(histogram)
+        leading = lane_bits(columns == self.buckets.contest.column)
+        for first in range(0, criterion.size, LOOKAHEAD):
+            count, at = minimum(criterion.size - first, LOOKAHEAD), first * LANES
+            if not histograms.keeps_codes:
+                ahead = criterion.start + first + 2 * LOOKAHEAD
+                for index in range(count):
+                    reader.codes.prefetch_row(criterion.rows[ahead + index], columns)
+                at = histograms.read(group, first, count)
+            for index in range(count):
+                codes = load(reader.block, at + index * LANES)
+                is_low = (codes >= start) & (codes < gap_start)
+                marks[first + index] = lane_bits(is_low | (codes >= gap_stop) & (codes < stop))
+            if leading:
+                self.keep_cells(group + lowest_bit(leading), first, count, at + lowest_bit(leading))
+
+    @inline
+    def keep_cells(self, slot: int, first: int, count: int, at: int) -> None:
+        """Copy one lane of the reader's block to `cells`."""
+        slots, block = self.buckets.slots, self.buckets.histograms.reader.block
+        blank_code, self.loaded_column = (
+            where(slots.kind[slot] == NO_BLANKS, -1, 0),
+            slots.column[slot],
+        )
+        for index in range(0, count, LANES):
+            steps = minimum(lane_numbers(), count - 1 - index) * LANES
+            codes = gather(block, at + index * LANES, steps)
+            store(self.cells, first + index, where(codes == blank_code, nan, to_float(codes)))
+
+    @inline
+    def list_marked(self, lane: int) -> int:
+        criterion, numbers, count = self.buckets.criterion, self.live_numbers, 0
         for first in range(0, criterion.size, LANES):
-            chosen = (
-                int(self.marks[first + lane]) & (1 << minimum(criterion.size - first, LANES)) - 1
+            chosen = lane_bits(load(self.marks, first) & 1 << lane > 0) & inside_bits(
+                first, criterion.size
             )
             store(numbers, count, compress(lane_numbers() + first, chosen))
             count += bit_count(chosen)
         store(numbers, count, spread(0))
-        column = int(buckets.slots.column[histogram.group + lane])
-        for first in range(0, count, LANES):
-            rows = gather(criterion.rows, criterion.start, load(numbers, first))
-            store(words, first, buckets.histograms.codes.down(rows, column))
+        return count
+
+    @kernel
+    def sort_marked(self, histogram: Histogram, lane: int) -> int:
+        """Sort the rows in one lane's live buckets into words, and return how many there are."""
+        buckets, scanner, criterion = self.buckets, self.scanner, self.buckets.criterion
+        arena, codes, slot = (
+            buckets.histograms.arena,
+            buckets.histograms.reader.codes,
+            histogram.group + lane,
+        )
+        numbers, words, n_marked, count = (
+            self.live_numbers,
+            scanner.words,
+            self.list_marked(lane),
+            0,
+        )
+        lowest, shift, last = self.ranges_of(slot)
+        blank_code = where(buckets.slots.kind[slot] == NO_BLANKS, -1, 0)
+        for first in range(0, n_marked, LANES):
+            marked = load(numbers, first)
+            here = codes.down(
+                gather(criterion.rows, criterion.start, marked), int(buckets.slots.column[slot])
+            )
+            places = where(here == blank_code, 0, bucket_of(here, lowest, shift, last))
+            bounds = gather(arena, histogram.bounds + lane, places * LANES)
+            chosen = lane_bits(bounds >= buckets.contest.floor) & inside_bits(first, n_marked)
+            store(words, count, compress(here, chosen))
+            store(numbers, count, compress(marked, chosen))
+            count += bit_count(chosen)
         for index in range(count):
             words[index] = words[index] << NUMBER_BITS | int(numbers[index])
         sort_words(words, 0, count, NUMBER_BITS, scanner.spare, scanner.counts)

@@ -34,11 +34,14 @@ class Slots(Record):
     """Drawn columns that lanes cannot search: unordered ones, and those under a constraint."""
     count: int = 0
     n_others: int = 0
+    has_all: bool = False
 
     @inline
     def deal(self, splitter: DenseSplitter) -> None:
-        if self.count + self.n_others == 0 or len(splitter.drawn) < len(splitter.drawn_at):
+        takes_all = len(splitter.drawn) == len(splitter.drawn_at)
+        if not (takes_all and self.has_all):
             self.deal_afresh(splitter)
+            self.has_all = takes_all
 
     @kernel
     def deal_afresh(self, splitter: DenseSplitter) -> None:
@@ -91,16 +94,15 @@ class Slots(Record):
             least = minimum(order, least)
         return best, count
 
-    @kernel
-    def offer_steps(
-        self, contest: Contest, group: int, tops: Lanes, gains: Array, cuts: Array, shift: int
-    ) -> None:
-        """Enter the best of a group's steps, whose cuts lie above `shift` bits in `cuts`."""
-        first_lane, n_lanes = self.leading_lane(contest, group, tops)
-        for lane in range(first_lane, first_lane + n_lanes):
-            at = lane
-            while gains[at] < contest.floor:
-                at += LANES
-            column = int(self.column[group + lane])
-            blanks_left = self.kind[group + lane] == BLANKS_LEFT
-            contest.offer(gains[at], column, float(cuts[at] >> shift), blanks_left)
+    @inline
+    def offer(self, contest: Contest, slot: int, gain: float, cut: float) -> None:
+        contest.offer(gain, int(self.column[slot]), cut, self.kind[slot] == BLANKS_LEFT)
+
+
+@inline
+def first_contender(contest: Contest, gains: Array, lane: int) -> int:
+    """Where a lane first reaches the floor, in an array with one set of lanes for each step."""
+    at = lane
+    while gains[at] < contest.floor:
+        at += LANES
+    return at

@@ -110,6 +110,12 @@ class Splitter(Record):
                 return
             contest.restart()
 
+    @inline
+    def search_share(self) -> None:
+        """Search the columns that are in `drawn`, while other threads search the rest."""
+        self.n_searches += 1
+        self.search_drawn()
+
     def divide_cells(self) -> float:
         """Load the winning column, and return the greatest cell that goes left."""
         raise NotImplementedError

@@ -1,0 +1,34 @@
+"""Reads a group's codes for a run of the node's rows."""
+
+from hornbeam._engine.criteria.base import Criterion
+from hornbeam._engine.jit import Array, Record, inline, kernel, record
+from hornbeam._engine.jit.lanes import LANES, load, store
+from hornbeam._engine.search.codes import Codes, row_lanes
+from hornbeam._engine.search.slots import Slots
+
+
+@record
+class Reader(Record):
+    criterion: Criterion
+    codes: Codes
+    slots: Slots
+    block: Array
+
+    @kernel
+    def read(self, group: int, first: int, count: int, at: int) -> None:
+        """Fill `block` from `at` with one set of lanes for each row number."""
+        if self.codes.width == 4:
+            self.read_from(self.codes.longs, group, first, count, at)
+        elif self.codes.width == 2:
+            self.read_from(self.codes.shorts, group, first, count, at)
+        else:
+            self.read_from(self.codes.bytes, group, first, count, at)
+
+    @inline
+    def read_from(self, table: Array, group: int, first: int, count: int, at: int) -> None:
+        rows, start, block = self.criterion.rows, self.criterion.start + first, self.block
+        columns, are_neighbours = load(self.slots.column, group), self.slots.are_neighbours[group]
+        n_columns = len(self.codes.top)
+        for index in range(count):
+            row_at = int(rows[start + index]) * n_columns
+            store(block, at + index * LANES, row_lanes(table, row_at, columns, are_neighbours))

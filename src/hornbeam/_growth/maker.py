@@ -1,0 +1,79 @@
+"""Grows trees on one training set, one after another, reusing its working arrays."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._engine.hashing import ROOT, draw
+from hornbeam._growth.bootstrap import NO_SAMPLE, Bootstrap, given_sample, sample_key
+from hornbeam._growth.pieces import Piece, join, separate
+from hornbeam._growth.team import Team
+from hornbeam._growth.training import Training
+from hornbeam._growth.weighing import Weighing, weighing_of
+from hornbeam._growth.worker import Worker, steps_per_row
+from hornbeam._growth.workspace import Workspace
+from hornbeam._model.pruning import prune_by_alpha
+from hornbeam._model.tree import Tree
+
+Weights = NDArray[np.float64] | None
+
+
+class TreeMaker:
+    """Rows of weight zero are left out. Only a lone tree may be given several threads."""
+
+    def __init__(
+        self, training: Training, n_trees: int = 1, stop: threading.Event | None = None
+    ) -> None:
+        self.space = Workspace(training)
+        n_rows = training.table.n_rows
+        depth = min(training.settings.max_depth, n_rows.bit_length() + 2)
+        self.worker = Worker(self.space, n_rows, n_trees * n_rows * depth * steps_per_row(training))
+        self.stop = stop or threading.Event()
+
+    def grow(
+        self, seeds: Sequence[int], weights: Weights, are_counts: bool = False, n_threads: int = 1
+    ) -> list[Tree]:
+        """A tree for each seed, all on the same weights."""
+        self._weigh(weights, weighing_of(weights, self.space.roots.n_rows, are_counts))
+        return self._trees(seeds, [], n_threads)
+
+    def grow_on_samples(
+        self, seeds: Sequence[int], bootstrap: Bootstrap, n_threads: int
+    ) -> list[Tree]:
+        """A tree for each seed, on the rows that the seed draws."""
+        counts = np.empty(bootstrap.n_rows)
+        self.space.start_tree(counts, Weighing(bootstrap.size))
+        self.space.roots.sample = bootstrap.sample(counts)
+        return self._trees(seeds, list(map(sample_key, seeds)), n_threads)
+
+    def grow_below(
+        self, key: int, depth: int, weights: Weights, weighing: Weighing, n_threads: int
+    ) -> list[Piece]:
+        """The subtree of a node that has all of the rows.
+
+        Below depth 0, `space.limits` must have been given the root's weight and loss.
+        """
+        self._weigh(weights, weighing)
+        return self._pieces([key], [], depth, n_threads)
+
+    def _weigh(self, weights: Any, weighing: Weighing) -> None:
+        self.space.start_tree(weights, weighing)
+        self.space.roots.sample = NO_SAMPLE if weights is None else given_sample(weights)
+
+    def _trees(self, seeds: Sequence[int], sample_keys: list[int], n_threads: int) -> list[Tree]:
+        settings, target = self.space.training.settings, self.space.training.target
+        pieces = self._pieces([draw(seed, ROOT, 0) for seed in seeds], sample_keys, 0, n_threads)
+        is_best_first = settings.max_leaves is not None
+        joined = join(pieces, target, self.space.limits.weight_unit, is_best_first, n_threads)
+        return [prune_by_alpha(tree, settings.ccp_alpha) for tree in separate(joined)]
+
+    def _pieces(
+        self, keys: list[int], sample_keys: list[int], depth: int, n_threads: int
+    ) -> list[Piece]:
+        roots = self.space.roots
+        roots.keys, roots.sample_keys = np.array(keys, np.int64), np.array(sample_keys, np.int64)
+        roots.depth, roots.n_started = depth, 0
+        return Team(self.worker, n_threads if self.worker.is_compiled else 1, self.stop).grow()
