@@ -1,6 +1,7 @@
 """The commands and their options. Nothing heavy is imported here, so `--help` answers at once."""
 
 import codecs
+import gc
 import sys
 import warnings
 from collections.abc import Callable
@@ -34,6 +35,14 @@ def _in_terms_of_options(message: object) -> str:
 class _Commands(click.Group):
     """Shows the library's errors and warnings as plain lines."""
 
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        """Run as a process of its own, which need not sweep its imports for garbage."""
+        gc.set_threshold(200_000)
+        try:
+            return super().__call__(*arguments, **settings)
+        finally:
+            gc.freeze()
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             # A pipe gets UTF-8 on every system; a terminal gets whatever it can show.
@@ -43,6 +52,7 @@ class _Commands(click.Group):
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: warn(_in_terms_of_options(message))
                 warnings.filterwarnings("ignore", "The least populated class")  # noted by name
+                warnings.filterwarnings("ignore", "X has feature names")  # as every file does
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # as in `hornbeam predict ... | head`, which click ends quietly

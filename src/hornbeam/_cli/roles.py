@@ -1,22 +1,19 @@
-"""What a column is for: the task that a target sets, and the columns that only name rows."""
+"""What each column is for: those that the options name, and those that only name rows."""
 
 import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from hornbeam._cli.console import UserError, counted, listed, note, quoted, warn
+from hornbeam._cli.console import UserError, flag, note, quoted
+from hornbeam._cli.files.rows import is_number, require_column, unnamed
 from hornbeam._cli.options import TrainingOptions
 
-MOST_NUMERIC_CLASSES = 20
-ONLY_CLASSIFY = ("id3", "c45")
+MANY_VALUES = 30
+ROWS_A_CATEGORY = 3
 
 _LEAST_ROWS_JUDGED = 8
-_MANY_VALUES = 30
-_ROWS_A_CATEGORY = 3
-_RARE_CLASS = 5
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|no|nr|number)\.?$|^id[\W_]|^(index|#|row|unnamed: 0)$)"
     r"|[a-z](Id|ID|No|Number)$|^__index_level|编号|序号|学号|번호|순번|학번"
@@ -26,8 +23,56 @@ _AXIS_NAME = re.compile(
 )
 
 
-def is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+class Roles:
+    """The columns that the options name, spelled as the file spells them."""
+
+    def __init__(self, options: TrainingOptions, names: list[str]) -> None:
+        self.target = require_column(options.target, names, "--target")
+        self.weight = options.weight and require_column(options.weight, names, "--weight")
+        self.dropped = _listed_columns(options.drop, names, "--drop")
+        self.categorical = _listed_columns(options.categorical, names, "--categorical")
+        self.numeric = _listed_columns(options.numeric, names, "--numeric")
+        if self.weight is not None:
+            self.numeric.add(self.weight)
+        if options.task == "regression":
+            self.numeric.add(self.target)
+        for clash, problem in (
+            (self.dropped & {self.target, self.weight}, "dropped, as it is the target or weight"),
+            (self.categorical & self.numeric, "both categories and numbers"),
+            ({self.target} & {self.weight}, "both the target and the weight"),
+        ):
+            if clash:
+                raise UserError(f"Column {quoted(clash.pop())} cannot be {problem}.")
+
+
+def _listed_columns(given: tuple[str, ...], names: list[str], option: str) -> set[str]:
+    """An option may be repeated, or may list names between commas."""
+    parts = [part for text in given for part in ([text] if text in names else text.split(","))]
+    return {require_column(part, names, option) for part in parts}
+
+
+def leave_out(columns: dict[str, pa.Array], roles: Roles, names: list[str]) -> dict[str, str]:
+    """Remove the columns from which a tree could learn nothing but its rows."""
+    left_out = {}
+    for name in [name for name in columns if name not in roles.categorical | roles.numeric]:
+        column = columns[name]
+        is_unnamed = name == unnamed(names.index(name))
+        reason = reason_to_leave_out(name, column, is_unnamed)
+        if reason is None:
+            continue
+        del columns[name]
+        if column.null_count == len(column) and is_unnamed:
+            continue
+        left_out[name] = reason
+        option = "--numeric" if is_number(column.type) else "--categorical"
+        can_keep = column.null_count < len(column) and not pa.types.is_nested(column.type)
+        note(f"Left out {quoted(name)}: {reason}{f' ({flag(option, name)} keeps it)' * can_keep}.")
+    if not columns:
+        raise UserError(
+            f"No column is left to predict {quoted(roles.target)} from. If the file was not "
+            "split into columns, see --delimiter."
+        )
+    return left_out
 
 
 def reason_to_leave_out(name: str, column: pa.Array, is_unnamed: bool = False) -> str | None:
@@ -44,7 +89,7 @@ def reason_to_leave_out(name: str, column: pa.Array, is_unnamed: bool = False) -
         n_values = pc.count_distinct(column.indices).as_py()
         if n_values == n_known:
             return "it differs in every row, like an id or a name"
-        if n_values >= _MANY_VALUES and n_values * _ROWS_A_CATEGORY > n_known:
+        if n_values >= MANY_VALUES and n_values * ROWS_A_CATEGORY > n_known:
             return f"it looks like ids or free text, with {n_values:,} values in {n_known:,} rows"
     return None
 
@@ -56,72 +101,8 @@ def _is_id(name: str, column: pa.Array, is_unnamed: bool) -> bool:
         return False
     if is_unnamed or _ID_NAME.search(name):
         return len(np.unique(numbers)) >= 0.9 * len(numbers)
-    if len(numbers) < _MANY_VALUES or _AXIS_NAME.search(name):
+    if len(numbers) < MANY_VALUES or _AXIS_NAME.search(name):
         return False
     return bool(
         (numbers[1:] > numbers[:-1]).all() and numbers[-1] - numbers[0] < 1.1 * len(numbers)
     )
-
-
-def choose_task(
-    y: pa.Array, name: str, options: TrainingOptions, is_categorical: bool, rows: NDArray[np.int64]
-) -> tuple[str, pa.Array]:
-    """The task, which is noted, and the target in the form that it needs."""
-    if pa.types.is_dictionary(y.type) and is_number(y.type.value_type):
-        y, is_categorical = y.dictionary_decode(), True
-    if pa.types.is_nested(y.type):
-        raise UserError(f"The target {quoted(name)} holds lists or records, not single values.")
-    task = options.task
-    if options.model in ONLY_CLASSIFY and task == "regression":
-        raise UserError(
-            f"--model {options.model} only classifies. Use --model cart for regression."
-        )
-
-    if is_number(y.type):
-        numbers = y.cast(pa.float64(), safe=False).to_numpy()
-        if not np.isfinite(numbers).all():
-            raise UserError(
-                f"The target {quoted(name)} is infinite in row {rows[np.isinf(numbers).argmax()]}."
-            )
-        n_values = len(np.unique(numbers))
-        is_whole = bool((numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**63)
-        is_few = n_values <= 2 or n_values <= min(MOST_NUMERIC_CLASSES, len(y) / _ROWS_A_CATEGORY)
-        if is_categorical or (is_whole and (is_few or options.model in ONLY_CLASSIFY)):
-            task = task or "classification"
-        reason = f"has {counted(n_values, 'whole number' if is_whole else 'number')}"
-        if task == "classification":
-            y = y.cast(pa.int64()) if is_whole else y.cast(pa.string()).dictionary_encode()
-        else:
-            task, y = "regression", pa.array(numbers)
-    else:
-        if task == "regression" or (pa.types.is_temporal(y.type) and task is None):
-            raise UserError(
-                f"The target {quoted(name)} holds {y.type}. Regression needs numbers; for one "
-                "class per value, pass --task classification."
-            )
-        if not pa.types.is_boolean(y.type) and not pa.types.is_dictionary(y.type):
-            y = y.cast(pa.string()).dictionary_encode()
-        task, n_values = "classification", len(y.unique())
-        reason = f"has {counted(n_values, 'label')}"
-
-    if n_values < 2:
-        raise UserError(f"The target {quoted(name)} is {quoted(y[0].as_py())} in every row.")
-    if task == "regression" and options.model in ONLY_CLASSIFY:
-        raise UserError(
-            f"--model {options.model} only classifies, and {quoted(name)} {reason}. "
-            "Use --model cart, or --task classification for one class per number."
-        )
-    if task == "classification" and 2 * n_values > len(y) >= _MANY_VALUES:
-        problem = f"The target {quoted(name)} has {n_values:,} classes in {len(y):,} rows"
-        if options.task is None:
-            raise UserError(
-                f"{problem}: too few rows of each. --task classification goes on anyway."
-            )
-        warn(f"{problem}.")
-    if options.task is None:
-        note(f"Task: {task}, because {quoted(name)} {reason} (--task overrides).")
-    if task == "classification":
-        counts = y.value_counts().to_pylist()
-        if rare := [entry["values"] for entry in counts if entry["counts"] < _RARE_CLASS]:
-            note(f"Too few rows to learn well: under {_RARE_CLASS} have the class {listed(rare)}.")
-    return task, y

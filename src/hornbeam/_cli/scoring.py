@@ -3,31 +3,31 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import (
-    accuracy_score,
-    mean_absolute_error,
-    r2_score,
-    recall_score,
-    root_mean_squared_error,
-)
 
 import hornbeam
+from hornbeam._cli.console import progress
 from hornbeam._cli.dataset import Dataset
+from hornbeam.tree._parameters import is_int
 
 FOLDS = 5
-MOST_ROWS_FOR_ALL_FOLDS = 2_000
+
+_MOST_ROWS_FOR_ALL_FOLDS = 2_000
 """With more rows than this, one fold is enough to measure by."""
+_MOST_ROWS_PRUNED_TWICE = 20_000
+"""With more rows than this, those outside that fold are enough to choose the pruning."""
 
 _MOST_ROWS_FOR_GIVEAWAYS = 20_000
 _LEAST_ROWS_FOR_GIVEAWAYS = 30
 _LEAST_SUSPECT_IMPORTANCE = 0.1
+_LEAST_SUSPECT_FIRST_SCORE = 0.85
+"""Most columns fall short of this on the first fold, which spares the other four."""
 
 Positions = NDArray[np.intp]
 Split = tuple[Positions, Positions]
@@ -42,79 +42,80 @@ class Scores:
     n_folds: int
 
 
-def target_numbers(data: Dataset) -> NDArray[Any]:
-    """The target, with each class as its position among the sorted labels."""
-    if not data.is_classification:
-        return data.y.to_numpy()
-    encoded = data.y.dictionary_encode()
-    labels = np.array(encoded.dictionary.to_pylist(), object)
-    return labels.argsort().argsort()[encoded.indices.to_numpy()]
-
-
-def make_folds(data: Dataset, seed: int, n_folds: int = FOLDS) -> list[Split]:
-    """Shuffled folds that share out each class evenly, however rare it is."""
-    order = np.random.default_rng(seed).permutation(len(data.y))
+def make_folds(
+    data: Dataset, seed: int, n_folds: int = FOLDS, rows: Positions | None = None
+) -> list[Split]:
+    """Shuffled folds of some or all rows, which share out each class evenly, however rare it is."""
+    rows = np.arange(len(data.y)) if rows is None else rows
+    order = np.random.default_rng(seed).permutation(len(rows))
     if data.is_classification:
-        order = order[np.argsort(target_numbers(data)[order], kind="stable")]
+        order = order[np.argsort(data.truth[rows[order]], kind="stable")]
     fold = np.empty(len(order), np.intp)
     fold[order] = np.arange(len(order)) % n_folds
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)]
+    return [(rows[fold != k], rows[fold == k]) for k in range(fold.max() + 1)]
 
 
-def scoring_folds(data: Dataset, seed: int) -> list[Split]:
-    return make_folds(data, seed)[: FOLDS if len(data.y) <= MOST_ROWS_FOR_ALL_FOLDS else 1]
+def fit_and_score(estimator: Any, data: Dataset, seed: int) -> tuple[Any, Scores]:
+    """The model of all rows, and the score of models that were made alike without some rows."""
+    folds = _scoring_folds(data, seed)
+    train = folds[0][0]
+    with progress("Fitting and scoring", "fits", 1 + len(folds)) as bar:
+        n_inner = getattr(estimator, "cv", 0)
+        if is_int(n_inner, 2) and len(data.y) > _MOST_ROWS_PRUNED_TWICE:
+            # The rows to score on have no say in the pruning, so one choice serves both trees.
+            model = clone(estimator).set_params(cv=make_folds(data, seed, n_inner, train))
+            model.fit(data.X, data.y, **data.fit_arguments).set_params(cv=n_inner)
+            estimator = model._plain_tree(model.ccp_alpha_)
+        else:
+            if is_int(n_inner, 2):
+                estimator.set_params(cv=min(n_inner, len(train)))
+            model = clone(estimator).fit(data.X, data.y, **data.fit_arguments)
+        bar.update()
+        return model, _held_out_scores(estimator, data, folds, bar.update)
 
 
-def subset(data: Dataset, rows: Positions) -> Dataset:
-    weights = None if data.weights is None else data.weights[rows]
-    return replace(data, X=data.X.take(rows), y=data.y.take(rows), weights=weights)
+def _scoring_folds(data: Dataset, seed: int) -> list[Split]:
+    return make_folds(data, seed)[: FOLDS if len(data.y) <= _MOST_ROWS_FOR_ALL_FOLDS else 1]
 
 
-def held_out_scores(
+def _held_out_scores(
     estimator: Any, data: Dataset, folds: list[Split], on_fold: Callable[[], Any] = lambda: None
 ) -> Scores:
-    """Fit without each fold, pruning included, and score the answers for all of them together."""
-    truth = target_numbers(data)
-    labels = (
-        sorted(data.y.dictionary_encode().dictionary.to_pylist()) if data.is_classification else []
-    )
+    """Fit without each fold, and score the answers for all of them together."""
     answers, baselines = [], []
     for train, test in folds:
-        part = subset(data, train)
+        part = data.take(train)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the fit on all rows has said it already
             model = clone(estimator).fit(part.X, part.y, **part.fit_arguments)
-        answer = model.predict(data.X.take(test))
+        answers.append(data.as_numbers(pa.array(model.predict(data.X.take(test)))))
         if data.is_classification:
-            answer = pc.index_in(pa.array(answer), pa.array(labels)).to_numpy()
-            usual = np.bincount(truth[train], part.weights).argmax()
+            usual = np.bincount(data.truth[train], part.weights).argmax()
         else:
-            usual = np.average(truth[train], weights=part.weights)
-        answers.append(answer)
+            usual = np.average(data.truth[train], weights=part.weights)
         baselines.append(np.full(len(test), usual))
         on_fold()
     rows = np.concatenate([test for _, test in folds])
-    weights = None if data.weights is None else data.weights[rows]
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
     measure = _class_scores if data.is_classification else _number_scores
     model_scores, baseline = (
-        measure(truth[rows], np.concatenate(a), weights) for a in (answers, baselines)
+        measure(data.truth[rows], np.concatenate(each), weights) for each in (answers, baselines)
     )
     return Scores(model_scores, baseline, len(rows), len(folds))
 
 
+# Importing scikit-learn's metrics would take longer than all the rest of a small job.
 def _class_scores(truth: NDArray[Any], answer: NDArray[Any], weights: Any) -> dict[str, float]:
-    present = np.flatnonzero(np.bincount(truth, weights))
-    return {
-        "accuracy": accuracy_score(truth, answer, sample_weight=weights),
-        "balanced_accuracy": recall_score(
-            truth, answer, labels=present, average="macro", sample_weight=weights
-        ),
-    }
+    right, totals = np.bincount(truth, weights * (answer == truth)), np.bincount(truth, weights)
+    recalls = right[totals > 0] / totals[totals > 0]
+    return {"accuracy": right.sum() / totals.sum(), "balanced_accuracy": recalls.mean()}
 
 
 def _number_scores(truth: NDArray[Any], answer: NDArray[Any], weights: Any) -> dict[str, float]:
-    measures = {"r2": r2_score, "rmse": root_mean_squared_error, "mae": mean_absolute_error}
-    return {key: score(truth, answer, sample_weight=weights) for key, score in measures.items()}
+    mean = partial(np.average, weights=weights)
+    squared, variance = mean((answer - truth) ** 2), mean((truth - mean(truth)) ** 2)
+    r2 = 1 - squared / variance if np.ptp(truth) else float(squared == 0)
+    return {"r2": r2, "rmse": squared**0.5, "mae": mean(np.abs(answer - truth))}
 
 
 def giveaways(data: Dataset, importances: dict[str, float], seed: int) -> dict[str, float]:
@@ -122,19 +123,20 @@ def giveaways(data: Dataset, importances: dict[str, float], seed: int) -> dict[s
     if len(data.y) < _LEAST_ROWS_FOR_GIVEAWAYS or data.X.num_columns == 1:
         return {}
     rows = np.random.default_rng(seed).permutation(len(data.y))[:_MOST_ROWS_FOR_GIVEAWAYS]
-    data = subset(data, rows)
-    folds = scoring_folds(data, seed)
+    data = data.take(rows)
+    folds = _scoring_folds(data, seed)
     kind = "DecisionTreeClassifier" if data.is_classification else "DecisionTreeRegressor"
     tree = getattr(hornbeam, kind)(min_samples_leaf=1 + len(rows) // 1000)
+    measure = "accuracy" if data.is_classification else "r2"
     found = {}
     for name in [name for name, share in importances.items() if share >= _LEAST_SUSPECT_IMPORTANCE]:
-        scores = held_out_scores(tree, replace(data, X=data.X.select([name])), folds)
-        if data.is_classification:
-            score = scores.model["accuracy"]
-            is_suspect = 1 - score <= min(0.035, 0.1 * (1 - scores.baseline["accuracy"]))
-        else:
-            score = scores.model["r2"]
-            is_suspect = score >= 0.97
-        if is_suspect:
-            found[name] = score
+        alone = replace(data, X=data.X.select([name]))
+        if _held_out_scores(tree, alone, folds[:1]).model[measure] < _LEAST_SUSPECT_FIRST_SCORE:
+            continue
+        scores = _held_out_scores(tree, alone, folds)
+        most_error = (
+            min(0.035, 0.1 * (1 - scores.baseline[measure])) if data.is_classification else 0.03
+        )
+        if 1 - scores.model[measure] <= most_error:
+            found[name] = scores.model[measure]
     return found

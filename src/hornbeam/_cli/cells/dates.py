@@ -9,7 +9,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam._cli.cells.text import Reading, TextColumn, as_mask, best_reading, blanked
+from hornbeam._cli.cells.text import Reading, TextColumn, best_reading, blanked
+from hornbeam._cli.files.rows import as_mask
 from hornbeam._data.values import microseconds
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -42,20 +43,30 @@ def looks_like_dates(column: TextColumn) -> bool:
 
 def read_dates(column: TextColumn, order: str | None) -> Reading:
     """Read each value with its day, month and year in every order, or in the one given."""
+    try:
+        moments = blanked(column.values, column.marks).cast(pa.timestamp("us"))
+        candidates = {"": moments}
+        is_whole_days = moments.cast(pa.date32()).cast(moments.type).equals(moments)
+    except pa.ArrowInvalid:  # not all ISO 8601, which Arrow reads fifty times as fast
+        days, since_midnight, zone = _days_and_clocks(column)
+        is_whole_days = zone is None and not as_mask(pc.not_equal(since_midnight, 0)).any()
+        candidates = {}
+        for each in [order] if order else ORDERS:
+            moments = pc.add(_each_distinct(days, partial(_day, order=each)), since_midnight)
+            candidates[each] = moments.cast(pa.timestamp("us", zone))
+    if is_whole_days:
+        candidates = {each: moments.cast(pa.date32()) for each, moments in candidates.items()}
+    return best_reading(column, "dates", candidates)
+
+
+def _days_and_clocks(column: TextColumn) -> tuple[pa.Array, pa.Array, str | None]:
+    """The text of each value's day, its microseconds since midnight, and their time zone."""
     parts = pc.extract_regex(column.values, _PARTS)
     day, clock = parts.field("day"), parts.field("clock")
-    since_midnight = _each_distinct(clock, _clock)
     zoned = as_mask(pc.match_substring_regex(clock, _ZONED))
     has_zone = 2 * zoned.sum() > (~column.marks).sum()
-    since_midnight = blanked(since_midnight, zoned != has_zone)
-    is_whole_days = not has_zone and not as_mask(pc.not_equal(since_midnight, 0)).any()
-
-    candidates = {}
-    for each in [order] if order else ORDERS:
-        moments = pc.add(_each_distinct(day, partial(_day, order=each)), since_midnight)
-        moments = moments.cast(pa.timestamp("us", "UTC" if has_zone else None))
-        candidates[each] = moments.cast(pa.date32()) if is_whole_days else moments
-    return best_reading(column, "dates", candidates)
+    since_midnight = blanked(_each_distinct(clock, _clock), zoned != has_zone)
+    return day, since_midnight, "UTC" if has_zone else None
 
 
 def _each_distinct(texts: pa.Array, read: Callable[[str], int | None]) -> pa.Array:

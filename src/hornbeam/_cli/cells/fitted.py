@@ -1,8 +1,7 @@
 """The columns of a file to predict from, read with the types that training saw."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +12,7 @@ from hornbeam._cli.console import UserError, counted, listed, note, quoted
 from hornbeam._cli.files.rows import Rows, find_column, is_text, tidy
 from hornbeam._data.names import suggestion
 from hornbeam._data.schema import Schema
+from hornbeam._threads import run_in_threads, thread_count
 
 _EXAMPLES = 3
 
@@ -30,27 +30,32 @@ class FittedColumns:
         self._schema, self._conventions = schema, conventions
         self._sources = _match_names(schema, names)
         self._units = [units.get(name, "") for name in schema.names or self._sources]
+        self._held = [
+            set(map(type, schema.type_of(at).categories)) for at in range(schema.n_columns)
+        ]
         self._spellings = cache(self._spellings_of)
-        self._n_unseen: Counter[str] = Counter()
-        self._unseen: dict[str, dict[str, None]] = defaultdict(dict)
+        self._n_unseen = dict.fromkeys(self._sources, 0)
+        self._unseen: dict[str, dict[str, None]] = {name: {} for name in self._sources}
 
     def read(self, rows: Rows) -> pa.Table:
-        columns = [self._read_column(rows, position) for position in range(len(self._sources))]
+        read_column = partial(self._read_column, rows)
+        columns = run_in_threads(read_column, range(len(self._sources)), thread_count(None))
         self._conventions.learn_from(column for column in columns if isinstance(column, Reading))
         settled = [self._conventions.settle(c) if isinstance(c, Reading) else c for c in columns]
         return pa.table(settled, list(self._schema.names or self._sources))
 
     def note_unseen(self) -> None:
-        for name, count in self._n_unseen.items():
+        for name in filter(self._n_unseen.get, self._sources):
+            rows, examples = counted(self._n_unseen[name], "row"), listed(list(self._unseen[name]))
             note(
-                f"Column {quoted(name)} has a category that training never saw in "
-                f"{counted(count, 'row')}, such as {listed(list(self._unseen[name]))}."
+                f"Column {quoted(name)} has a category that training never saw in {rows}, "
+                f"such as {examples}."
             )
 
     def _read_column(self, rows: Rows, position: int) -> Any:
         name, kind = self._sources[position], self._schema.type_of(position)
         raw = rows.table[name]
-        held = {type(category) for category in kind.categories}
+        held = self._held[position]
         is_words = kind.kind == "category" and not (held and held <= {int, float, bool})
         if pa.types.is_dictionary(raw.type):
             raw = raw.cast(raw.type.value_type)

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from hornbeam._cli.cells.conventions import Conventions, stray_error
 from hornbeam._cli.cells.dates import looks_like_dates
 from hornbeam._cli.cells.numbers import first_code, read_numbers
-from hornbeam._cli.cells.text import Reading, TextColumn, as_mask, read_booleans
+from hornbeam._cli.cells.text import Reading, TextColumn, read_booleans
 from hornbeam._cli.console import counted, flag, listed, note, quoted, warn
-from hornbeam._cli.files.rows import folded
+from hornbeam._cli.files.rows import as_mask, folded
 
 # Text among numbers or dates is taken for a mistake when it is this rare.
 _RARE = 0.05

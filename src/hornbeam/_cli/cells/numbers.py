@@ -7,7 +7,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam._cli.cells.text import Reading, TextColumn, as_mask, best_reading, blanked, mapped
+from hornbeam._cli.cells.text import Reading, TextColumn, best_reading, blanked, mapped
+from hornbeam._cli.files.rows import as_mask
 
 _PROBE = 200
 _LEAST_VALUES_WITH_UNIT = 5

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hornbeam._cli.console import quoted
-from hornbeam._cli.files.rows import is_text, tidy
+from hornbeam._cli.files.rows import as_mask, is_text, tidy
 
 Mask = NDArray[np.bool_]
 
@@ -21,10 +21,6 @@ BLANK_MARKS = [
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 ]
 """What people and programs write for a blank. Among words, each is a category like any other."""
-
-
-def as_mask(flags: pa.Array) -> Mask:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def blanked(values: pa.Array, blank: Any) -> pa.Array:

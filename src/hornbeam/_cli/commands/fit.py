@@ -11,7 +11,6 @@ from hornbeam._cli.console import (
     flag,
     json_text,
     note,
-    progress,
     quoted,
     warn,
 )
@@ -25,7 +24,7 @@ from hornbeam._cli.descriptions import (
 from hornbeam._cli.estimators import build_estimator, parse_settings
 from hornbeam._cli.options import FileOptions, TrainingOptions
 from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs, save_model
-from hornbeam._cli.scoring import FOLDS, Scores, giveaways, held_out_scores, scoring_folds
+from hornbeam._cli.scoring import Scores, fit_and_score, giveaways
 
 _LEAST_ROWS = 4
 _HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "r2"}
@@ -55,14 +54,7 @@ def run(
     if len(data.y) < _LEAST_ROWS:
         raise UserError(f"It takes at least {_LEAST_ROWS} rows to fit and score a model.")
     estimator = build_estimator(options, data.is_classification, parameters, self_pruning=True)
-    folds = scoring_folds(data, options.seed)
-    if "cv" in estimator.get_params() and "cv" not in parameters:
-        estimator.set_params(cv=min(FOLDS, len(folds[0][0])))
-
-    with progress("Fitting and scoring", "fits", 1 + len(folds)) as bar:
-        model = estimator.fit(data.X, data.y, **data.fit_arguments)
-        bar.update()
-        scores = held_out_scores(estimator, data, folds, bar.update)
+    model, scores = fit_and_score(estimator, data, options.seed)
     importances = importances_of(model)
     suspects = giveaways(data, importances, options.seed)
 

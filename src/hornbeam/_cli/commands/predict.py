@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 import hornbeam
 from hornbeam._cli.cells.conventions import Conventions
 from hornbeam._cli.cells.fitted import FittedColumns
-from hornbeam._cli.cells.text import as_mask
 from hornbeam._cli.console import UserError, note, progress, quoted
 from hornbeam._cli.files.opening import open_table
 from hornbeam._cli.files.rows import Rows
@@ -85,10 +83,8 @@ class _Answers:
                 names += [f"proba{ending}_{label}" for label in classes.tolist()]
         return names + ["explanation"] * self.explain
 
-    def of(self, X: Any) -> list[pa.Array]:
+    def of(self, X: pa.Table) -> list[pa.Array]:
         estimator = self.estimator
-        if model_of(estimator).schema.names is None:
-            X = np.array([column.to_pylist() for column in X.columns], object).T
         columns = list(estimator.predict(X).reshape(len(X), -1).T)
         if self.proba:
             shares = estimator.predict_proba(X)
@@ -116,10 +112,8 @@ def _without_empty_end(batches: Iterable[Rows]) -> Iterator[Rows]:
     held: list[Rows] = []
     for rows in filter(len, batches):
         end = len(rows)
-        if not any(column[-1].as_py().strip() for column in rows.table.columns):
-            joined = pc.binary_join_element_wise(*rows.table.columns, "")
-            filled = np.flatnonzero(as_mask(pc.not_equal(pc.utf8_trim_whitespace(joined), "")))
-            end = filled[-1] + 1 if len(filled) else 0
+        if not "".join(column[-1].as_py() for column in rows.table.columns).strip():
+            end = len(np.trim_zeros(rows.is_filled(), "b"))
         is_before = np.arange(len(rows)) < end
         if end:
             yield from held

@@ -56,7 +56,8 @@ def run(
         error_score="raise",
         verbose=int(sys.stderr.isatty()),
     )
-    search.fit(data.X, np.array(data.y.to_pylist()), **data.fit_arguments)
+    y = np.array(data.labels)[data.truth] if data.is_classification else data.truth
+    search.fit(data.X, y, **data.fit_arguments)
 
     if output is not None:
         save_model(search.best_estimator_, data.spelling, output)

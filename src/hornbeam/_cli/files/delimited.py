@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv import Detector
 
 from hornbeam._cli.console import UserError
 from hornbeam._cli.files.rows import (
@@ -27,6 +26,8 @@ from hornbeam._cli.files.rows import (
 from hornbeam._cli.options import FileOptions
 
 _BLOCK_LETTERS = 1 << 22
+_BLOCK_COLUMNS = 50
+"""A wider file has longer blocks, since each costs a little for every column."""
 _SNIFFED_LETTERS = 1 << 15
 _DELIMITERS = [",", ";", "\t", "|"]
 
@@ -55,6 +56,10 @@ def _sniff(lines: Sequence[str]) -> str:
     sample = "".join(lines).replace("\0", "")
     # Whole lines only, and at least one.
     sample = sample[: sample.find("\n", _SNIFFED_LETTERS) + 1 or None]
+    if set(_DELIMITERS).intersection(sample) <= {","}:
+        return ","
+    from clevercsv import Detector  # which takes 0.2 s
+
     dialect = Detector().detect(sample, delimiters=_DELIMITERS)
     return (dialect and dialect.delimiter) or ","
 
@@ -98,10 +103,12 @@ class _Reader:
 
     def batches(self, first: Iterable[Record], names: list[str]) -> Iterator[Rows]:
         yield self._gather(first, names)
-        while block := self.text.read(_BLOCK_LETTERS) + self.text.readline():
-            yield self._quickly(block, names) or self._gather(
-                self.records(io.StringIO(block).readlines()), names
-            )
+        size = _BLOCK_LETTERS * (1 + len(names) // _BLOCK_COLUMNS)
+        while block := self.text.read(size) + self.text.readline():
+            rows = self._quickly(block, names)
+            if rows is None:
+                rows = self._gather(self.records(io.StringIO(block).readlines()), names)
+            yield rows
 
     def _gather(self, records: Iterable[Record], names: list[str]) -> Rows:
         width = len(names)
@@ -118,28 +125,28 @@ class _Reader:
 
     def _quickly(self, block: str, names: list[str]) -> Rows | None:
         """Read a block in which every line is one full row; None for any other."""
-        if self.skipped and max(self.skipped) > self.lines_read:
-            return None
-        if not self.delimiter.isascii() or ('"' in block and not self._is_well_quoted(block)):
+        content = block.encode()
+        if not self.delimiter.isascii() or ('"' in block and not self._is_well_quoted(content)):
             return None
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(block.encode()),
-                pyarrow.csv.ReadOptions(column_names=names),
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=(1 << 20) + len(block) // 4),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != block.count("\n") + (not block.endswith("\n")):
+        n_breaks = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+        if len(table) != n_breaks + (not block.endswith("\n")):
             return None
         numbers = self.lines_read + 1 + np.arange(len(table))
         self.lines_read += len(table)
-        return Rows(table, numbers)
+        return Rows(table, numbers).without(self.skipped)
 
-    def _is_well_quoted(self, block: str) -> bool:
+    def _is_well_quoted(self, content: bytes) -> bool:
         """Arrow passes over a stray quotation mark, and can lose the rows that follow it."""
         ends = rf"\x{ord(self.delimiter):02x}\n"
         cell = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
         pattern = rf"\A(?:{cell}[{ends}])*{cell}\z"
-        return pc.match_substring_regex(pa.scalar(block), pattern).as_py()
+        return pc.match_substring_regex(pa.scalar(content, pa.large_binary()), pattern).as_py()

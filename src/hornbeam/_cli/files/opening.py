@@ -65,7 +65,7 @@ def _open_parquet(stream: Any, options: FileOptions) -> TableFile:
         for batch in file.iter_batches(BATCH_ROWS):
             numbers = done + 1 + np.arange(len(batch))
             done += len(batch)
-            rows = Rows(pa.table(batch.columns[: len(names)], names), numbers)
-            yield rows.where(~np.isin(numbers, options.skip_row))
+            table = pa.table(batch.columns[: len(names)], names)
+            yield Rows(table, numbers).without(options.skip_row)
 
     return TableFile(names, batches())

@@ -5,10 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hornbeam._cli.console import UserError, listed, note, quoted
@@ -35,6 +36,19 @@ class Rows:
 
     def where(self, keep: NDArray[np.bool_]) -> Self:
         return self if keep.all() else type(self)(self.table.filter(keep), self.numbers[keep])
+
+    def is_filled(self) -> NDArray[np.bool_]:
+        """Which rows have anything in them."""
+        filled = np.zeros(len(self), bool)
+        for cells in self.table.columns:
+            if is_text(cells.type):
+                filled |= as_mask(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+            else:
+                filled |= as_mask(cells.is_valid())
+        return filled
+
+    def without(self, numbers: Collection[int]) -> Self:
+        return self.where(~np.isin(self.numbers, list(numbers)))
 
     @classmethod
     def of_records(cls, records: Sequence[Record], names: Sequence[str]) -> Self:
@@ -148,5 +162,13 @@ def fit_to_header(number: int, cells: list[str], width: int) -> list[str]:
     return cells[:width]
 
 
-def is_text(kind: Any) -> bool:
+def as_mask(flags: pa.Array) -> NDArray[np.bool_]:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)

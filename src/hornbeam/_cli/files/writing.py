@@ -4,13 +4,16 @@ import codecs
 import gzip
 import re
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hornbeam._cli.console import UserError, json_text
+from hornbeam._threads import run_in_threads, thread_count
 
 # A sign starts a formula, unless it stands alone or before a number.
 _FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
@@ -38,20 +41,31 @@ def write_table(tables: Iterable[pa.Table], stream: Any, name: str, with_bom: bo
 
 
 def _write_delimited(tables: Iterable[pa.Table], stream: Any, delimiter: str) -> None:
+    as_cells = partial(_csv_cells, delimiter=delimiter)
     for number, table in enumerate(tables):
         if number == 0:
-            names = _csv_cells(pa.array(table.column_names), delimiter)
+            names = as_cells(pa.chunked_array([table.column_names]))
             stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
         if len(table):
-            cells = [_csv_cells(column.combine_chunks(), delimiter) for column in table.columns]
+            cells = run_in_threads(as_cells, table.columns, thread_count(None))
             lines = pc.binary_join_element_wise(*cells, delimiter)
-            stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
+            stream.write(
+                pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[
+                    0
+                ].as_buffer()
+            )
+            stream.write(b"\n")
 
 
-def _csv_cells(column: pa.Array, delimiter: str) -> pa.Array:
-    text = _as_text(column).fill_null("")
+def _csv_cells(column: pa.ChunkedArray, delimiter: str) -> pa.Array:
+    text = _as_text(column.combine_chunks()).fill_null("")
     if _is_plain_numbers(text):
         return text
+    encoded = text.dictionary_encode()
+    return _escaped(encoded.dictionary, delimiter).take(encoded.indices)
+
+
+def _escaped(text: pa.Array, delimiter: str) -> pa.Array:
     is_formula = pc.and_not(
         pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
     )
@@ -64,10 +78,10 @@ def _csv_cells(column: pa.Array, delimiter: str) -> pa.Array:
 
 def _is_plain_numbers(text: pa.Array) -> bool:
     """Most columns need no escaping, which a look at their bytes shows sooner than a pattern."""
-    content = text.buffers()[2]
-    if content is not None and content.to_pybytes().translate(None, b"0123456789.-"):
-        return False
-    return not pc.any(pc.match_substring(pc.utf8_ltrim(text, "-"), "-")).as_py()
+    letters = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    n_others = np.count_nonzero(~is_digit & (letters != ord(".")))
+    return n_others == pc.starts_with(text, "-").true_count
 
 
 def _as_text(column: pa.Array) -> pa.Array:
