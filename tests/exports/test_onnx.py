@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from support.exported import onnx_results
 
 import hornbeam as hb
-from hornbeam._export import onnx, onnx_trees
+from hornbeam._export import onnx_model, onnx_trees
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -99,6 +99,6 @@ def test_size_and_dtype_are_checked(monkeypatch):
     model = hb.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
     with pytest.raises(ValueError, match="float64 or float32"):
         hb.export_onnx(model, dtype=int)
-    monkeypatch.setattr(onnx, "MOST_BYTES", 10)
+    monkeypatch.setattr(onnx_model, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="an ONNX model holds 10"):
         hb.export_onnx(model)

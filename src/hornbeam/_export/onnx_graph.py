@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
+import onnx
 from numpy.typing import DTypeLike, NDArray
 
 import hornbeam
-from hornbeam._extras import import_extra
-
-onnx = import_extra("onnx", "onnx", "export_onnx")
 
 ML = "ai.onnx.ml"
 _OPSETS = {"": 21, ML: 5}
