@@ -192,6 +192,20 @@ def test_an_unfitted_model_says_so(cls):
         assert not hasattr(cls(), name)
 
 
+@pytest.mark.parametrize("cls", [hb.DecisionTreeClassifier, hb.RandomForestClassifier])
+def test_renamed_classes_reach_pickles_and_exports(cls):
+    model = cls(max_depth=2, random_state=0).fit(*WINE)
+    names = np.array(["red", "rose", "amber"])
+    expected = names[model.predict(WINE[0])].tolist()
+    model.classes_ = names
+    for each in model, pickle.loads(pickle.dumps(model)):
+        assert each.predict(WINE[0]).tolist() == expected
+    assert "'amber'" in hb.export_python(model)
+    for wrong in ["a", "b"], ["a", "a", "b"]:
+        with pytest.raises(ValueError, match="one label for each class"):
+            model.classes_ = wrong
+
+
 def test_a_refit_leaves_nothing_of_the_old_model():
     tree = hb.DecisionTreeRegressor(max_depth=1).fit(pd.DataFrame(X, columns=[*"abcde"]), Y)
     assert (tree.tree_.node_count, len(tree.nodes_), tree.get_depth()) == (3, 3, 1)

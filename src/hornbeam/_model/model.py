@@ -1,9 +1,10 @@
 """Everything that a fitted estimator knows, apart from its parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from hornbeam._data.schema import Schema, Target
@@ -23,6 +24,20 @@ class Model:
     """What `Tree.impurity` measures: gini, entropy, squared_error, absolute_error or poisson."""
     algorithm: Algorithm = "cart"
     is_forest: bool = False
+
+
+def relabelled(model: Model, labels: Any) -> Model | None:
+    """A classifier's model with `labels`, given as `classes_` is. None if it has those already."""
+    old = model.target.classes or ()
+    new = tuple(map(np.array, [labels] if len(old) == 1 else labels))
+    fits = [each.shape for each in new] == [each.shape for each in old]
+    if not fits or any(len(set(each.tolist())) < len(each) for each in new):
+        raise ValueError(
+            "classes_ needs one label for each class that was fitted, and no two alike."
+        )
+    if all(a.dtype == b.dtype and (a == b).all() for a, b in zip(old, new, strict=True)):
+        return None
+    return replace(model, target=replace(model.target, classes=new))
 
 
 def model_of(estimator: Any) -> Model:

@@ -15,7 +15,7 @@ from hornbeam._data.reading import read_table
 from hornbeam._data.table import Table
 from hornbeam._model.arrays import TreeArrays, as_configured
 from hornbeam._model.importances import feature_importances
-from hornbeam._model.model import Model, model_of
+from hornbeam._model.model import Model, model_of, relabelled
 from hornbeam._model.nodes import Node, nodes_of
 from hornbeam._model.predictor import Predictor, by_output, predictor_of
 from hornbeam._model.scores import accuracy, r_squared
@@ -49,8 +49,9 @@ class ModelEstimator(Stateful, BaseEstimator):
             self.is_categorical_[categorical] = True
         if target.classes is not None:
             counts = np.array([*map(len, target.classes)], np.intp)
-            self.classes_: Any = target.classes[0] if len(counts) == 1 else list(target.classes)
-            self.n_classes_: Any = counts[0] if len(counts) == 1 else counts
+            is_one = target.n_outputs == 1
+            self.__dict__["classes_"] = target.classes[0] if is_one else list(target.classes)
+            self.n_classes_: Any = counts[0] if is_one else counts
 
     def _prepare(self, X: Any, check_input: bool = True) -> tuple[Predictor, Table]:
         model = model_of(self)
@@ -125,13 +126,25 @@ class Classifier(ClassifierMixin, ModelEstimator):
     __metadata_request__predict = _NOT_METADATA
     __metadata_request__predict_proba = _NOT_METADATA
 
+    @property
+    def classes_(self) -> Any:
+        """The labels; with several outputs, a list. Set it to rename the classes everywhere."""
+        model_of(self)
+        return self.__dict__["classes_"]
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        if self._model is not None and (renamed := relabelled(self._model, labels)):
+            self._adopt(renamed)
+
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """The likeliest class of each row of X; with several outputs, a column for each."""
         predictor, table = self._prepare(X, check_input)
         labels = predictor.labels(table, self.n_jobs)
+        classes: Any = predictor.target.classes
         if self.n_outputs_ == 1:
-            return self.classes_.take(labels[:, 0])
-        return np.stack([c.take(at) for c, at in zip(self.classes_, labels.T, strict=True)], axis=1)
+            return classes[0].take(labels[:, 0])
+        return np.stack([c.take(at) for c, at in zip(classes, labels.T, strict=True)], axis=1)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """The probabilities of `classes_` for each row of X; with several outputs, a list."""
