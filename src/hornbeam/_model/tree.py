@@ -112,10 +112,14 @@ class Tree:
     def values(self, nodes: NDArray[np.integer[Any]] | None = None) -> NDArray[np.float64]:
         """One row for each of `nodes` (default: all) with its means or its class shares."""
         if not isinstance(self.answers, Shares):
-            return self.answers if nodes is None else self.answers[nodes]
+            return self.answers if nodes is None else self.answers.take(nodes, axis=0)
         start, label, share, width = self.answers
         if nodes is None:
-            nodes = np.arange(self.n_nodes)
+            dense = np.zeros((self.n_nodes, width))
+            dense[np.arange(self.n_nodes).repeat(start[1:] - start[:-1]), label] = share
+            return dense
+        if 2 * len(nodes) > self.n_nodes:
+            return self.values().take(nodes, axis=0)
         entries, lengths = entries_of(start, nodes)
         dense = np.zeros((len(nodes), width))
         dense[np.arange(len(nodes)).repeat(lengths), label[entries]] = share[entries]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.reading import read_table
-from hornbeam._data.targets import read_target
+from hornbeam._data.targets import read_answers
 from hornbeam._draw.palette import HIGH, LOW, mix
 from hornbeam._draw.report.charts import error_histogram
 from hornbeam._draw.report.markup import note, table, tag
@@ -26,7 +26,7 @@ def score_section(estimator: Any, X: Any, y: Any) -> Element:
     model = model_of(estimator)
     rows = read_table(X, model.schema, type(estimator).__name__)
     fitted = model.target.classes
-    target, truth = read_target(y, rows.n_rows, fitted is not None)
+    target, truth = read_answers(y, rows.n_rows, fitted is not None)
     if target.n_outputs != model.target.n_outputs:
         raise ValueError(
             f"y has {counted(target.n_outputs, 'column')}, and the model predicts "
