@@ -1,93 +1,118 @@
 """Prediction beside scikit-learn, oneDAL, YDF and ONNX Runtime, and the size of a forest.
 
-    python -m benchmarks.prediction [--threads N] [--data FOLDER]
+    python -m benchmarks.prediction [calls|peers] [--threads N] [--data FOLDER]
 
-Each library predicts the held-out tenth with a model of its own, except ONNX Runtime, which runs
-hornbeam's export. The folder holds california_housing.csv.gz and letter.csv.gz.
+*calls* times each method of a model on its training table, beside scikit-learn. In *peers*, every
+library predicts the held-out tenth. scikit-learn and ONNX Runtime run hornbeam's trees, and oneDAL
+and YDF their own. The folder holds california_housing.csv.gz and letter.csv.gz.
 """
 
 import argparse
+import copy
 import gc
 import pickle
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnxruntime
-import pandas as pd
-import sklearn.ensemble
-import sklearn.tree
 import sklearnex.ensemble
 import ydf
-from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import train_test_split
 from sklearn.tree._tree import NODE_DTYPE
 
 import hornbeam as hb
-from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
+from benchmarks.models import against, fitted_pair
+from benchmarks.timing import best_time, print_header, print_row, seconds
+from benchmarks.workloads import DATA, Workload, workloads
+from hornbeam._engine.jit import forced_mode
 
 PEERS = ("oneDAL", "YDF", "ONNX Runtime")
-BUDGET = 0.3
+BUDGET = 0.15
+
+Call = Callable[[Any, Any, Any], Any]
+CALLS: dict[str, Call] = {
+    "predict": lambda model, X, y: model.predict(X),
+    "predict_proba": lambda model, X, y: model.predict_proba(X),
+    "apply": lambda model, X, y: model.apply(X),
+    "decision_path": lambda model, X, y: model.decision_path(X),
+    "score": lambda model, X, y: model.score(X, y),
+}
+FIRST_CALLS: dict[str, Call] = {
+    "First predict": CALLS["predict"],
+    "First importances": lambda model, X, y: model.feature_importances_,
+}
+KINDS = ("array", "regression", "26 classes", "pandas", "blanks", "categories", "sparse one-hot")
+MODELS = [
+    *((kind, 150, 1) for kind in KINDS),
+    ("array", 150, 100),
+    *((kind, 100_000, 1) for kind in KINDS),
+    ("array", 100_000, 10),
+    ("array", 1_000_000, 1),
+]
 
 
-class Workload(NamedTuple):
-    name: str
-    kind: str
-    n_trees: int
-    X: Any
-    X_test: Any
-    y: Any
-    y_test: Any
+def compile_for(job: Callable[[], Any]) -> None:
+    """A tree's first few small calls take another way than its later ones, so run both."""
+    with forced_mode("compiled"):
+        job()
+        best_time(job, 0.02)
 
 
-def workloads(folder: Path) -> Iterator[Workload]:
-    def split(name: str, kind: str, n_trees: int, X: Any, y: Any) -> Workload:
-        X = np.ascontiguousarray(X, np.float32)
-        return Workload(name, kind, n_trees, *train_test_split(X, y, test_size=0.1, random_state=0))
+def first_time(call: Call, model: Any, X: Any, y: Any) -> float:
+    """A copy has worked nothing out yet, like a model that has just been fitted."""
+    return min(best_time(partial(call, copy.deepcopy(model), X, y), 0)[0] for _ in range(5))
 
-    two_class = make_classification(222222, 20, n_informative=10, random_state=0)
-    yield split("two-class", "Classifier", 10, *two_class)
-    yield split("Friedman", "Regressor", 10, *make_friedman1(222222, 20, noise=1, random_state=0))
-    if folder.is_dir():
-        houses = pd.read_csv(folder / "california_housing.csv.gz").to_numpy()
-        yield split("California", "Regressor", 100, houses[:, :-1], houses[:, -1])
-        letters = pd.read_csv(folder / "letter.csv.gz")
-        labels = pd.factorize(letters.pop("class"), sort=True)[0]
-        yield split("letter", "Classifier", 100, letters, labels)
+
+def calls(n_threads: int) -> None:
+    print_header("Model (speed against scikit-learn)", *CALLS, *FIRST_CALLS)
+    for kind, n_rows, n_trees in MODELS:
+        title, ours, theirs, X, their_X, y = fitted_pair(kind, n_rows, n_trees)
+        # scikit-learn would spend longer starting threads for a small table than they save.
+        ours.n_jobs, theirs.n_jobs = n_threads, n_threads if n_rows > 150 else 1
+        row = [title]
+        for name, call in (CALLS | FIRST_CALLS).items():
+            if name == "predict_proba" and kind == "regression":
+                row.append("")
+                continue
+            compile_for(job := partial(call, ours, X, y))
+            own = first_time(call, ours, X, y) if name in FIRST_CALLS else best_time(job, 0.03)[0]
+            row.append(against(own, best_time(partial(call, theirs, their_X, y), 0.03, 2)[0]))
+        print_row(row)
 
 
 def fit_all(work: Workload, shape: str, n_threads: int) -> dict[str, Any]:
     """Each library's model. `shape` is "forest", "full tree" or "depth 6"."""
     is_forest, depth = shape == "forest", 6 if shape == "depth 6" else None
-    classify, common = work.kind == "Classifier", {"random_state": 0, "n_jobs": n_threads}
-    their_forest = getattr(sklearnex.ensemble, f"RandomForest{work.kind}")
+    kind = "Classifier" if work.is_classes else "Regressor"
+    common = {"max_depth": depth, "random_state": 0, "n_jobs": n_threads}
+    their_forest = getattr(sklearnex.ensemble, f"RandomForest{kind}")
     if is_forest:
-        forests = [getattr(home, f"RandomForest{work.kind}") for home in (hb, sklearn.ensemble)]
-        models = [forest(work.n_trees, **common) for forest in (*forests, their_forest)]
+        ours = getattr(hb, f"RandomForest{kind}")(work.n_trees, **common)
+        onedal = their_forest(work.n_trees, **common)
     else:
-        models = [
-            getattr(hb, f"DecisionTree{work.kind}")(max_depth=depth, **common),
-            getattr(sklearn.tree, f"DecisionTree{work.kind}")(max_depth=depth, random_state=0),
-            their_forest(1, max_depth=depth, max_features=None, bootstrap=False, **common),
-        ]
+        ours = getattr(hb, f"DecisionTree{kind}")(**common)
+        onedal = their_forest(1, max_features=None, bootstrap=False, **common)
     learner = ydf.RandomForestLearner(
         label="y",
-        task=ydf.Task.CLASSIFICATION if classify else ydf.Task.REGRESSION,
+        task=ydf.Task.CLASSIFICATION if work.is_classes else ydf.Task.REGRESSION,
         num_trees=work.n_trees if is_forest else 1,
         max_depth=depth + 1 if depth else -1,
         min_examples=1,
         bootstrap_training_dataset=is_forest,
-        num_candidate_attributes=0 if is_forest and classify else -1,
+        num_candidate_attributes=0 if is_forest and work.is_classes else -1,
         compute_oob_performances=False,
     )
-    fitted = [model.fit(work.X, work.y) for model in models]
-    fitted.append(learner.train({"x": work.X, "y": work.y}, verbose=0))
-    return dict(zip(["hornbeam", "scikit-learn", "oneDAL", "YDF"], fitted, strict=True))
+    return {
+        "hornbeam": ours.fit(work.X, work.y),
+        "scikit-learn": hb.to_sklearn(ours),
+        "oneDAL": onedal.fit(work.X, work.y),
+        "YDF": learner.train({"x": work.X, "y": work.y}, verbose=0),
+    }
 
 
 def predictors(models: dict[str, Any], n_threads: int) -> dict[str, Callable[[Any], Any]]:
@@ -119,12 +144,13 @@ def one_row_time(predict: Callable[[Any], Any], X: Any) -> float:
 
 def compare(work: Workload, shape: str, models: dict[str, Any], n_threads: int) -> list[list[str]]:
     """A row for the table of batches, and one for the table of single rows."""
-    score = accuracy_score if work.kind == "Classifier" else r2_score
+    score = accuracy_score if work.is_classes else r2_score
     batch, single, scores = {}, {}, {}
     for name, predict in predictors(models, n_threads).items():
         time.sleep(0.1)
-        timer = warm_time if name == "hornbeam" else best_time
-        batch[name], predicted = timer(partial(predict, work.X_test), BUDGET)
+        if name == "hornbeam":
+            compile_for(partial(predict, work.X_test))
+        batch[name], predicted = best_time(partial(predict, work.X_test), BUDGET, least=2)
         scores[name] = score(work.y_test, np.ravel(predicted).astype(work.y.dtype))
         single[name] = one_row_time(predict, work.X_test)
 
@@ -161,16 +187,12 @@ def sizes(work: Workload, models: dict[str, Any]) -> list[str]:
     return row
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    arguments = parser.parse_args()
+def peers(data: Path, n_threads: int) -> None:
     timings, size_rows = [], []
-    for work in workloads(arguments.data):
+    for work in workloads(data, seed=0):
         for shape in ("depth 6", "full tree", "forest"):
-            models = fit_all(work, shape, arguments.threads)
-            timings.append(compare(work, shape, models, arguments.threads))
+            models = fit_all(work, shape, n_threads)
+            timings.append(compare(work, shape, models, n_threads))
         size_rows.append(sizes(work, models))
 
     libraries = ("hornbeam", "scikit-learn", *PEERS, "Against scikit-learn", "Against fastest peer")
@@ -181,6 +203,18 @@ def main() -> None:
     print_header("Forest", "In memory", "scikit-learn", "Share", "Pickled", "scikit-learn", "Share")
     for row in size_rows:
         print_row(row)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["calls", "peers"])
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--data", type=Path, default=DATA)
+    arguments = parser.parse_args()
+    if arguments.part != "peers":
+        calls(arguments.threads)
+    if arguments.part != "calls":
+        peers(arguments.data, arguments.threads)
 
 
 if __name__ == "__main__":
