@@ -17,7 +17,6 @@ from hornbeam._model.model import Model
 from hornbeam._model.pruning import predictions_of
 from hornbeam._model.tree import LEAF, Tree
 from hornbeam.model_selection._metrics import Floats, Truth, r2_of
-from hornbeam.model_selection._readout import merge_alike_rows
 
 
 class Additive(NamedTuple):
@@ -65,14 +64,10 @@ class PathScores:
         """Each of `sides` has the leaves that its rows reach, and the truth about them."""
         tree = model.trees[0]
         self.path, self.scores = Path(tree), []
-        parents, answers = tree.parents(), predictions_of(tree, model.target)[:, 0]
-        splits = self.path.splits
+        splits, answers = self.path.splits, predictions_of(tree, model.target)[:, 0]
         left, right = splits + 1, tree.end[splits + 1]
         for leaves, truth in sides:
-            if metric.error == MISTAKES:
-                leaves, truth = merge_alike_rows(tree, leaves, truth)
-            weights = np.ones(len(leaves)) if truth.weights is None else truth.weights
-            errors = errors_as_leaf(metric.error, parents, answers, leaves, truth.values, weights)
+            errors = errors_as_leaf(metric.error, tree.end, answers, leaves, *truth[:2])
             changes = errors[splits] - errors[left] - errors[right]
             totals = np.append(errors[tree.column == LEAF].sum(), changes).cumsum()
             with np.errstate(all="ignore"):

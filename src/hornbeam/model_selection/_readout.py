@@ -51,14 +51,14 @@ def read_off(
     for size in sorted(sizes):
         counts.setdefault(size.limits, set()).add(size.n_trees)
     if not model.is_forest and model.target.classes is not None:
-        merged, truth = merge_alike_rows(model.trees[0], leaves[:, 0], truth)
+        merged, truth = _merge_alike_rows(model.trees[0], leaves[:, 0], truth)
         leaves = merged[:, np.newaxis]
     if model.is_forest or with_shares:
         return _read_means(model, leaves, counts, truth)
     return _read_tree(model, leaves[:, 0], list(counts), truth)
 
 
-def merge_alike_rows(
+def _merge_alike_rows(
     tree: Tree, leaves: NDArray[np.intp], truth: Truth
 ) -> tuple[NDArray[np.intp], Truth]:
     """One row, with all their weight, for the rows of one class that reach one leaf."""

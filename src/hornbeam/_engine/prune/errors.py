@@ -9,10 +9,13 @@ MISTAKES, ABSOLUTE_ERRORS, SQUARED_ERRORS = range(3)
 
 @record
 class _Errors(Record):
+    """Rows are in the order of their leaves, so that those of any node form one run."""
+
     kind: int
-    parents: Array
+    end: Array
     answers: Array
-    leaves: Array
+    first_row: Array
+    """By node, and after the last one the number of rows."""
     truth: Array
     weights: Array
     totals: Array
@@ -20,32 +23,32 @@ class _Errors(Record):
 
 @entry
 def _add_errors(errors: _Errors) -> None:
-    kind, parents, answers, totals = errors.kind, errors.parents, errors.answers, errors.totals
-    for row in range(len(errors.leaves)):
-        truth, weight = errors.truth[row], errors.weights[row]
-        node = int(errors.leaves[row])
-        while node >= 0:
-            error = abs(answers[node] - truth)
+    kind, first_row, truth, weights = errors.kind, errors.first_row, errors.truth, errors.weights
+    for node in range(len(errors.end)):
+        answer, total = errors.answers[node], 0.0
+        for row in range(first_row[node], first_row[errors.end[node]]):
+            error = abs(answer - truth[row])
             if kind == MISTAKES:
                 error = min(error, 1.0)
             elif kind == SQUARED_ERRORS:
                 error *= error
-            totals[node] += weight * error
-            node = int(parents[node])
+            total += weights[row] * error
+        errors.totals[node] = total
 
 
 def errors_as_leaf(
-    kind: int, parents: Array, answers: Array, leaves: Array, truth: Array, weights: Array
+    kind: int, end: Array, answers: Array, leaves: Array, truth: Array, weights: Array | None
 ) -> Array:
-    """The weighted error that each node would make, as a leaf, on the rows that pass it."""
+    """The weighted error of each node's answer, on the rows that pass it to reach `leaves`."""
+    order = np.sort(leaves << 32 | np.arange(len(leaves))) & 0xFFFFFFFF
     errors = _Errors(
         kind=kind,
-        parents=parents,
+        end=np.require(end, np.int32, "C"),
         answers=np.require(answers, np.float64, "C"),
-        leaves=np.require(leaves, np.intp, "C"),
-        truth=np.require(truth, np.float64, "C"),
-        weights=np.require(weights, np.float64, "C"),
-        totals=np.zeros(len(parents)),
+        first_row=np.bincount(leaves + 1, minlength=len(end) + 1).cumsum(),
+        truth=truth.take(order).astype(np.float64, copy=False),
+        weights=np.ones(len(order)) if weights is None else weights.take(order),
+        totals=np.empty(len(end)),
     )
-    _add_errors(errors, steps=2 * len(leaves) * len(parents).bit_length())
+    _add_errors(errors, steps=2 * len(leaves) * len(end).bit_length())
     return errors.totals
