@@ -84,6 +84,24 @@ def test_too_many_distinct_values_are_refused(client, monkeypatch):
         hornbeam.dask.fit(DecisionTreeClassifier(), lazy(FRAME), lazy(LABELS))
 
 
+@pytest.mark.parametrize("dtype", [np.int64, object])
+def test_integers_that_round_to_one_warn_even_across_partitions(client, dtype):
+    ids = np.where(np.arange(40) < 15, 2**53, 2**53 + 1).astype(dtype)
+    with pytest.warns(UserWarning, match="'a' of X has values that may round to one"):
+        hornbeam.dask.fit(DecisionTreeClassifier(), lazy(FRAME.assign(a=ids)), lazy(LABELS))
+
+
+def test_plain_numbers_are_read_once(client, tmp_path):
+    def noted(block):
+        with (tmp_path / "reads").open("a") as file:
+            file.write("x")
+        return block
+
+    watched = lazy(X, [0, 15, 40]).map_blocks(noted, meta=X[:0])
+    hornbeam.dask.fit(DecisionTreeClassifier(), watched, lazy(Y, [0, 15, 40]))
+    assert (tmp_path / "reads").read_text() == "xx"
+
+
 def test_fit_needs_a_client():
     with pytest.raises(ValueError, match=r"create a dask\.distributed\.Client"):
         hornbeam.dask.fit(DecisionTreeClassifier(), lazy(X), lazy(Y))

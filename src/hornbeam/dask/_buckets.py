@@ -19,7 +19,7 @@ from hornbeam.dask._grid import Grid
 from hornbeam.dask._nodes import Agreement, Placement
 from hornbeam.dask._partitions import Floats, Labels
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_ROWS = 2048
 
 
 def bucket_numbers(cells: NDArray[Any], grid: Grid) -> NDArray[Any]:
@@ -35,13 +35,13 @@ def bucket_numbers(cells: NDArray[Any], grid: Grid) -> NDArray[Any]:
         for column, edges in grid.edges.items()
     }
     flat = {"cells": cells.reshape(-1), "buckets": buckets.reshape(-1)}
-    job = Bucketing(**flat, edges=np.empty(0), n_columns=n_columns)
+    values, n_below = np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.int64)
+    job = Bucketing(**flat, edges=np.empty(0), n_columns=n_columns, values=values, n_below=n_below)
     find = find_buckets.choose(job, 0, 0, 0, steps=8 * cells.size)
-    block = max(1024, _BLOCK_CELLS // n_columns)
-    for first in range(0, n_rows, block):
+    for first in range(0, n_rows, _BLOCK_ROWS):
         for column, edges in padded.items():
             job.edges = edges
-            find(job, column, first, min(first + block, n_rows))
+            find(job, column, first, min(first + _BLOCK_ROWS, n_rows))
     return buckets
 
 

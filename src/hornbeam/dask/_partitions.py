@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from hornbeam._data.inference import Policy
 from hornbeam._data.names import checked_names, named_columns
 from hornbeam._data.reading import MOST_ROWS, read_table
-from hornbeam._data.schema import Schema, Target
-from hornbeam._data.table import ArrayTable, Table, packed
-from hornbeam._data.targets import numbers_of, open_vectors, read_target
+from hornbeam._data.schema import ColumnType, Schema, Target
+from hornbeam._data.table import ArrayTable, Names, Table, packed
+from hornbeam._data.targets import numbers_of, open_vectors, read_answers
 from hornbeam._data.weights import balancing_factors, row_weights
 from hornbeam._growth.training import MAX_TARGET
 from hornbeam._growth.weighing import WeightSurvey, survey_weights, weighing_from
@@ -59,7 +59,7 @@ class Partitions:
         if sample_weight is not None:
             weights = partitions_beside(X, sample_weight, "sample_weight")
         policy, named = _policy(estimator.categorical_features, X)
-        kept, surveys = self._survey(tables, targets, named, classify)
+        kept, surveys, read = self._survey(tables, targets, named, classify)
         self.sizes = [part.n_rows for part in surveys]
         self.n_rows, self.n_columns = sum(self.sizes), len(surveys[0].columns)
         if self.n_rows > MOST_ROWS:
@@ -67,13 +67,15 @@ class Partitions:
         self.target = merged_target(surveys)
         names, types = surveys[0].names, column_types(surveys, policy, named)
 
-        form = delayed(Schema(np.zeros(self.n_columns, np.int64), names, types), traverse=False)
+        if any(part.own_types() != types for part in surveys):
+            form = delayed(_schema(names, types, self.n_columns), traverse=False)
+            read = cluster.client.compute([t for at in kept for t in _reading(tables[at], form)])
+        self.cells, measures = read[::2], read[1::2]
         target, compute = delayed(self.target, traverse=False), cluster.client.compute
-        self.cells = compute([delayed(_read_cells)(tables[at], form) for at in kept])
         self.labels = compute(
             [delayed(_read_labels)(targets[at], weights[at], target) for at in kept]
         )
-        blanks, cell_bytes = zip(*cluster.gather(cluster.map(_measure, self.cells)), strict=True)
+        blanks, cell_bytes = zip(*cluster.gather(measures), strict=True)
         self.schema = Schema(np.sum(blanks, axis=0), names, types)
         # A cell is held as it arrives, once more when joined, and as a code.
         row_bytes = self.n_columns * (2 * max(cell_bytes) + _CODE_BYTES) + _ENGINE_ROW_BYTES
@@ -81,18 +83,24 @@ class Partitions:
 
     def _survey(
         self, tables: list[Any], targets: list[Any], listed: frozenset[int], classify: bool
-    ) -> tuple[list[int], list[Survey]]:
-        """The positions and the surveys of the partitions that have rows."""
-        pairs = zip(tables, targets, strict=True)
-        tasks = [delayed(survey)(*pair, tuple(listed), classify) for pair in pairs]
-        found = self.cluster.gather(self.cluster.client.compute(tasks))
+    ) -> tuple[list[int], list[Survey], list[Any]]:
+        """The positions, surveys and readings of the partitions that have rows.
+
+        A partition of plain numbers is encoded in the same visit, which saves reading it again.
+        """
+        tasks = []
+        for table, target in zip(tables, targets, strict=True):
+            surveyed = delayed(survey)(table, target, tuple(listed), classify)
+            tasks += [surveyed, *_reading(table, delayed(_own_schema)(surveyed))]
+        futures = self.cluster.client.compute(tasks)
+        found = self.cluster.gather(futures[::3])
         kept = [at for at, part in enumerate(found) if part is not None]
         surveys = [found[at] for at in kept]
         if not surveys or not surveys[0].columns:
             raise ValueError("X is empty: fitting needs at least one row and one column.")
         if mixed := mixed_columns(surveys):
             return self._survey(tables, targets, listed | mixed, classify)
-        return kept, surveys
+        return kept, surveys, [each for at in kept for each in futures[3 * at + 1 : 3 * at + 3]]
 
     def weigh(self, class_weight: Any) -> None:
         """Multiply the weights by those of the classes, and find what they are like."""
@@ -130,16 +138,32 @@ def _policy(categorical_features: Any, X: Any) -> tuple[Policy, frozenset[int]]:
     return "text_only", named_columns(categorical_features, names, n_columns)
 
 
-def _read_cells(X: Any, schema: Schema) -> NDArray[Any]:
-    return read_table(X, schema, "hornbeam.dask.fit").matrix()
+def _schema(names: Names, types: dict[int, ColumnType], n_columns: int) -> Schema:
+    return Schema(np.zeros(n_columns, np.int64), names, types)
 
 
-def _measure(cells: NDArray[Any]) -> tuple[NDArray[np.int64], int]:
-    return ArrayTable(cells, None, {}).count_blanks(), cells.itemsize
+def _own_schema(part: Survey | None) -> Schema | None:
+    if part is None or (types := part.own_types()) is None:
+        return None
+    return _schema(part.names, types, len(part.columns))
+
+
+def _reading(table: Any, schema: Any) -> tuple[Any, Any]:
+    """Lazily, a partition's cells and their measure. In one graph, they share one visit."""
+    cells = delayed(_read_cells)(table, schema)
+    return cells, delayed(_measure)(cells)
+
+
+def _read_cells(X: Any, schema: Schema | None) -> NDArray[Any] | None:
+    return None if schema is None else read_table(X, schema, "hornbeam.dask.fit").matrix()
+
+
+def _measure(cells: NDArray[Any] | None) -> tuple[NDArray[np.int64], int] | None:
+    return None if cells is None else (ArrayTable(cells, None, {}).count_blanks(), cells.itemsize)
 
 
 def _read_labels(y: Any, sample_weight: Any, target: Target) -> Labels:
-    own, answers = read_target(y, len(y), target.classes is not None)
+    own, answers = read_answers(y, len(y), target.classes is not None)
     answers = answers[:, 0]
     if target.classes is not None and own.classes is not None:
         answers = np.searchsorted(target.classes[0], own.classes[0]).astype(np.int32)[answers]

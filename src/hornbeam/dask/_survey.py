@@ -1,5 +1,6 @@
 """The types of the columns and the classes of the target, as one machine would find them."""
 
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -8,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.columns import Coded, Column, Measures
-from hornbeam._data.inference import Policy, infer
+from hornbeam._data.inference import Policy, infer, loses_values, may_round
 from hornbeam._data.names import column_label
+from hornbeam._data.reading import _ROUNDING as ROUNDING_ADVICE
 from hornbeam._data.schema import NUMBER, ColumnType, Target
 from hornbeam._data.sources import open_source
 from hornbeam._data.table import Names
-from hornbeam._data.targets import read_target
+from hornbeam._data.targets import check_class_count, read_answers
 
 MOST_VALUES = 1 << 20
 """The most distinct values in a column of text, categories or objects."""
@@ -34,6 +36,15 @@ class Survey(NamedTuple):
     names: Names
     columns: list[ColumnType | Values]
     target: Target
+    rounded: frozenset[int]
+    """The columns with numbers or times that are finer than a cell."""
+
+    def own_types(self) -> dict[int, ColumnType] | None:
+        """`Schema.types`, if the other partitions are like this one and no values have a say."""
+        kinds = {at: kind for at, kind in enumerate(self.columns) if isinstance(kind, ColumnType)}
+        if len(kinds) < len(self.columns):
+            return None
+        return {at: kind for at, kind in kinds.items() if kind != NUMBER}
 
 
 def survey(X: Any, y: Any, listed: Collection[int], classify: bool) -> Survey | None:
@@ -46,13 +57,16 @@ def survey(X: Any, y: Any, listed: Collection[int], classify: bool) -> Survey | 
     if not len(X):
         return None
     source = open_source(X)
-    columns = [
-        _summary(column.coded() if at in listed and isinstance(column, Measures) else column)
-        for at, column in enumerate(source.columns())
-    ]
-    for at, column in enumerate(columns):
-        _check_size(column, source.names, at)
-    return Survey(len(X), source.names, columns, read_target(y, len(X), classify)[0])
+    columns, rounded = list[ColumnType | Values](), set()
+    for at, column in enumerate(source.columns()):
+        if isinstance(column, Measures) and at in listed:
+            column = column.coded()
+        elif isinstance(column, Measures) and may_round(column.values):
+            rounded.add(at)
+        columns.append(_summary(column))
+        _check_size(columns[-1], source.names, at)
+    target, _ = read_answers(y, len(X), classify)
+    return Survey(len(X), source.names, columns, target, frozenset(rounded))
 
 
 def _summary(column: Column) -> ColumnType | Values:
@@ -89,14 +103,18 @@ def column_types(
     """`Schema.types`, from surveys in which no column is mixed."""
     names, types = surveys[0].names, {}
     for at, parts in enumerate(zip(*(part.columns for part in surveys), strict=True)):
-        kind = parts[0]
+        kind, is_rounded = parts[0], any(at in part.rounded for part in surveys)
         if isinstance(kind, Values):
-            merged = _merged(parts, names, at)
+            column = _stand_in(_merged(parts, names, at))
             try:
-                kind = infer(_stand_in(merged), "named" if at in named else policy)[0]
+                kind, cells = infer(column, "named" if at in named else policy)
             except ValueError as error:
                 label = column_label(names, at)
                 raise ValueError(f"{label} of X cannot be used. {error}") from None
+            is_rounded = kind.kind != "category" and loses_values(column, cells)
+        if is_rounded:
+            message = f"{column_label(names, at)} of X has values that may round to one."
+            warnings.warn(f"{message} {ROUNDING_ADVICE}", stacklevel=5)
         if kind != NUMBER:
             types[at] = kind
     return types
@@ -135,4 +153,6 @@ def merged_target(surveys: Sequence[Survey]) -> Target:
         return first
     if len({classes.dtype.kind in "OUST" for classes in found}) > 1:
         raise ValueError("Unknown label type: y has text in some partitions and numbers in others.")
-    return Target(1, (np.unique(np.concatenate(found)),), first.names)
+    classes = np.unique(np.concatenate(found))
+    check_class_count(len(classes), sum(part.n_rows for part in surveys))
+    return Target(1, (classes,), first.names)

@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, indexable
 
 from hornbeam._data.schema import Target
-from hornbeam._data.targets import read_target
+from hornbeam._data.targets import read_answers
 from hornbeam._data.weights import row_weights
 from hornbeam.model_selection._metrics import Truth
 
@@ -48,7 +48,7 @@ class Rows:
 
     def truth(self, target: Target, sample_weight: Any) -> Truth:
         """The rows' one output, in the terms of a model with this target."""
-        own, values = read_target(self.y, self.count, target.classes is not None)
+        own, values = read_answers(self.y, self.count, target.classes is not None)
         weights = row_weights(sample_weight, None, own, values)
         if target.classes is None or own.classes is None:
             return Truth(values[:, 0], weights, [])

@@ -1,17 +1,7 @@
 """One partition's passes over its cells: to find their buckets, sum those, and pick rows out."""
 
 from hornbeam._engine.jit import Array, Record, entry, record
-from hornbeam._engine.jit.lanes import (
-    LANES,
-    add_pair,
-    gather,
-    gather_rows,
-    lane_numbers,
-    minimum,
-    prefetch,
-    spread,
-    where,
-)
+from hornbeam._engine.jit.lanes import add_pair, minimum, prefetch
 
 _LOOKAHEAD = 8
 
@@ -24,20 +14,25 @@ class Bucketing(Record):
     edges: Array
     """One column's, filled up with infinity to a power of two."""
     n_columns: int
+    values: Array
+    n_below: Array
+    """These two hold one block of rows."""
 
 
 @entry
 def find_buckets(job: Bucketing, column: int, first: int, stop: int) -> None:
-    edges, buckets, n_columns = job.edges, job.buckets, job.n_columns
-    for row in range(first, stop, LANES):
-        cells = gather_rows(job.cells, column, minimum(lane_numbers() + row, stop - 1), n_columns)
-        n_below, step = spread(0), len(edges) >> 1
-        while step:
-            n_below = n_below + where(gather(edges, step - 1, n_below) < cells, step, 0)
-            step >>= 1
-        found = where(cells == cells, n_below + 1, 0)
-        for lane in range(minimum(stop - row, LANES)):
-            buckets[(row + lane) * n_columns + column] = found[lane]
+    """A binary search, a step at a time for all rows, so that the processor overlaps them."""
+    edges, values, n_below, n_rows = job.edges, job.values, job.n_below, stop - first
+    cells, buckets, n_columns = job.cells, job.buckets, job.n_columns
+    for i in range(n_rows):
+        values[i], n_below[i] = cells[(first + i) * n_columns + column], 0
+    step = len(edges) >> 1
+    while step:
+        for i in range(n_rows):
+            n_below[i] += step * int(edges[n_below[i] + step - 1] < values[i])
+        step >>= 1
+    for i in range(n_rows):
+        buckets[(first + i) * n_columns + column] = (n_below[i] + 1) * int(values[i] == values[i])
 
 
 @record
