@@ -1,6 +1,6 @@
-"""C4.5 beside a warm J48, and on shapes that stress it.
+"""C4.5 beside a warm J48, ID3 and C4.5 on 150 rows, and both on shapes that stress it.
 
-    python -m benchmarks.c45 [weka] [shapes] [--data FOLDER] [--jar WEKA_JAR]
+    python -m benchmarks.c45 [weka] [small] [shapes] [--data FOLDER] [--jar WEKA_JAR]
 
 `weka` needs a JDK, Debian's `weka`, and a folder with adult.csv.gz and letter.csv.gz.
 """
@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_iris, make_classification
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
 from hornbeam.tree import C45Classifier, ID3Classifier
@@ -68,11 +69,34 @@ def beside_weka(data: Path, jar: Path) -> None:
         print_row([*cells, f"{size} / {len(model.nodes_)}", f"{correct} / {right}"])
 
 
+def on_iris() -> None:
+    """scikit-learn has neither algorithm, so its CART tree stands in. ID3 gets whole numbers."""
+    print_header("150 rows, and the ratio to scikit-learn's CART", "Fit", "Predict", "One row")
+    X, y = load_iris(return_X_y=True)
+    for ours, table in ((C45Classifier(), X), (ID3Classifier(), X.round())):
+        cells, theirs = [type(ours).__name__], DecisionTreeClassifier()
+        for method, arguments in (
+            ("fit", (table, y)),
+            ("predict", (table,)),
+            ("predict", (table[:1],)),
+        ):
+            time, other = (
+                warm_time(partial(getattr(model, method), *arguments), 0.2)[0]
+                for model in (ours, theirs)
+            )
+            cells.append(f"{seconds(time)}, {other / time:.1f}x")
+        print_row(cells)
+
+
 def shapes() -> Iterator[tuple[str, Any, Any, Any]]:
     rng = np.random.default_rng(0)
     X, y = make_classification(1_000_000, 20, n_informative=10, random_state=0)
     for n_rows in (100_000, 1_000_000):
         yield f"{n_rows:,} x 20 numbers", C45Classifier(), X[:n_rows], y[:n_rows]
+    levels = X.clip(-4, 3).round().astype(np.int8)
+    yield "ID3Classifier, 1,000,000 x 20 of 8 categories", ID3Classifier(), levels, y
+    many = (X[:100_000, :3].sum(axis=1).argsort().argsort() // 1000).astype(int)
+    yield "100,000 x 20, 100 classes", C45Classifier(), X[:100_000], many
     blanked = np.where(rng.random((20_000, 20)) < 0.3, np.nan, X[:20_000])
     yield "20,000 x 20, 30% blanks", C45Classifier(), blanked, y[:20_000]
 
@@ -102,12 +126,14 @@ def on_other_shapes() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=["weka", "shapes"])
+    parser.add_argument("parts", nargs="*", default=["weka", "small", "shapes"])
     parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
     parser.add_argument("--jar", type=Path, default=Path("/usr/share/java/weka.jar"))
     options = parser.parse_args(arguments or [])
     if "weka" in options.parts:
         beside_weka(options.data, options.jar)
+    if "small" in options.parts:
+        on_iris()
     if "shapes" in options.parts:
         on_other_shapes()
 

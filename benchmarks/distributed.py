@@ -1,7 +1,7 @@
 """Fitting on Parquet files through a local Dask cluster: `python -m benchmarks.distributed`.
 
-At the default sizes the larger set of files is over three times one worker's memory limit. The
-smaller, a tenth of it, is also fitted in memory, by hornbeam and by scikit-learn. Linux only.
+Each tree is also grown in memory, and must be the same. `--large` instead fits files of three times
+a worker's memory limit, which takes several minutes. Linux only.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import re
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +22,16 @@ from dask.distributed import Client, LocalCluster, get_task_stream
 from dask.utils import format_bytes, key_split
 
 import hornbeam.dask
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.timing import best_time, print_header, print_row, seconds
 from hornbeam._model.model import model_of
 
 COLUMNS = [f"x{column}" for column in range(20)]
 ROWS_PER_FILE = 250_000
 TREES = {"label": "DecisionTreeClassifier", "value": "DecisionTreeRegressor"}
-# The tasks that open a partition's cells or buckets, if only for some nodes' rows.
-PASSES = (
-    "survey",
-    "read_cells",
-    "measure",
-    "bucket_numbers",
-    "bucket_sums",
-    "fetch",
-    "route",
-    "rows_of",
-)
+# The tasks that open a partition's cells or buckets, if only for some nodes' rows. Plain numbers
+# are surveyed and measured in the visit that reads them.
+PASSES = "read_cells", "sample", "bucket_numbers", "bucket_sums", "fetch", "route", "rows_of"
+WARM_UP_ROWS = MOST_ROWS_FOR_SCIKIT_LEARN = 500_000
 
 
 def write_files(folder: Path, n_rows: int) -> None:
@@ -79,30 +73,29 @@ def fit_on_cluster(client: Client, folder: Path, target: str, depth: int | None)
 
 def compare_in_memory(folder: Path, target: str, tree: Any, elapsed: float) -> list[str]:
     frame = pd.read_parquet(folder)
-    X, y, times = frame[COLUMNS], frame[target], []
-    local, peer = (
-        getattr(library, TREES[target])(max_depth=tree.max_depth)
-        for library in (hornbeam, sklearn.tree)
-    )
-    for estimator in (local, local, peer):
-        start = time.perf_counter()
-        estimator.fit(X, y)
-        times.append(time.perf_counter() - start)
+    X, y, name = frame[COLUMNS], frame[target], TREES[target]
+    local, peer = (getattr(lib, name)(max_depth=tree.max_depth) for lib in (hornbeam, sklearn.tree))
+    in_memory, _ = best_time(partial(local.fit, X, y), 0, least=2)
     found, expected = (model_of(estimator).trees[0] for estimator in (tree, local))
-    for name in "column", "threshold", "rows", "impurity":
-        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
-    return [seconds(times[1]), f"{seconds(times[2])} ({times[2] / elapsed:.1f}x)"]
+    for array in "column", "threshold", "rows", "impurity":
+        np.testing.assert_array_equal(getattr(found, array), getattr(expected, array))
+    if len(X) > MOST_ROWS_FOR_SCIKIT_LEARN:
+        return [seconds(in_memory), ""]
+    theirs, _ = best_time(partial(peer.fit, X, y), 0)
+    return [seconds(in_memory), f"{seconds(theirs)} ({theirs / elapsed:.1f}x)"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[3_000_000, 30_000_000])
-    parser.add_argument("--compare-up-to", type=int, default=3_000_000, help="rows")
-    parser.add_argument("--memory", default="850MB", help="each worker's limit")
+    parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 3_000_000])
+    parser.add_argument("--memory", default="2GB", help="each worker's limit")
+    parser.add_argument("--large", action="store_true", help="30 million rows, 850MB a worker")
     parser.add_argument("--depth", type=int, default=8, help="0 for no limit")
     parser.add_argument("--targets", nargs="+", choices=list(TREES), default=list(TREES))
     parser.add_argument("--folder", type=Path, help="where to keep the files for another run")
     options = parser.parse_args()
+    if options.large:
+        options.rows, options.memory = [30_000_000], "850MB"
     with (
         tempfile.TemporaryDirectory() as scratch,
         LocalCluster(
@@ -110,18 +103,21 @@ def main() -> None:
             threads_per_worker=1,
             memory_limit=options.memory,
             host="127.0.0.1",
-            dashboard_address=None,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
             local_directory=scratch,
         ) as cluster,
         Client(cluster) as client,
     ):
-        folders = {n: (options.folder or Path(scratch)) / str(n) for n in (500_000, *options.rows)}
+        folders = {
+            n: (options.folder or Path(scratch)) / str(n) for n in (WARM_UP_ROWS, *options.rows)
+        }
         for n_rows, folder in folders.items():
             if not folder.exists():
                 write_files(folder, n_rows)
         for target in options.targets:  # Compile, or load, the kernels.
             with dask.config.set({"hornbeam.rows-per-worker": 200_000}):
-                fit_on_cluster(client, folders[500_000], target, 4)
+                fit_on_cluster(client, folders[WARM_UP_ROWS], target, 4)
         print_header(
             *("tree", "rows", "files", "time", f"peak of each {options.memory} worker"),
             *("passes", "moved", "hornbeam in memory", "scikit-learn in memory"),
@@ -135,8 +131,9 @@ def main() -> None:
                 )
                 row = [TREES[target], f"{n_rows:,}", size, seconds(elapsed)]
                 row += [", ".join(map(format_bytes, peaks)), f"{passes:.0f}", format_bytes(moved)]
-                is_small = n_rows <= options.compare_up_to
-                row += compare_in_memory(folder, target, tree, elapsed) if is_small else ["", ""]
+                row += (
+                    ["", ""] if options.large else compare_in_memory(folder, target, tree, elapsed)
+                )
                 print_row(row)
 
 
