@@ -13,8 +13,9 @@ from hornbeam._data.reading import read_training_table
 from hornbeam._data.table import ArrayTable, Table
 from hornbeam._data.targets import read_target
 from hornbeam._data.weights import row_weights
+from hornbeam._growth.maker import TreeMaker
+from hornbeam._growth.team import Cancelled
 from hornbeam._growth.training import Training
-from hornbeam._growth.workers import Cancelled, TreeMaker
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import predictor_of
 from hornbeam._threads import run_in_threads, thread_count
@@ -77,7 +78,7 @@ class Encoded:
             outline.n_rows = len(rows)  # A fractional limit is a share of the fold.
             training.settings = settings_of(self.tree, self.tree.splitter, outline, self.target)
         maker = TreeMaker(training, stop=stop)
-        tree = maker.grow(self.seed, self.with_class_weight(weights), n_threads=n_threads)
+        (tree,) = maker.grow([self.seed], self.with_class_weight(weights), n_threads=n_threads)
         return Model(training.schema, self.target, (tree,), training.settings.criterion)
 
     def leaves(self, model: Model) -> Positions:
