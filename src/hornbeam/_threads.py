@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
 from queue import SimpleQueue
@@ -43,6 +43,19 @@ def thread_count(n_jobs: int | None) -> int:
     return count if count > 0 else max(1, _usable_cores() + 1 + count)
 
 
+class Cancelled(BaseException):
+    """Ends an item's work when another has failed, or the caller has been interrupted."""
+
+
+_enclosing: ContextVar[tuple["Batch", ...]] = ContextVar("enclosing", default=())
+
+
+def raise_if_cancelled() -> None:
+    """Long work calls this now and then, so that no thread goes on for a result nobody awaits."""
+    if any(batch.closed or batch.errors for batch in _enclosing.get()):
+        raise Cancelled
+
+
 class Batch:
     """The items of one call, which threads claim one at a time."""
 
@@ -52,6 +65,7 @@ class Batch:
         self.errors: dict[int, BaseException] = {}
         self.unclaimed = iter(range(len(items)))
         self.context = copy_context()
+        self.context.run(_enclosing.set, (*_enclosing.get(), self))
         self.helpers = 0
         self.idle = threading.Condition()
         self.closed = False
@@ -60,7 +74,7 @@ class Batch:
         for index in self.unclaimed:
             try:
                 self.results[index] = self.function(self.items[index])
-            except Exception as error:
+            except (Exception, Cancelled) as error:
                 self.errors[index] = error
             if self.errors or self.closed:
                 return
@@ -82,7 +96,7 @@ class Batch:
     def finish(self) -> list[Any]:
         """Work, then wait only for the helpers that began: a busy pool can never block a call."""
         try:
-            self.work()
+            self.context.copy().run(self.work)
             with self.idle:
                 while self.helpers:
                     self.idle.wait(0.1)  # On Windows only a timed wait hears Ctrl-C.
@@ -91,9 +105,9 @@ class Batch:
             self.closed = True
         # The batch may still be in the queue, where it must not keep large arrays alive.
         results, errors = self.results, self.errors
-        del self.function, self.items, self.results, self.errors
+        del self.function, self.items, self.results, self.errors, self.context
         if errors:
-            raise errors[min(errors)]
+            raise errors[min(errors, key=lambda at: (isinstance(errors[at], Cancelled), at))]
         return results
 
 
@@ -141,6 +155,7 @@ def run_in_threads(
 
     Calls may nest. After an error no more items begin, and the earliest item's error is raised.
     Ctrl-C returns as soon as the caller's own item lets it, without waiting for the others.
+    Either way, the items under way end when they next call `raise_if_cancelled`.
     """
     items = list(items)
     n_helpers = min(n_threads, len(items)) - 1

@@ -74,7 +74,7 @@ def test_the_default_score_weighs_classes_as_the_fit_does():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_each_fold_has_its_own_fractions_and_balance(form, monkeypatch):
-    monkeypatch.setattr("hornbeam.model_selection._encoded.CELLS_PER_THREAD", 100)
+    monkeypatch.setattr("hornbeam.tree._parameters._CELLS_PER_THREAD", 100)
     rng = np.random.default_rng(0)
     X = rng.poisson(1.5, (200, 4)).astype(float)
     y = np.digitize(X[:, 0] + X[:, 1] + rng.normal(size=200), [2, 5])

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from hornbeam._data.weights import row_weights
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.maker import TreeMaker
-from hornbeam._growth.team import Cancelled
 from hornbeam._growth.training import Training
 from hornbeam._model.tree import Tree
 from hornbeam._threads import row_ranges, run_in_threads
@@ -56,25 +55,19 @@ def grow_trees(
     on_tree: Callable[[], object] = lambda: None,
 ) -> list[Tree]:
     """The tree of each seed. `on_tree` is called, from any thread, as each is finished."""
-    stop, own = threading.Event(), threading.local()
-    own.maker = TreeMaker(training, len(seeds), stop)
+    own = threading.local()
+    own.maker = TreeMaker(training, len(seeds))
     if not own.maker.worker.is_compiled:
         n_threads = 1
     n_rounds = -(-len(seeds) * training.table.n_rows // (_ROWS_PER_CALL * n_threads))
 
     def grow(span: tuple[int, int]) -> list[Tree]:
-        try:
-            if not hasattr(own, "maker"):
-                own.maker = TreeMaker(training, 0, stop)
-            trees = sampling.grow(own.maker, seeds[slice(*span)], max(1, n_threads // len(seeds)))
-        except Cancelled:
-            return []  # The thread that set `stop` raises the cause.
+        if not hasattr(own, "maker"):
+            own.maker = TreeMaker(training, 0)
+        trees = sampling.grow(own.maker, seeds[slice(*span)], max(1, n_threads // len(seeds)))
         for _ in trees:
             on_tree()
         return trees
 
-    try:
-        batches = run_in_threads(grow, row_ranges(len(seeds), n_rounds * n_threads), n_threads)
-        return [tree for batch in batches for tree in batch]
-    finally:
-        stop.set()
+    batches = run_in_threads(grow, row_ranges(len(seeds), n_rounds * n_threads), n_threads)
+    return [tree for batch in batches for tree in batch]

@@ -1,6 +1,5 @@
 """Grows trees on one training set, one after another, reusing its working arrays."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,14 +23,11 @@ Weights = NDArray[np.float64] | None
 class TreeMaker:
     """Rows of weight zero are left out. Only a lone tree may be given several threads."""
 
-    def __init__(
-        self, training: Training, n_trees: int = 1, stop: threading.Event | None = None
-    ) -> None:
+    def __init__(self, training: Training, n_trees: int = 1) -> None:
         self.space = Workspace(training)
         n_rows = training.table.n_rows
         depth = min(training.settings.max_depth, n_rows.bit_length() + 2)
         self.worker = Worker(self.space, n_rows, n_trees * n_rows * depth * steps_per_row(training))
-        self.stop = stop or threading.Event()
 
     def grow(
         self, seeds: Sequence[int], weights: Weights, are_counts: bool = False, n_threads: int = 1
@@ -76,4 +72,4 @@ class TreeMaker:
         roots = self.space.roots
         roots.keys, roots.sample_keys = np.array(keys, np.int64), np.array(sample_keys, np.int64)
         roots.depth, roots.n_started = depth, 0
-        return Team(self.worker, n_threads if self.worker.is_compiled else 1, self.stop).grow()
+        return Team(self.worker, n_threads if self.worker.is_compiled else 1).grow()

@@ -1,7 +1,7 @@
 """Takes runs of nodes out of a grower's buffers, and joins them into a `Tree`."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,6 @@ from hornbeam._engine.grow.output import Output
 from hornbeam._growth.training import Training
 from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
 from hornbeam._threads import run_in_threads
-
-_Lists = TypeVar("_Lists", Groups, Shares)
 
 _MOST_NODES = 1 << 14  # In one piece, so that the buffers stay in the cache.
 
@@ -135,7 +133,8 @@ def separate(joined: Tree) -> Iterator[Tree]:
         first = nodes.stop
 
 
-def _part_of(lists: _Lists, nodes: slice) -> _Lists:
+def _part_of(lists: Any, nodes: slice) -> Any:
+    """Of `Groups` or `Shares`."""
     start = lists.start[nodes.start : nodes.stop + 1]
     owned = slice(start[0], start[-1])
     return lists._make((start - start[0], lists[1][owned], lists[2][owned], *lists[3:]))

@@ -15,20 +15,16 @@ from hornbeam._engine.jit import Array
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._growth.pieces import Piece
 from hornbeam._growth.worker import Worker
-from hornbeam._threads import Batch, run_in_threads
+from hornbeam._threads import Batch, raise_if_cancelled, run_in_threads
 
 _FEW_ROWS = 100_000
-
-
-class Cancelled(Exception):
-    """Ends a thread's work when another has failed or been interrupted."""
 
 
 class Team:
     """A thread counts as idle before it has begun, so its job may fall to another."""
 
-    def __init__(self, first: Worker, n_threads: int, stop: threading.Event) -> None:
-        self.first, self.space, self.n_threads, self.stop = first, first.space, n_threads, stop
+    def __init__(self, first: Worker, n_threads: int) -> None:
+        self.first, self.space, self.n_threads = first, first.space, n_threads
         self.pieces, self.free_workers = list[Piece](), list[Worker]()
         self.jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self.lock = threading.Lock()
@@ -41,26 +37,19 @@ class Team:
             self._grow_stack(self.first)
         else:
             run_in_threads(self._serve, range(self.n_threads), self.n_threads)
-        if self.stop.is_set():
-            raise Cancelled
         return self.pieces
 
     def _serve(self, index: int) -> None:
-        try:
-            if index == 0:
-                self._do(partial(self._grow_stack, self.first))
-            elif self.first.most_rows <= _FEW_ROWS:  # Get ready while the root is searched.
-                self.free_workers.append(self._new_worker(self.first.most_rows))
-            while not self.stop.is_set():
-                with suppress(Empty):
-                    if (job := self.jobs.get(timeout=0.05)) is None:
-                        return
-                    self._do(job)
-        except Cancelled:
-            pass
-        except BaseException:
-            self.stop.set()
-            raise
+        if index == 0:
+            self._do(partial(self._grow_stack, self.first))
+        elif self.first.most_rows <= _FEW_ROWS:  # Get ready while the root is searched.
+            self.free_workers.append(self._new_worker(self.first.most_rows))
+        while True:
+            raise_if_cancelled()
+            with suppress(Empty):
+                if (job := self.jobs.get(timeout=0.05)) is None:
+                    return
+                self._do(job)
 
     def _do(self, job: Callable[[], None]) -> None:
         job()
@@ -94,8 +83,7 @@ class Team:
 
     def _grow_stack(self, worker: Worker) -> None:
         while (outcome := worker.step(self.pieces)) != DONE:
-            if self.stop.is_set():
-                raise Cancelled
+            raise_if_cancelled()
             if outcome == HAS_SPARE_NODES and self._reserve_threads(1):
                 self.jobs.put(partial(self._grow_nodes, worker.give_spare_nodes()))
             elif outcome == HAS_LARGE_NODE:

@@ -22,12 +22,11 @@ from hornbeam._growth.remote import grow_trees_remotely
 from hornbeam._growth.training import MAX_ROWS, Training
 from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
-from hornbeam._threads import thread_count
 from hornbeam.ensemble._base import NO_SEED, ForestEstimator, difference_from
 from hornbeam.ensemble._out_of_bag import out_of_bag_values
 from hornbeam.ensemble._out_of_bag_scores import out_of_bag_results
 from hornbeam.tree._base import Classifier
-from hornbeam.tree._cart import CELLS_PER_THREAD, CartTree
+from hornbeam.tree._cart import CartTree
 from hornbeam.tree._parameters import (
     RULES,
     Rule,
@@ -39,6 +38,7 @@ from hornbeam.tree._parameters import (
     is_word,
     seed_of,
     settings_of,
+    threads_for,
 )
 
 _FOREST_RULES: dict[str, Rule] = {
@@ -91,11 +91,8 @@ class CartForest(ForestEstimator):
         if len(kept) == len(seeds) and (not self.oob_score or hasattr(self, "oob_score_")):
             return self
 
-        n_cells = table.n_rows * table.n_columns
-        n_threads = min(thread_count(self.n_jobs), 1 + n_cells * len(seeds) // CELLS_PER_THREAD)
-        training = Training(
-            table, target, answers, settings, min(n_threads, 1 + n_cells // CELLS_PER_THREAD)
-        )
+        n_threads = threads_for(self.n_jobs, table, len(seeds))
+        training = Training(table, target, answers, settings, threads_for(self.n_jobs, table))
         model = Model(training.schema, target, (), settings.criterion, is_forest=True)
         if kept and (difference := difference_from(model, self._first_member())):
             raise ValueError(f"warm_start cannot add to this forest: {difference}.")

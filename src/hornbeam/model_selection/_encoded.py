@@ -1,6 +1,5 @@
 """A table that is read and encoded once, and the trees of all its folds."""
 
-import threading
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property
@@ -14,14 +13,12 @@ from hornbeam._data.table import ArrayTable, Table
 from hornbeam._data.targets import read_target
 from hornbeam._data.weights import row_weights
 from hornbeam._growth.maker import TreeMaker
-from hornbeam._growth.team import Cancelled
 from hornbeam._growth.training import Training
 from hornbeam._model.model import Model
 from hornbeam._model.predictor import predictor_of
-from hornbeam._threads import run_in_threads, thread_count
+from hornbeam._threads import run_in_threads
 from hornbeam.tree._base import Classifier
-from hornbeam.tree._cart import CELLS_PER_THREAD
-from hornbeam.tree._parameters import seed_of, settings_of
+from hornbeam.tree._parameters import seed_of_tree, settings_of, threads_for
 
 Positions = NDArray[np.intp]
 
@@ -36,10 +33,8 @@ class Encoded:
         self.target, self.answers = read_target(y, table.n_rows, isinstance(tree, Classifier))
         self.weights = row_weights(sample_weight, None, self.target, self.answers)
         settings = settings_of(tree, tree.splitter, table, self.target)
-        n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
-        self.n_threads = min(thread_count(tree.n_jobs), max(1, n_cells // CELLS_PER_THREAD))
-        is_random = settings.draws_cuts or settings.max_features < table.n_columns
-        self.seed = seed_of(tree.random_state) if is_random or tree.random_state is not None else 0
+        self.n_threads = threads_for(tree.n_jobs, table)
+        self.seed = seed_of_tree(tree.random_state, settings, table)
         self.training = Training(table, self.target, self.answers, settings, self.n_threads)
 
     def with_class_weight(self, weights: Any) -> Any:
@@ -47,28 +42,22 @@ class Encoded:
         return row_weights(weights, class_weight, self.target, self.answers)
 
     def grow_whole(self) -> Model:
-        return self._grow(None, self.n_threads, threading.Event())
+        return self._grow(None, self.n_threads)
 
     def grow_with_folds(
         self, folds: Sequence[Positions], use: Callable[[int, Model], Any]
     ) -> tuple[Model, list[Any]]:
         """The model of all rows, and `use(index, model)` for the model of each fold's rows."""
-        stop, n_each = threading.Event(), -(-self.n_threads // (1 + len(folds)))
+        n_each = -(-self.n_threads // (1 + len(folds)))
 
         def job(index: int | None) -> Any:
-            try:
-                model = self._grow(None if index is None else folds[index], n_each, stop)
-            except Cancelled:
-                return None  # The thread that set `stop` raises the cause.
+            model = self._grow(None if index is None else folds[index], n_each)
             return model if index is None else use(index, model)
 
-        try:
-            whole, *used = run_in_threads(job, [None, *range(len(folds))], self.n_threads)
-        finally:
-            stop.set()
+        whole, *used = run_in_threads(job, [None, *range(len(folds))], self.n_threads)
         return whole, used
 
-    def _grow(self, rows: Positions | None, n_threads: int, stop: threading.Event) -> Model:
+    def _grow(self, rows: Positions | None, n_threads: int) -> Model:
         training, weights = copy(self.training), self.weights
         if rows is not None:
             rows = np.arange(len(self.answers))[rows]  # A splitter may give a mask.
@@ -77,8 +66,8 @@ class Encoded:
             outline = copy(training.table)
             outline.n_rows = len(rows)  # A fractional limit is a share of the fold.
             training.settings = settings_of(self.tree, self.tree.splitter, outline, self.target)
-        maker = TreeMaker(training, stop=stop)
-        (tree,) = maker.grow([self.seed], self.with_class_weight(weights), n_threads=n_threads)
+        weights = self.with_class_weight(weights)
+        (tree,) = TreeMaker(training).grow([self.seed], weights, n_threads=n_threads)
         return Model(training.schema, self.target, (tree,), training.settings.criterion)
 
     def leaves(self, model: Model) -> Positions:

@@ -1,8 +1,8 @@
 """CART trees: binary splits, chosen exactly or drawn at random."""
 
+from copy import deepcopy
 from typing import Any, Self
 
-from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
@@ -13,13 +13,9 @@ from hornbeam._growth.maker import TreeMaker
 from hornbeam._growth.training import Training
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.pruning import pruning_path
-from hornbeam._threads import thread_count
 from hornbeam.tree._base import Classifier, Regressor, TreeEstimator
 from hornbeam.tree._manual import documented
-from hornbeam.tree._parameters import check_parameters, seed_of, settings_of
-
-CELLS_PER_THREAD = 15_000
-"""With fewer cells than this for each, threads cost more than they save."""
+from hornbeam.tree._parameters import check_parameters, seed_of_tree, settings_of, threads_for
 
 
 def keep_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
@@ -51,11 +47,8 @@ class CartTree(TreeEstimator):
         weights = row_weights(sample_weight, getattr(self, "class_weight", None), target, answers)
         settings = settings_of(self, self.splitter, table, target)
 
-        n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
-        n_threads = n_cells // CELLS_PER_THREAD
-        n_threads = min(thread_count(self.n_jobs), n_threads) if n_threads > 1 else 1
-        is_random = settings.draws_cuts or settings.max_features < table.n_columns
-        seed = seed_of(self.random_state) if is_random or self.random_state is not None else 0
+        n_threads = threads_for(self.n_jobs, table)
+        seed = seed_of_tree(self.random_state, settings, table)
         training = Training(table, target, answers, settings, n_threads)
         trees = TreeMaker(training).grow([seed], weights, n_threads=n_threads)
         self._adopt(Model(training.schema, target, tuple(trees), settings.criterion))
@@ -67,7 +60,11 @@ class CartTree(TreeEstimator):
 
         Returns `ccp_alphas`, in rising order, and the leaves' total `impurities` at each.
         """
-        unpruned = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        unpruned: Any = object.__new__(type(self))  # Far quicker than `clone`.
+        unpruned.__dict__.update(
+            vars(self), ccp_alpha=0.0, random_state=deepcopy(self.random_state)
+        )
+        unpruned.fit(X, y, sample_weight)
         alphas, impurities = pruning_path(model_of(unpruned).trees[0])
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 

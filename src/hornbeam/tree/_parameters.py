@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from hornbeam._data.schema import Target
 from hornbeam._data.table import Table
 from hornbeam._growth.settings import Settings
+from hornbeam._threads import thread_count
 
 UNLIMITED = 1 << 31
+_CELLS_PER_THREAD = 15_000  # With fewer for each, threads cost more than they save.
 
 CLASS_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
 NUMBER_CRITERIA = {
@@ -124,6 +126,18 @@ def seed_of(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int((random_state or np.random).randint(UNLIMITED - 1))
     return int(random_state)
+
+
+def seed_of_tree(random_state: Any, settings: Settings, table: Table) -> int:
+    """A tree that draws nothing is the same on every run, and leaves NumPy's generator alone."""
+    is_random = settings.draws_cuts or settings.max_features < table.n_columns
+    return seed_of(random_state) if is_random or random_state is not None else 0
+
+
+def threads_for(n_jobs: int | None, table: Table, n_trees: int = 1) -> int:
+    n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
+    useful = n_trees * n_cells // _CELLS_PER_THREAD
+    return min(thread_count(n_jobs), useful) if useful > 1 else 1
 
 
 def settings_of(estimator: Any, splitter: str, table: Table, target: Target) -> Settings:

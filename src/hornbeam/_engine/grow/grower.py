@@ -7,7 +7,7 @@ from hornbeam._engine.grow.frontier import Frontier, Pending
 from hornbeam._engine.grow.output import HEAVIER_CHILD, Output
 from hornbeam._engine.grow.partition import Partition
 from hornbeam._engine.grow.sampling import Roots
-from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
+from hornbeam._engine.jit import Array, Record, inline, kernel, large_entry, record
 from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.search.contest import NO_COLUMN, Contest
 from hornbeam._engine.search.splitter import Splitter
@@ -83,7 +83,7 @@ class Grower(Record):
     """Whether the next node is described already, and its contest open or decided."""
 
 
-@entry
+@large_entry
 def grow(grower: Grower, budget: int) -> int:
     """Grow until all is done, a buffer is full, or about `budget` rows have been visited."""
     frontier, limits, node = grower.frontier, grower.limits, grower.node

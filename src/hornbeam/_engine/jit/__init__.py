@@ -13,7 +13,7 @@ before doing arithmetic with it.
 Numba is imported only when a job is worth compiling for.
 """
 
-from hornbeam._engine.jit.entries import entry, forced_mode
+from hornbeam._engine.jit.entries import entry, forced_mode, large_entry
 from hornbeam._engine.jit.marks import inline, interpreted_as, kernel
 from hornbeam._engine.jit.records import Array, Record, Records, record
 
@@ -26,5 +26,6 @@ __all__ = [
     "inline",
     "interpreted_as",
     "kernel",
+    "large_entry",
     "record",
 ]

@@ -12,7 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -23,8 +23,29 @@ from hornbeam._engine.jit.lower_records import numba_type
 _SOURCE_ROOT = Path(__file__).parents[3]
 
 
-class _ForgivingCache(FunctionCache):
+class _ReadOnly:
+    """Where no folder is writable, as in many containers, a cache filled earlier still serves."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Locations(caching.CompileResultCacheImpl):
+    _locator_classes = (
+        *caching.CompileResultCacheImpl._locator_classes,
+        type("_Named", (_ReadOnly, caching.UserProvidedCacheLocator), {}),
+        type("_InTree", (_ReadOnly, caching.InTreeCacheLocator), {}),
+    )
+
+
+class _ForgivingCache(caching.FunctionCache):
     """A damaged file or a full disk costs a compilation and nothing more."""
+
+    _impl_class = _Locations
+
+    @property
+    def is_writable(self) -> bool:
+        return not isinstance(self._impl.locator, _ReadOnly)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -66,23 +87,23 @@ def machine_code(
     dispatcher = numba.njit(
         pipeline_class=_Compiler, nogil=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy"
     )(variant)
-    with suppress(RuntimeError):  # No cache folder is writable.
-        dispatcher._cache = _ForgivingCache(variant)
+    dispatcher._cache = _ForgivingCache(variant)
     if loaded := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
         dispatcher.add_overload(loaded)
         return loaded.entry_point
     if only_if_cached:
         return None
-    _announce()
+    _announce(dispatcher._cache.is_writable)
     declare_kernels()
     return dispatcher.compile(signature)
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("hornbeam").warning(
-        "hornbeam: compiling for this machine; later runs reuse the result."
-    )
+def _announce(is_kept: bool) -> None:
+    outlook = "later runs reuse the result"
+    if not is_kept:
+        outlook = "to keep the result, set NUMBA_CACHE_DIR to a writable folder"
+    logging.getLogger("hornbeam").warning("hornbeam: compiling for this machine; %s.", outlook)
 
 
 def _modules_of(layout: Any) -> set[str]:

@@ -1,6 +1,7 @@
 """Entry points, and the choice between interpreting a call and compiling for it."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,11 +14,15 @@ from hornbeam._engine.jit.records import Record
 
 Mode = Literal["compiled", "interpreted"]
 
-# A step takes the interpreter about a microsecond, and an entry point compiles in a few seconds.
+# A step takes the interpreter a microsecond or two, and an entry point compiles in a few seconds.
 STEP_BUDGET = 1_500_000
+# Most take far less, once the process has paid for loading Numba.
+LOADED_BUDGET = 100_000
 # Loading Numba and cached code takes half a second: too long for a script that fits one small tree.
 STEPS_BEFORE_CACHE = 150_000
 CALLS_BEFORE_CACHE = 4
+_STEPS_TO_LOAD = 10_000  # One more entry point.
+_COMPILER = "hornbeam._engine.jit.compiler"
 
 _compiling = threading.RLock()
 _forced: Mode | None = None
@@ -54,8 +59,8 @@ class Entry:
     until they have added up to about what the compiler costs.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], loaded_budget: int) -> None:
+        self.function, self._loaded_budget = function, loaded_budget
         self._compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
         self._usage: dict[tuple[Any, ...], _Usage] = {}
 
@@ -82,8 +87,11 @@ class Entry:
             usage = self._usage.setdefault(layouts, _Usage())
             usage.calls += 1
             usage.steps += steps
-            needed = _forced == "compiled" or usage.steps > STEP_BUDGET
+            is_loaded = _COMPILER in sys.modules
+            budget = self._loaded_budget if is_loaded else STEP_BUDGET
+            needed = _forced == "compiled" or usage.steps > budget
             wanted = usage.calls > CALLS_BEFORE_CACHE or usage.steps > STEPS_BEFORE_CACHE
+            wanted |= is_loaded and usage.steps > _STEPS_TO_LOAD
             if layouts not in self._compiled and (needed or (wanted and not usage.cache_tried)):
                 from hornbeam._engine.jit.compiler import machine_code
 
@@ -94,4 +102,9 @@ class Entry:
 
 
 def entry(function: Callable[..., Any]) -> Entry:
-    return Entry(function)
+    return Entry(function, LOADED_BUDGET)
+
+
+def large_entry(function: Callable[..., Any]) -> Entry:
+    """An entry point that takes the compiler many seconds."""
+    return Entry(function, STEP_BUDGET)

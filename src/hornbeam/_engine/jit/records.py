@@ -2,6 +2,8 @@
 
 import ctypes
 import inspect
+from collections.abc import Iterable
+from sys import intern
 from typing import Any, ClassVar, Generic, TypeVar, dataclass_transform, get_origin
 
 import numpy as np
@@ -12,27 +14,22 @@ Array = NDArray[Any]
 
 SCALARS: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
 
-_address_of, _view_of = ctypes.addressof, ctypes.c_char.from_buffer
+_address_of, _view_of = ctypes.addressof, (ctypes.c_char * 0).from_buffer
 
 
 class Record(ctypes.Structure):
     """Base of the classes made with `@record`. Numbers that are not given start at zero."""
 
-    links: ClassVar[dict[str, int]] = {}
-    """The fields that refer to an array or a record, and which 8-byte word holds the address."""
+    links: ClassVar[dict[str, tuple[str, str]]] = {}
+    """The fields that refer to an array or a record, and the fields of their address and length."""
     dtype: ClassVar[np.dtype[Any]]
     layout: tuple[Any, ...]
     """All that the compiled code depends on. A link can be set again, but only to the same type."""
 
     def __init__(self, **fields: Any) -> None:
-        layout: list[Any] = [type(self)]
-        if self.links:
-            words, known = _words_of(self), self.__dict__
-            for name, word in self.links.items():
-                known[name] = value = fields.pop(name)
-                layout.append(_point(words, word, value))
-        self.layout = tuple(layout)
-        super().__init__(**fields)
+        self.layout = _set_links(self, self.links, fields)
+        for name, number in fields.items():
+            setattr(self, name, number)
 
     @property
     def address(self) -> int:
@@ -59,24 +56,34 @@ class Records(Generic[Item]):
         ctypes.memmove(self[index].address, value.address, self.table.itemsize)
 
 
-def _words_of(owner: Record) -> memoryview:
-    return memoryview(owner).cast("B")[: ctypes.sizeof(owner) & ~7].cast("Q")
+def _set_links(owner: Record, names: Iterable[str], given: dict[str, Any]) -> tuple[Any, ...]:
+    """Move links from `given` to the record, writing their addresses where kernels look.
 
-
-def _point(words: memoryview, word: int, link: Any) -> Any:
-    """Write a link's address and length where kernels look, and return its layout."""
-    if isinstance(link, Record):
-        words[word] = _address_of(link)
-        return link.layout
-    array = link.table if type(link) is Records else link
-    try:
-        words[word] = _address_of(_view_of(array))  # Ten times as quick as the way below.
-    except (TypeError, ValueError):  # It is read-only or empty, if not worse.
-        if not array.flags.c_contiguous:
-            raise
-        words[word] = array.ctypes.data
-    (words[word + 1],) = array.shape
-    return link.dtype if array is link else link.item
+    Returns the layout. A small fit sets a hundred links, so this calls no Python function.
+    """
+    known, links = owner.__dict__, owner.links
+    layout: list[Any] = [type(owner)]
+    for name in names:
+        known[name] = link = given.pop(name)
+        address, length = links[name]
+        if isinstance(link, np.ndarray):
+            layout.append(link.dtype)
+        elif type(link) is Records:
+            layout.append(link.item)
+            link = link.table
+        else:
+            layout.append(link.layout)
+            setattr(owner, address, _address_of(link))
+            continue
+        try:
+            setattr(owner, address, _address_of(_view_of(link)))  # Quicker than the way below.
+        except TypeError:  # It is read-only, if not worse.
+            if not link.flags.c_contiguous:
+                raise
+            setattr(owner, address, link.ctypes.data)
+        (size,) = link.shape
+        setattr(owner, length, size)
+    return tuple(layout)
 
 
 class _Link:
@@ -86,23 +93,22 @@ class _Link:
         self.name = name
 
     def __set__(self, owner: Record, value: Any) -> None:
-        owner.__dict__[self.name] = value
-        _point(_words_of(owner), owner.links[self.name], value)
+        _set_links(owner, (self.name,), {self.name: value})
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def record(cls: type[Item]) -> type[Item]:
     """Lay out a subclass of `Record` from its annotations. Write `= 0` for an optional number."""
-    fields, links = [], []
+    fields, links = [], {}
     for name, annotation in inspect.get_annotations(cls).items():
         if annotation in SCALARS:
             fields.append((name, SCALARS[annotation]))
         elif get_origin(annotation) is not ClassVar:
             setattr(cls, name, _Link(name))
-            links.append(name)
-            fields += [(f"{name}_address", ctypes.c_void_p), (f"{name}_length", ctypes.c_int64)]
+            address, length = links[name] = intern(f"{name}_address"), intern(f"{name}_length")
+            fields += [(address, ctypes.c_void_p), (length, ctypes.c_int64)]
     cls._fields_ = fields
-    cls.links = cls.links | {name: getattr(cls, f"{name}_address").offset // 8 for name in links}
+    cls.links = cls.links | links
     if not cls.links:
         cls.dtype = np.dtype(fields, align=True)
     return cls
