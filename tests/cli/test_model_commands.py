@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import hornbeam
@@ -105,6 +106,44 @@ def test_a_point_is_not_trusted_after_training_on_decimal_commas(cli):
     assert predict(cli, "x\n2.000\n", "--decimal ,") == ["b"]
 
 
+def test_a_file_like_the_training_file_is_read_as_that_was(cli, monkeypatch):
+    fit(cli, "x;day;y\n" + "1,5;20/01/2024;a\n2.000,5;20/01/2024;b\n1,5;20/03/2024;c\n" * 3)
+    assert predict(cli, "x;day\n1.900;02/01/2024\n1;01/04/2024\n") == ["b", "c"]
+    notes = cli("predict m -", stdin="x;day\n1;01/04/2024\n").stderr
+    assert "'day' as in training, with --date-order dmy" in notes
+
+    month_first = "x;day\n" + "1;01/04/2024\n" * 100 + "1;01/20/2024\n"
+    assert set(predict(cli, month_first)) == {"a"}
+    monkeypatch.setattr(delimited, "_BLOCK_LETTERS", 100)
+    assert "needs --date-order mdy" in cli("predict m -", True, month_first).stderr
+
+
+def test_a_late_decimal_comma_does_not_leave_earlier_rows_misread(cli, monkeypatch):
+    fit(cli, "x,y\n" + "1,a\n2000,b\n" * 3)
+    monkeypatch.setattr(delimited, "_BLOCK_LETTERS", 100)
+    text = "x\tz\n" + "2.000\t1\n" * 100 + "2.000,5\t1\n"
+    assert "needs --decimal ," in cli("predict m -", True, text).stderr
+    assert set(predict(cli, text, "--decimal ,")) == {"b"}
+
+
+def test_json_holds_each_kind_of_cell(cli):
+    fit(cli, "x,y\n" + "1,a\n2,b\n" * 3)
+    columns = {
+        "x": [1, 2, None],
+        'a "name"': ["서울", None, ""],
+        "escaped": ['6" \\', "two\nlines", None],
+        "real": [1e-7, 1e22, None],
+        "flag": [True, None, False],
+        "list": [[1], [], None],
+    }
+    table = pa.table(columns | {"huge": [np.inf, np.nan, 0.5]})
+    pq.write_table(table, "new.parquet")
+    rows = json.loads(cli("predict m new.parquet --json").stdout)
+    assert {name: [row[name] for row in rows] for name in columns} == columns
+    assert [row["huge"] for row in rows] == [None, None, 0.5]
+    assert json.loads(cli("predict m - --json", stdin="x\n").stdout) == []
+
+
 def test_a_row_of_blanks_is_a_row(cli):
     fit(cli, "a,b,y\n" + "1,1,u\n2,2,v\n,,w\n" * 3)
     assert predict(cli, "a,b\n1,1\n,\n\n2,2\n,\n,\n") == ["u", "w", "v"]
@@ -113,7 +152,8 @@ def test_a_row_of_blanks_is_a_row(cli):
 
 def test_a_model_with_no_names_and_two_outputs(cli):
     hornbeam.save(hornbeam.DecisionTreeRegressor().fit([[0], [1]], [[1, 2], [3, 4]]), "m")
-    assert cli("predict m -", stdin="x\n1\n").stdout == "x,prediction_0,prediction_1\n1,3,4\n"
+    result = cli("predict m -", stdin="x\n1\n")
+    assert (result.stdout, result.stderr) == ("x,prediction_0,prediction_1\n1,3,4\n", "")
 
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "-1-2", "@cmd", "\t=A1", "{=A1}", "<r><t>x</t></r>", "a;=1"]

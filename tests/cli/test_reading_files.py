@@ -8,6 +8,7 @@ import random
 import unicodedata
 
 import openpyxl
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -75,6 +76,12 @@ def parquet(columns):
     return content.getvalue()
 
 
+def polars_parquet(columns):
+    types = {"price": pl.Decimal(8, 2), "城市": pl.Categorical, "y": pl.Enum(["b", "a", "c"])}
+    pl.DataFrame(columns).cast(types).write_parquet(content := io.BytesIO())
+    return content.getvalue()
+
+
 ROWS = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
 SAME = {
     "clean": CLEAN,
@@ -110,6 +117,7 @@ SAME = {
     "eastern dates": with_dates("2024年3月1日", "2023. 12. 25.", "2024년 1월 2일"),
     "midnight": with_dates("2024/3/1 0:00", "2023-12-25T00:00:00", "2024-01-02 12:00 AM"),
     "parquet": parquet(COLUMNS),
+    "parquet from Polars": polars_parquet(COLUMNS),
     "workbook": workbook(data=ROWS),
     "workbook with notes": workbook(
         notes=[["Read me"]], data=[[], [None, "Sales"], *([None, *row] for row in ROWS)]
@@ -172,6 +180,9 @@ def test_bad_files(load, content, message):
         (["12,34,567.5", "1'000"], [1234567.5, 1000]),
         (["5-", "+1e3"], [-5, 1000]),
         (["12.5%", "7 %"], [0.125, 0.07]),
+        (["￥6,060", "￥18,250"], [6060, 18250]),
+        (["1,462원", "2,000원", "900원"], [1462, 2000, 900]),
+        (["£1,5", "£1,234"], [1.5, 1.234]),
         (["1 kg", "2 kg", "3.5kg", "4 kg", "-5 kg"], [1, 2, 3.5, 4, -5]),
         (["007", "12"], ["007", "12"]),
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
@@ -202,6 +213,19 @@ def test_ambiguous_cells_are_not_guessed(load, cells, remedy, expected):
     with pytest.raises(UserError, match=f"'x' is ambiguous: row 2 has .*--{option}"):
         column(load, cells)
     assert column(load, cells, **remedy) == expected
+
+
+@pytest.mark.parametrize("name", ["收入", "소득"])
+def test_commas_stand_between_thousands_under_a_chinese_or_korean_name(load, name):
+    assert load(f'{name},y\n"6,060",a\n12,b\n').X[name].to_pylist() == [6060, 12]
+
+
+@pytest.mark.parametrize(
+    "ending", ["", " 00:00", "T23:59:01", " 10:00:00.25", "T00:00Z", "T09:00+09:00"]
+)
+def test_iso_dates_are_read_as_any_others(load, ending):
+    cells = [f"2024-03-01{ending}", "NA", f"1969-12-31{ending}"]
+    assert column(load, cells) == column(load, [cell.replace("-", "/") for cell in cells])
 
 
 def test_a_merged_cell_stands_for_each_of_its_rows(load):
@@ -318,7 +342,8 @@ def test_blocks_read_as_the_csv_module_does(tmp_path, monkeypatch, seed):
             gap = rng.random() < 0.02
             file.write("\n" * gap)
             line += 1 + gap + "".join(row).count("\n")
-    with open_table(str(path), FileOptions(), ["y"]) as table:
+    skipped = [numbers.pop(at) for at in (250, 100, 5) if rows.pop(at)]
+    with open_table(str(path), FileOptions(skip_row=tuple(skipped)), ["y"]) as table:
         batches = list(table.batches)
     assert [list(row.values()) for batch in batches for row in batch.table.to_pylist()] == rows
     assert [number for batch in batches for number in batch.numbers] == numbers

@@ -6,10 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from sklearn import metrics
+from sklearn.model_selection import cross_val_predict
 from support.shared import shared_file
 
 import hornbeam
+from hornbeam._cli import scoring
+from hornbeam._cli.dataset import Dataset, load_dataset
+from hornbeam._cli.options import FileOptions, TrainingOptions
 
 FIT = "fit penguins.csv --target species"
 TUNE = "tune penguins.csv --target species"
@@ -74,6 +80,49 @@ def test_the_score_is_honest_on_noise(cli, n_rows):
     summary = json.loads(cli("fit noise.csv -t y --param ccp_alpha=0 --json").stdout)
     assert summary["leaves"] > n_rows / 4
     assert 0.38 < summary["score"]["accuracy"] < 0.62
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_scores_are_those_of_scikit_learn(task):
+    rng = np.random.default_rng(0)
+    x, weights = rng.random((2, 60))
+    y = (3 * x + rng.random(60)).astype(int if task == "classification" else float)
+    data = Dataset(pa.table({"x": x}), pa.array(y), weights, "y", task, {}, 0, {})
+    kind = "Classifier" if data.is_classification else "Regressor"
+    tree = getattr(hornbeam, f"DecisionTree{kind}")(max_depth=2)
+    folds, arguments = scoring.make_folds(data, 0), {"sample_weight": weights}
+    answers = cross_val_predict(tree, x[:, None], y, cv=folds, params=arguments)
+    measures = {
+        "accuracy": metrics.accuracy_score,
+        "balanced_accuracy": metrics.balanced_accuracy_score,
+        "r2": metrics.r2_score,
+        "rmse": metrics.root_mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+    }
+    for name, score in scoring.fit_and_score(tree, data, 0)[1].model.items():
+        assert score == pytest.approx(measures[name](y, answers, **arguments))
+
+
+def test_the_rows_that_score_a_large_fit_do_not_choose_its_pruning(cli, monkeypatch):
+    monkeypatch.setattr(scoring, "_MOST_ROWS_FOR_ALL_FOLDS", 100)
+    monkeypatch.setattr(scoring, "_MOST_ROWS_PRUNED_TWICE", 100)
+    splits, fit = [], hornbeam.DecisionTreeClassifierCV.fit
+    monkeypatch.setattr(
+        hornbeam.DecisionTreeClassifierCV,
+        "fit",
+        lambda self, *rows: splits.extend(self.cv) or fit(self, *rows),
+    )
+    summary = json.loads(cli(f"{FIT} --json -o m").stdout)
+    data = load_dataset("penguins.csv", FileOptions(), TrainingOptions("species"))
+    train, test = scoring.make_folds(data, 0)[0]
+    assert [sorted(np.concatenate(split)) for split in splits] == [train.tolist()] * 5
+
+    model = hornbeam.load("m")
+    assert (model.cv, model.tree_.n_node_samples[0]) == (5, 344)
+    tree = hornbeam.DecisionTreeClassifier(ccp_alpha=model.ccp_alpha_, random_state=0)
+    answers = tree.fit(data.X.take(train), data.y.take(train)).predict(data.X.take(test))
+    expected = metrics.accuracy_score(data.y.take(test).to_pylist(), answers)
+    assert summary["score"]["accuracy"] == pytest.approx(expected)
 
 
 def test_a_column_that_gives_the_target_away(cli):

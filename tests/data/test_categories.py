@@ -196,3 +196,18 @@ def test_all_categories_refuses_measurements_unless_asked_for(lengths):
         categories(X, all_categories=True)
     assert len(categories(X, ["length"], all_categories=True)[0]) == len(X)
     assert len(categories(X.astype("category"), all_categories=True)[0]) == len(X)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%d/%m/%Y", "%Y.%m.%d %H:%M"])
+def test_dates_as_text_are_refused_even_if_they_repeat(form):
+    X = pd.DataFrame({"day": pd.date_range("2024", periods=40).strftime(form).repeat(5)})
+    with pytest.raises(ValueError, match=r"'day'.*dates as text.*to_datetime"):
+        read_training_table(X, "from_dtype")
+    assert len(read_training_table(X, ["day"]).types[0].categories) == 40
+
+
+def test_a_few_rows_of_very_many_categories():
+    cells = pd.Categorical(["7", None, "1500"] * 4, list(map(str, range(2000))))
+    table = read_training_table(pd.DataFrame({"code": cells}), "from_dtype")
+    assert table.types[0].categories == ("1500", "7")
+    assert_array_equal(table.matrix()[:3, 0], [1, np.nan, 0])

@@ -78,7 +78,7 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
     rows = _without_totals(Rows.joined(batches))
     del batches
 
-    conventions = Conventions(file_options, file.delimiter)
+    conventions = Conventions(file_options, file.delimiter, training={})
     columns, units = typed_columns(rows, roles, conventions)
     y = columns.pop(roles.target)
     has_target = ~as_mask(pc.is_null(y, nan_is_null=True))
@@ -93,11 +93,7 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
 
     task, y = choose_task(y, rows.numbers[kept], roles, options)
     left_out = leave_out(columns, roles, file.names)
-    spelling = {
-        "units": units,
-        "missing": list(file_options.missing),
-        "decimal_commas": conventions.has_decimal_commas,
-    }
+    spelling = {"units": units, "missing": list(file_options.missing), **conventions.summary()}
     return Dataset(
         pa.table(columns), y, weights, roles.target, task, left_out, n_without_target, spelling
     )

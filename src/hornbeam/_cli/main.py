@@ -12,7 +12,16 @@ import click
 
 from hornbeam import __version__
 from hornbeam._cli.console import UserError, warn
-from hornbeam._cli.options import FileOptions, TrainingOptions
+from hornbeam._cli.options import (
+    Export,
+    Extras,
+    FileOptions,
+    FitViews,
+    Output,
+    Part,
+    Search,
+    TrainingOptions,
+)
 
 # The library's advice names its parameters; here it has to name the options.
 _ADVICE = {
@@ -77,9 +86,9 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def _take(group: Any, arguments: dict[str, Any]) -> Any:
-    """Move the options that belong to one dataclass out of a command's arguments."""
-    return group(**{field.name: arguments.pop(field.name) for field in fields(group)})
+def _grouped(arguments: dict[str, Any], *groups: Any) -> list[Any]:
+    """A command's options, as an instance of each of these dataclasses."""
+    return [group(*(arguments[field.name] for field in fields(group))) for group in groups]
 
 
 def _encoding(_context: Any, _option: Any, name: str | None) -> str | None:
@@ -99,7 +108,7 @@ def _delimiter(_context: Any, _option: Any, text: str | None) -> str | None:
 
 _FROM_ONE = click.IntRange(1)
 _DATA = click.argument(
-    "path", metavar="DATA", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+    "data_path", metavar="DATA", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 _MODEL = click.argument("model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False))
 _JSON = click.option("--json", "as_json", is_flag=True, help="Write the result as JSON.")
@@ -181,12 +190,12 @@ def main() -> None:
 @click.option(
     "--param", multiple=True, metavar="NAME=VALUE", help="A parameter, such as max_depth=3."
 )
-@click.option("-o", "--output", metavar="MODEL", help="Save the model to this file.")
+@click.option("-o", "--output", "path", metavar="MODEL", help="Save the model to this file.")
 @click.option("--report", metavar="FILE.html", help="Write a page for exploring the model.")
 @_DEPTH
 @_JSON
 @_FILE_OPTIONS
-def fit(**arguments: Any) -> None:
+def fit(data_path: str, **arguments: Any) -> None:
     """Learn to predict one column of DATA from the others.
 
     Prints the tree, its score on rows that it has not seen, and the columns that matter. DATA is a
@@ -194,47 +203,49 @@ def fit(**arguments: Any) -> None:
     """
     from hornbeam._cli.commands.fit import run
 
-    run(
-        file_options=_take(FileOptions, arguments),
-        options=_take(TrainingOptions, arguments),
-        **arguments,
-    )
+    run(data_path, *_grouped(arguments, FileOptions, TrainingOptions, FitViews, Output))
 
 
 @main.command(short_help="Add a model's predictions to a table.")
 @_MODEL
 @_DATA
 @click.option(
-    "-o", "--output", metavar="FILE", help="A .csv, .tsv, .gz, .xlsx, .parquet or .json file."
+    "-o",
+    "--output",
+    "path",
+    metavar="FILE",
+    help="A .csv, .tsv, .gz, .xlsx, .parquet or .json file.",
 )
 @click.option("--proba", is_flag=True, help="Add the probability of each class.")
 @click.option("--explain", is_flag=True, help="Add the rule behind each prediction.")
 @_JSON
 @_FILE_OPTIONS
-def predict(**arguments: Any) -> None:
+def predict(model_path: str, data_path: str, **arguments: Any) -> None:
     """Write every row of DATA, in order, with the prediction of MODEL beside it.
 
     Columns are found by name, and others pass through. Without -o, CSV goes to standard output.
     """
     from hornbeam._cli.commands.predict import run
 
-    run(file_options=_take(FileOptions, arguments), **arguments)
+    run(model_path, data_path, *_grouped(arguments, FileOptions, Extras, Output))
 
 
 @main.command(short_help="Print or draw a model.")
 @_MODEL
-@click.option("-o", "--output", metavar="FILE", help="A .svg, .png, .pdf, .html or .txt file.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", help="A .svg, .png, .pdf, .html or .txt file."
+)
 @_DEPTH
 @click.option(
     "--root", type=click.IntRange(0), default=0, metavar="NODE", help="Draw from this node down."
 )
 @_TREE
 @_JSON
-def show(**arguments: Any) -> None:
+def show(model_path: str, **arguments: Any) -> None:
     """Print MODEL as text, or write it as a picture or a page."""
     from hornbeam._cli.commands import views
 
-    views.show(**arguments)
+    views.show(model_path, *_grouped(arguments, Part, Output))
 
 
 @main.command(short_help="Turn a model into rules, SQL, Python, ONNX or DOT.")
@@ -246,7 +257,9 @@ def show(**arguments: Any) -> None:
     required=True,
     help="The form to write.",
 )
-@click.option("-o", "--output", metavar="FILE", help="Write to this file, not standard output.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", help="Write to this file, not standard output."
+)
 @click.option(
     "--table", default="data", show_default=True, metavar="NAME", help="SQL: table or schema.table."
 )
@@ -260,11 +273,11 @@ def show(**arguments: Any) -> None:
 @click.option("--proba", is_flag=True, help="SQL and Python: add class probabilities.")
 @_TREE
 @_JSON
-def export(**arguments: Any) -> None:
+def export(model_path: str, **arguments: Any) -> None:
     """Write MODEL in a form that routes every row as it does, without hornbeam."""
     from hornbeam._cli.commands import views
 
-    views.export(**arguments)
+    views.export(model_path, *_grouped(arguments, Export, Output))
 
 
 @main.command(short_help="Compare parameter values by cross-validation.")
@@ -278,19 +291,15 @@ def export(**arguments: Any) -> None:
     help="Values to try: 1,5,None or 1..10 or 0..0.1:0.01.",
 )
 @click.option("--plot", metavar="FILE", help="Draw the curve to a .svg, .png or .pdf file.")
-@click.option("-o", "--output", metavar="MODEL", help="Save the best model to this file.")
+@click.option("-o", "--output", "path", metavar="MODEL", help="Save the best model to this file.")
 @click.option(
     "--folds", "n_folds", type=click.IntRange(2), default=5, metavar="N", help="By default 5."
 )
 @click.option("--scoring", metavar="NAME", help="A scikit-learn scorer; by default accuracy or r2.")
 @_JSON
 @_FILE_OPTIONS
-def tune(**arguments: Any) -> None:
+def tune(data_path: str, **arguments: Any) -> None:
     """Score every combination of the --param values on DATA, and print the table."""
     from hornbeam._cli.commands.tune import run
 
-    run(
-        file_options=_take(FileOptions, arguments),
-        options=_take(TrainingOptions, arguments),
-        **arguments,
-    )
+    run(data_path, *_grouped(arguments, FileOptions, TrainingOptions, Search, Output))

@@ -1,4 +1,4 @@
-"""What the user said about a file, and about the model to learn from it."""
+"""What the user said, in groups. Each field is filled from the option of its name."""
 
 from dataclasses import dataclass
 
@@ -30,3 +30,50 @@ class TrainingOptions:
     weight: str | None = None
     seed: int = 0
     param: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a result goes. None is standard output, or for a model, nowhere."""
+
+    path: str | None
+    as_json: bool
+
+
+@dataclass(frozen=True)
+class FitViews:
+    report: str | None
+    depth: int | None
+
+
+@dataclass(frozen=True)
+class Search:
+    n_folds: int
+    scoring: str | None
+    plot: str | None
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What `predict` adds beside each prediction."""
+
+    proba: bool
+    explain: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    """The part of a model to show."""
+
+    tree: int | None
+    root: int
+    depth: int | None
+
+
+@dataclass(frozen=True)
+class Export:
+    form: str
+    tree: int | None
+    table: str
+    dialect: str
+    proba: bool

@@ -13,6 +13,7 @@ from hornbeam._cli.console import UserError, note, quoted
 from hornbeam._extras import import_extra
 
 PICTURES = (".svg", ".png", ".pdf")
+PAGES = (".html", ".htm")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
@@ -47,7 +48,7 @@ def check_ending(path: str | None, endings: Sequence[str], option: str) -> None:
 
 def check_model_path(path: str | None) -> None:
     """A slip such as `-o data.csv` would put a model in the place of somebody's table or page."""
-    others = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".html", *PICTURES)
+    others = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", *PAGES, *PICTURES)
     if path is not None and (path == "-" or path.lower().endswith(others)):
         raise UserError(
             f"-o saves the model, so give it a name such as model.hornbeam, not {path!r}."

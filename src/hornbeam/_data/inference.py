@@ -1,6 +1,7 @@
 """The type that each training column gets, and its cells as numbers."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
@@ -25,6 +26,7 @@ MANY_NAMES = 30
 VERY_MANY_VALUES = 100
 NEARLY_ALL_DISTINCT = 0.9
 
+_DAY = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?\b|\d{4}-\d\d-\d\dT|\d\d?([-/.])\d\d?\2\d{4}\b")
 _NAME_IT = "name it in categorical_features if its values really are categories"
 
 
@@ -148,6 +150,12 @@ def _refuse_ruinous_text(column: Coded, known: list[Any]) -> None:
             f"or {_NAME_IT}."
         )
     if len(known) >= MANY_NAMES:
+        if all(isinstance(value, str) and _DAY.match(value) for value in known):
+            raise ValueError(
+                f"It holds dates as text, such as {known[0]!r}. As categories they would have no "
+                "order, and a tree would learn them by heart. Convert them (in pandas, "
+                f"pd.to_datetime(column)), or {_NAME_IT}."
+            )
         n_rows = column.counts()[[value is not None for value in column.values]].sum()
         if len(known) >= NEARLY_ALL_DISTINCT * n_rows:
             raise ValueError(

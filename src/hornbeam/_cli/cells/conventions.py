@@ -1,6 +1,8 @@
 """The decimal mark and the order of dates: what one column leaves open, another may settle."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,26 +10,36 @@ import pyarrow.compute as pc
 from hornbeam._cli.cells.dates import read_dates
 from hornbeam._cli.cells.numbers import plain_numbers, read_numbers
 from hornbeam._cli.cells.text import Reading, TextColumn
-from hornbeam._cli.console import UserError, flag, quoted
+from hornbeam._cli.console import UserError, flag, note, quoted
 from hornbeam._cli.options import FileOptions
+
+_OPTIONS = {"numbers": "--decimal", "dates": "--date-order"}
+# Where these currencies and scripts are at home, a comma stands between thousands.
+_POINT_COUNTRIES = re.compile("[¥₩£₹\u3040-\u9fff\uac00-\ud7a3]")
 
 
 class Conventions:
     """What is known about how one file writes its numbers and dates."""
 
     def __init__(
-        self, options: FileOptions, delimiter: str | None, knew_commas: bool = False
+        self, options: FileOptions, delimiter: str | None, training: Mapping[str, Any]
     ) -> None:
-        """`knew_commas` says that the training file had decimal commas."""
-        self.options = options
-        self._is_text = delimiter is not None
+        """`training` is the `summary` of the model's training file, if there is one."""
+        self.options, self._delimiter = options, delimiter
         # Files with decimal commas use semicolons; elsewhere 1.234 is what it seems.
-        self._expects_points = delimiter != ";" and not knew_commas
+        self._expects_points = delimiter != ";" and training.get("numbers") != ","
+        self._training = training if training.get("delimiter") == delimiter else {}
         self._seen: dict[str, set[str]] = {"numbers": set(), "dates": set(), "booleans": set()}
+        self._used: dict[str, str] = {}
 
-    @property
-    def has_decimal_commas(self) -> bool:
-        return "," in self._seen["numbers"]
+    def summary(self) -> dict[str, str | None]:
+        """The delimiter, and the convention for each kind of cell, where the file has just one."""
+        shown = {kind: min(seen) for kind, seen in self._seen.items() if len(seen) == 1}
+        return {
+            "delimiter": self._delimiter,
+            "numbers": self.options.decimal or shown.get("numbers"),
+            "dates": self.options.date_order or shown.get("dates"),
+        }
 
     def plain_numbers(self, column: TextColumn) -> Reading | None:
         reading = plain_numbers(column)
@@ -47,25 +59,46 @@ class Conventions:
 
     def settle(self, reading: Reading) -> pa.Array:
         """The cells of a column, or an error that asks for the option that would tell."""
-        results = reading.results
+        column, convention = reading.column, self._choose(reading)
+        if convention and self._used.setdefault(column.name, convention) != convention:
+            option = _OPTIONS[reading.kind]
+            raise UserError(
+                f"Column {quoted(column.name)} was read as with "
+                f"{flag(option, self._used[column.name])}, but from row {column.rows[0]} on it "
+                f"needs {flag(option, convention)}. Pass the one that is right."
+            )
+        return reading.results[convention]
+
+    def _choose(self, reading: Reading) -> str:
+        column, results = reading.column, reading.results
         if len(results) == 1:
-            return next(iter(results.values()))
-        column, seen = reading.column, self._seen[reading.kind]
-        if reading.kind == "numbers" and not pc.any(pc.match_substring(column.values, ",")).as_py():
-            # A workbook's own numbers arrive with a point, whatever its text cells have.
-            is_plain = not self._is_text or (self._expects_points and not seen)
-            seen = {"."} if is_plain else seen
-        if len(seen) == 1 and seen <= results.keys():
-            return results[next(iter(seen))]
+            return min(results)
+        option, shown = _OPTIONS[reading.kind], self._shown_for(reading)
+        if len(shown) == 1 and shown <= results.keys():
+            return min(shown)
+        if not shown and (known := self._training.get(reading.kind, "")) in results:
+            if column.name not in self._used:
+                note(f"Read {quoted(column.name)} as in training, with {flag(option, known)}.")
+            return known
 
         first, *others = results.values()
         row = max(pc.index(pc.not_equal(first, other), True).as_py() for other in others)
-        option = "--decimal" if reading.kind == "numbers" else "--date-order"
         choices = [f"{flag(option, key)} for {cells[row]}" for key, cells in results.items()]
         raise UserError(
             f"Column {quoted(column.name)} is ambiguous: row {column.rows[row]} has "
             f"{quoted(column.cells[row].as_py())}. Pass {' or '.join(choices)}."
         )
+
+    def _shown_for(self, reading: Reading) -> set[str]:
+        """The conventions that the rest of the file points to, for an ambiguous column."""
+        column, seen = reading.column, self._seen[reading.kind]
+        if reading.kind != "numbers":
+            return seen
+        has_commas = pc.any(pc.match_substring(column.values, ",")).as_py()
+        if self._delimiter is None and not has_commas:
+            return {"."}  # A workbook's own numbers arrive so, whatever its text cells have.
+        is_likely = not has_commas or _POINT_COUNTRIES.search(reading.unit + column.name)
+        return {"."} if is_likely and self._expects_points and not seen else seen
 
 
 def stray_error(reading: Reading, expectation: str, other_remedy: str = "") -> UserError:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from functools import partial
 
@@ -43,11 +44,13 @@ def looks_like_dates(column: TextColumn) -> bool:
 
 def read_dates(column: TextColumn, order: str | None) -> Reading:
     """Read each value with its day, month and year in every order, or in the one given."""
-    try:
-        moments = blanked(column.values, column.marks).cast(pa.timestamp("us"))
+    moments = _iso_moments(blanked(column.values, column.marks))
+    if moments is not None:
         candidates = {"": moments}
-        is_whole_days = moments.cast(pa.date32()).cast(moments.type).equals(moments)
-    except pa.ArrowInvalid:  # not all ISO 8601, which Arrow reads fifty times as fast
+        is_whole_days = not moments.type.tz and pc.floor_temporal(moments, unit="day").equals(
+            moments
+        )
+    else:
         days, since_midnight, zone = _days_and_clocks(column)
         is_whole_days = zone is None and not as_mask(pc.not_equal(since_midnight, 0)).any()
         candidates = {}
@@ -57,6 +60,15 @@ def read_dates(column: TextColumn, order: str | None) -> Reading:
     if is_whole_days:
         candidates = {each: moments.cast(pa.date32()) for each, moments in candidates.items()}
     return best_reading(column, "dates", candidates)
+
+
+def _iso_moments(values: pa.Array) -> pa.Array | None:
+    """Arrow reads ISO 8601 ten times as fast, if every value or none has a time zone."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            values[:_PROBE].cast(pa.timestamp("us", zone))  # A cast goes on after an error.
+            return values.cast(pa.timestamp("us", zone))
+    return None
 
 
 def _days_and_clocks(column: TextColumn) -> tuple[pa.Array, pa.Array, str | None]:

@@ -93,7 +93,7 @@ def _without_unit(text: pa.Array, known_unit: str) -> tuple[pa.Array, str]:
         return text, ""
     before, after = found.pop()
     # 5kg in every row is a measurement; 2, 3 and 5more are categories.
-    is_sign = before or after == known_unit or re.fullmatch(f"%|{_MONEY}", after)
+    is_sign = before or after == known_unit or re.fullmatch(f"[%元円원]|{_MONEY}", after)
     if not is_sign and (len(affixes) < _LEAST_VALUES_WITH_UNIT or ("", "") in affixes):
         return text, ""
     if after == "%":  # a bare 12 among percentages could mean either

@@ -22,8 +22,8 @@ from hornbeam._cli.descriptions import (
     model_text,
 )
 from hornbeam._cli.estimators import build_estimator, parse_settings
-from hornbeam._cli.options import FileOptions, TrainingOptions
-from hornbeam._cli.outputs import check_ending, check_model_path, check_outputs, save_model
+from hornbeam._cli.options import FileOptions, FitViews, Output, TrainingOptions
+from hornbeam._cli.outputs import PAGES, check_ending, check_model_path, check_outputs, save_model
 from hornbeam._cli.scoring import Scores, fit_and_score, giveaways
 
 _LEAST_ROWS = 4
@@ -38,17 +38,11 @@ _MEASURES = {
 
 
 def run(
-    path: str,
-    file_options: FileOptions,
-    options: TrainingOptions,
-    output: str | None,
-    report: str | None,
-    depth: int | None,
-    as_json: bool,
+    path: str, file_options: FileOptions, options: TrainingOptions, views: FitViews, output: Output
 ) -> None:
-    check_outputs([output, report], [path])
-    check_model_path(output)
-    check_ending(report, (".html", ".htm"), "--report")
+    check_outputs([output.path, views.report], [path])
+    check_model_path(output.path)
+    check_ending(views.report, PAGES, "--report")
     parameters = parse_settings(options.param)
     data = load_dataset(path, file_options, options)
     if len(data.y) < _LEAST_ROWS:
@@ -58,17 +52,21 @@ def run(
     importances = importances_of(model)
     suspects = giveaways(data, importances, options.seed)
 
-    if output is not None:
-        save_model(model, data.spelling, output)
-    if report is not None:
-        hornbeam.export_html(model, report, X=data.X, y=data.y)
-        note(f"Wrote {report}.")
-    if as_json:
+    if output.path is not None:
+        save_model(model, data.spelling, output.path)
+    if views.report is not None:
+        hornbeam.export_html(model, views.report, X=data.X, y=data.y)
+        note(f"Wrote {views.report}.")
+    if output.as_json:
         print(json_text(_summary(model, data, scores, suspects)))
     else:
         heading = f"Predicting {quoted(data.target)} from {counted(len(data.y), 'row')}"
-        parts = [model_text(model, depth, heading), _score_text(data, scores)]
+        parts = [model_text(model, views.depth, heading), _score_text(data, scores)]
         print("\n\n".join(filter(None, [*parts, columns_that_matter(importances)])), flush=True)
+    _warn_of_doubts(data, scores, suspects)
+
+
+def _warn_of_doubts(data: Dataset, scores: Scores, suspects: dict[str, float]) -> None:
     if all(
         scores.model[key] <= scores.baseline[key] for key in _HIGHER_IS_BETTER & scores.model.keys()
     ):

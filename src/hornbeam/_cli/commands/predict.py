@@ -14,36 +14,29 @@ from hornbeam._cli.console import UserError, note, progress, quoted
 from hornbeam._cli.files.opening import open_table
 from hornbeam._cli.files.rows import Rows
 from hornbeam._cli.files.writing import write_table
-from hornbeam._cli.options import FileOptions
+from hornbeam._cli.options import Extras, FileOptions, Output
 from hornbeam._cli.outputs import check_outputs, output_stream
 from hornbeam._model.model import model_of
 
 
 def run(
-    model_path: str,
-    path: str,
-    file_options: FileOptions,
-    output: str | None,
-    proba: bool,
-    explain: bool,
-    as_json: bool,
+    model_path: str, path: str, file_options: FileOptions, extras: Extras, output: Output
 ) -> None:
-    check_outputs([output], [model_path, path])
+    check_outputs([output.path], [model_path, path])
     estimator = hornbeam.load(model_path)
     model = model_of(estimator)
-    if proba and model.target.classes is None:
+    if extras.proba and model.target.classes is None:
         raise UserError("--proba needs a classifier, and this model predicts a number.")
-    if explain and model.is_forest:
+    if extras.explain and model.is_forest:
         raise UserError("--explain needs a single tree, and this model is a forest.")
-    answers = _Answers(estimator, proba, explain)
+    answers = _Answers(estimator, extras)
 
     spelling = getattr(estimator, "file_spelling_", {})
     missing = (*file_options.missing, *spelling.get("missing", ()))
     file_options = replace(file_options, missing=missing)
 
     with open_table(path, file_options, model.schema.names or ()) as file:
-        knew_commas = spelling.get("decimal_commas", False)
-        conventions = Conventions(file_options, file.delimiter, knew_commas)
+        conventions = Conventions(file_options, file.delimiter, spelling)
         columns = FittedColumns(model.schema, spelling.get("units", {}), file.names, conventions)
         names = file.names + _unused_names(answers.names(), file.names)
         batches = file.batches if file.delimiter is None else _without_empty_end(file.batches)
@@ -58,10 +51,11 @@ def run(
             if not n_rows:
                 yield pa.table([pa.array([], pa.string())] * len(names), names)
 
-        with output_stream(output) as stream:
+        with output_stream(output.path) as stream:
             # Excel shows UTF-8 rightly only after a byte-order mark, so its users get one.
-            with_bom = output is not None and not file.is_plain_utf8
-            write_table(tables(), stream, ".json" if as_json else output or "", with_bom)
+            with_bom = output.path is not None and not file.is_plain_utf8
+            name = ".json" if output.as_json else output.path or ""
+            write_table(tables(), stream, name, with_bom)
     columns.note_unseen()
 
 
@@ -70,26 +64,25 @@ class _Answers:
     """The columns that are added to the input."""
 
     estimator: Any
-    proba: bool
-    explain: bool
+    extras: Extras
 
     def names(self) -> list[str]:
         target = model_of(self.estimator).target
         outputs = target.names or range(target.n_outputs)
         endings = [f"_{output}" for output in outputs] if target.n_outputs > 1 else [""]
         names = [f"prediction{ending}" for ending in endings]
-        if self.proba:
+        if self.extras.proba:
             for ending, classes in zip(endings, target.classes or (), strict=True):
                 names += [f"proba{ending}_{label}" for label in classes.tolist()]
-        return names + ["explanation"] * self.explain
+        return names + ["explanation"] * self.extras.explain
 
     def of(self, X: pa.Table) -> list[pa.Array]:
         estimator = self.estimator
         columns = list(estimator.predict(X).reshape(len(X), -1).T)
-        if self.proba:
+        if self.extras.proba:
             shares = estimator.predict_proba(X)
             columns += list((np.hstack(shares) if isinstance(shares, list) else shares).T)
-        if self.explain:
+        if self.extras.explain:
             from hornbeam._export.explain import explain_rows
 
             columns.append(list(explain_rows(estimator, X)))

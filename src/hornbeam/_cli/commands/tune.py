@@ -10,7 +10,7 @@ import hornbeam
 from hornbeam._cli.console import UserError, aligned, flag, json_text, note
 from hornbeam._cli.dataset import load_dataset
 from hornbeam._cli.estimators import build_estimator, check_names, parse_grid
-from hornbeam._cli.options import FileOptions, TrainingOptions
+from hornbeam._cli.options import FileOptions, Output, Search, TrainingOptions
 from hornbeam._cli.outputs import (
     check_model_path,
     check_outputs,
@@ -22,31 +22,24 @@ from hornbeam._cli.scoring import make_folds
 
 
 def run(
-    path: str,
-    file_options: FileOptions,
-    options: TrainingOptions,
-    output: str | None,
-    plot: str | None,
-    n_folds: int,
-    scoring: str | None,
-    as_json: bool,
+    path: str, file_options: FileOptions, options: TrainingOptions, asked: Search, output: Output
 ) -> None:
-    check_outputs([output, plot], [path])
-    check_model_path(output)
-    check_plot_path(plot)
+    check_outputs([output.path, asked.plot], [path])
+    check_model_path(output.path)
+    check_plot_path(asked.plot)
     settings = parse_grid(options.param)
     grid = {name: values for name, values in settings.items() if len(values) > 1}
     fixed = {name: values[0] for name, values in settings.items() if name not in grid}
     if not grid:
         raise UserError("Give some values to compare, such as --param max_depth=1..10.")
-    if plot is not None and len(grid) > 2:
+    if asked.plot is not None and len(grid) > 2:
         raise UserError(f"--plot draws one or two parameters, and {len(grid)} have several values.")
 
     data = load_dataset(path, file_options, options)
     estimator = build_estimator(options, data.is_classification, fixed, self_pruning=False)
     check_names(grid, estimator)
-    scoring = scoring or ("accuracy" if data.is_classification else "r2")
-    folds = make_folds(data, options.seed, n_folds)
+    scoring = asked.scoring or ("accuracy" if data.is_classification else "r2")
+    folds = make_folds(data, options.seed, asked.n_folds)
     search = hornbeam.GridSearchCV(
         estimator,
         grid,
@@ -59,24 +52,15 @@ def run(
     y = np.array(data.labels)[data.truth] if data.is_classification else data.truth
     search.fit(data.X, y, **data.fit_arguments)
 
-    if output is not None:
-        save_model(search.best_estimator_, data.spelling, output)
-    if plot is not None:
-        _draw(search, plot)
+    if output.path is not None:
+        save_model(search.best_estimator_, data.spelling, output.path)
+    if asked.plot is not None:
+        _draw(search, asked.plot)
     results = _results(search, len(folds))
-    if as_json:
+    if output.as_json:
         best = results[search.best_index_]
-        print(
-            json_text(
-                {
-                    "task": data.task,
-                    "scoring": scoring,
-                    "folds": len(folds),
-                    "best": best,
-                    "results": results,
-                }
-            )
-        )
+        summary = {"task": data.task, "scoring": scoring, "folds": len(folds), "best": best}
+        print(json_text(summary | {"results": results}))
     else:
         print(_table(results, int(search.best_index_), scoring, len(folds)), flush=True)
         note("The best of many scores is a little optimistic: it took part in the choice.")

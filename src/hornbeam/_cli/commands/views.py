@@ -11,73 +11,63 @@ from hornbeam._cli.descriptions import (
     importances_of,
     model_text,
 )
-from hornbeam._cli.outputs import PICTURES, check_ending, check_outputs, output_stream
+from hornbeam._cli.options import Export, Output, Part
+from hornbeam._cli.outputs import PAGES, PICTURES, check_ending, check_outputs, output_stream
 from hornbeam._model.model import model_of
 
-_PAGES = (".html", ".htm")
 
-
-def show(
-    model_path: str,
-    output: str | None,
-    tree: int | None,
-    depth: int | None,
-    root: int,
-    as_json: bool,
-) -> None:
-    check_outputs([output], [model_path])
-    if not as_json:
-        check_ending(output, (*PICTURES, *_PAGES, ".txt"), "show")
-    is_picture = not as_json and output is not None and output.lower().endswith(PICTURES)
-    if root and not is_picture:
+def show(model_path: str, part: Part, output: Output) -> None:
+    check_outputs([output.path], [model_path])
+    path = "" if output.as_json else output.path or ""
+    check_ending(path or None, (*PICTURES, *PAGES, ".txt"), "show")
+    is_picture = path.lower().endswith(PICTURES)
+    if part.root and not is_picture:
         raise UserError("--root is for pictures: add -o FILE.svg.")
-    model = _load(model_path, tree, needs_tree=is_picture)
-    if as_json:
-        _write(json_text(describe_model(model)), output)
-    elif output is not None and is_picture:
-        hornbeam.draw(model, root=root, max_depth=depth).save(output)
-        note(f"Wrote {output}.")
-    elif output is not None and output.lower().endswith(_PAGES):
-        hornbeam.export_html(model, output)
-        note(f"Wrote {output}.")
+    model = _load(model_path, part.tree, needs_tree=is_picture)
+    if output.as_json:
+        _write(json_text(describe_model(model)), output.path)
+    elif is_picture:
+        hornbeam.draw(model, root=part.root, max_depth=part.depth).save(path)
+        note(f"Wrote {path}.")
+    elif path.lower().endswith(PAGES):
+        hornbeam.export_html(model, path)
+        note(f"Wrote {path}.")
     else:
         if model_of(model).is_forest:
             note("--tree N shows one of the trees, counting from 0.")
-        parts = [model_text(model, depth, "Model"), columns_that_matter(importances_of(model))]
-        _write("\n\n".join(filter(None, parts)), output)
+        parts = [model_text(model, part.depth, "Model"), columns_that_matter(importances_of(model))]
+        _write("\n\n".join(filter(None, parts)), output.path)
 
 
-def export(
-    model_path: str,
-    form: str,
-    output: str | None,
-    tree: int | None,
-    table: str,
-    dialect: str,
-    proba: bool,
-    as_json: bool,
-) -> None:
-    check_outputs([output], [model_path])
-    if proba and form not in ("sql", "python"):
+def export(model_path: str, asked: Export, output: Output) -> None:
+    check_outputs([output.path], [model_path])
+    if asked.proba and asked.form not in ("sql", "python"):
         raise UserError("--proba is for --to sql and --to python.")
-    model = _load(model_path, tree, needs_tree=form in ("rules", "dot"))
-    if form == "onnx":
-        if as_json or (output is None and sys.stdout.isatty()):
+    model = _load(model_path, asked.tree, needs_tree=asked.form in ("rules", "dot"))
+    if asked.form == "onnx":
+        if output.as_json or (output.path is None and sys.stdout.isatty()):
             raise UserError("ONNX is not text. Write it with -o FILE.onnx, and without --json.")
         content = hornbeam.export_onnx(model).SerializeToString()
-        with output_stream(output) as stream:
+        with output_stream(output.path) as stream:
             stream.write(content)
-    elif form == "rules":
+    elif asked.form == "rules":
         rules = hornbeam.export_rules(model)
-        _write(json_text(rules.to_frame("pyarrow").to_pylist()) if as_json else str(rules), output)
+        text = json_text(rules.to_frame("pyarrow").to_pylist()) if output.as_json else str(rules)
+        _write(text, output.path)
     else:
-        if form == "sql":
-            text = hornbeam.export_sql(model, tuple(table.split(".")), dialect=dialect, proba=proba)
-        elif form == "python":
-            text = hornbeam.export_python(model, proba=proba)
-        else:
-            text = cast(str, hornbeam.export_graphviz(model, filled=True, rounded=True))
-        _write(json_text({"format": form, "text": text}) if as_json else text, output)
+        text = _source_text(model, asked)
+        if output.as_json:
+            text = json_text({"format": asked.form, "text": text})
+        _write(text, output.path)
+
+
+def _source_text(model: Any, asked: Export) -> str:
+    if asked.form == "sql":
+        table = tuple(asked.table.split("."))
+        return hornbeam.export_sql(model, table, dialect=asked.dialect, proba=asked.proba)
+    if asked.form == "python":
+        return hornbeam.export_python(model, proba=asked.proba)
+    return cast(str, hornbeam.export_graphviz(model, filled=True, rounded=True))
 
 
 def _load(path: str, tree: int | None, needs_tree: bool) -> Any:

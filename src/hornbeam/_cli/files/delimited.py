@@ -102,7 +102,12 @@ class _Reader:
         return [padded.sub(r"\1", line) for line in lines]
 
     def batches(self, first: Iterable[Record], names: list[str]) -> Iterator[Rows]:
-        yield self._gather(first, names)
+        """The first is more than the opening rows, so that it can show how cells are written."""
+        opening, blocks = self._gather(first, names), self._blocks(names)
+        yield Rows.joined([opening, *islice(blocks, 1)])
+        yield from blocks
+
+    def _blocks(self, names: list[str]) -> Iterator[Rows]:
         size = _BLOCK_LETTERS * (1 + len(names) // _BLOCK_COLUMNS)
         while block := self.text.read(size) + self.text.readline():
             rows = self._quickly(block, names)

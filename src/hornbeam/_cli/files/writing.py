@@ -13,11 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hornbeam._cli.console import UserError, json_text
+from hornbeam._cli.files.rows import is_text
 from hornbeam._threads import run_in_threads, thread_count
 
 # A sign starts a formula, unless it stands alone or before a number.
 _FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
 _HARMLESS = r"^\s*[-+]([\d.,' \xa0]*\d[.,]?([eE][-+]?\d+)?%?|inf|-*)\s*$"
+_ESCAPED_IN_JSON = r'["\\\x00-\x1f]'
 # What a workbook can hold as a number and still show as it was typed.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 1_048_576, 16_384, 32_767
@@ -48,13 +50,13 @@ def _write_delimited(tables: Iterable[pa.Table], stream: Any, delimiter: str) ->
             stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
         if len(table):
             cells = run_in_threads(as_cells, table.columns, thread_count(None))
-            lines = pc.binary_join_element_wise(*cells, delimiter)
-            stream.write(
-                pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[
-                    0
-                ].as_buffer()
-            )
+            stream.write(_joined(pc.binary_join_element_wise(*cells, delimiter), "\n"))
             stream.write(b"\n")
+
+
+def _joined(lines: pa.Array, separator: str) -> pa.Buffer:
+    whole = pa.ListArray.from_arrays([0, len(lines)], lines)
+    return pc.binary_join(whole, separator)[0].as_buffer()
 
 
 def _csv_cells(column: pa.ChunkedArray, delimiter: str) -> pa.Array:
@@ -93,14 +95,24 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 
 def _write_json(tables: Iterable[pa.Table], stream: Any) -> None:
-    separator = "\n"
     stream.write(b"[")
-    for table in tables:
-        if len(table):
-            rows = ",\n".join(json_text(row, indent=None) for row in table.to_pylist())
-            stream.write((separator + rows).encode())
-            separator = ",\n"
+    for number, table in enumerate(filter(len, tables)):
+        members = [
+            pc.binary_join_element_wise(json_text(name), _json_cells(column.combine_chunks()), ": ")
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        ]
+        stream.write(b",\n{" if number else b"\n{")
+        stream.write(_joined(pc.binary_join_element_wise(*members, ", "), "},\n{"))
+        stream.write(b"}")
     stream.write(b"\n]\n")
+
+
+def _json_cells(column: pa.Array) -> pa.Array:
+    if column.type in (pa.float64(), pa.int64()):
+        return pc.if_else(pc.is_finite(column), _as_text(column), "null").fill_null("null")
+    if is_text(column.type) and not pc.match_substring_regex(column, _ESCAPED_IN_JSON).true_count:
+        return pc.binary_join_element_wise('"', _as_text(column), '"', "").fill_null("null")
+    return pa.array([json_text(cell, indent=None) for cell in column.to_pylist()])
 
 
 def _write_parquet(tables: Iterable[pa.Table], stream: Any) -> None:
