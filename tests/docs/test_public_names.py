@@ -1,6 +1,7 @@
 """Editors, type checkers and `help()` must know every public name."""
 
 import ast
+import doctest
 import inspect
 import re
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import hornbeam
@@ -15,11 +17,7 @@ import hornbeam
 PARAMETERS_PAGE = Path(__file__).parents[2] / "docs" / "parameters.md"
 PUBLIC = {name: getattr(hornbeam, name) for name in hornbeam.__all__}
 SELF_EVIDENT = {"X", "y", "estimator", "model", "path"}
-BORROWS_FROM = {
-    "DecisionTreeClassifierCV": "DecisionTreeClassifier",
-    "DecisionTreeRegressorCV": "DecisionTreeRegressor",
-    "plot_tree": "export_graphviz",
-}
+BORROWS_FROM = {"plot_tree": "export_graphviz"}
 
 
 def test_the_stub_lists_the_names_that_load_lazily():
@@ -42,6 +40,17 @@ def test_the_names_of_a_package_are_also_at_the_top(module):
 
 def test_a_package_is_an_attribute_before_anything_has_imported_it():
     script = "import hornbeam as hb; hb.tree.C45Classifier, hb.ensemble, hb.model_selection"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_help_and_a_star_import_need_no_optional_library():
+    script = """
+import pydoc, sys
+sys.modules.update(dict.fromkeys(["dask", "matplotlib", "onnx", "pandas", "polars"]))
+import hornbeam
+from hornbeam import *
+assert "export_onnx(model" in pydoc.plain(pydoc.render_doc(hornbeam))
+"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
@@ -77,3 +86,18 @@ def test_help_describes_every_method(name):
 def test_the_manual_has_every_parameter(name):
     in_code = re.findall(r"`([^`\n]+)`", PARAMETERS_PAGE.read_text(encoding="utf-8"))
     assert not unmentioned(PUBLIC[name], " ".join(in_code))
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if re.search("Classifier|Regr", name)])
+def test_help_lists_attributes_that_a_fit_sets(name):
+    options = {"oob_score": True, "bootstrap": True} if hasattr(PUBLIC[name], "estimators_") else {}
+    model = PUBLIC[name](**options).fit(pd.DataFrame({"a": [0, 1] * 10}), [0, 1] * 10)
+    listed = re.findall(r"\b\w+_(?=[ ,]|$)", model.__doc__.partition("\nAttributes\n")[2], re.M)
+    assert listed
+    assert [attribute for attribute in listed if not hasattr(model, attribute)] == []
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in PUBLIC[name].__doc__])
+def test_the_examples_in_help_print_what_they_show(name):
+    examples = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {**PUBLIC}, name, name, 0)
+    assert not doctest.DocTestRunner().run(examples).failed

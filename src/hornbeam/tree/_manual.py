@@ -1,7 +1,9 @@
-"""The words for each parameter, written once and shown in the `help()` of every class."""
+"""The words for each parameter and attribute, written once for the `help()` of every class."""
 
 import inspect
 from typing import TypeVar
+
+from sklearn.base import ClassifierMixin
 
 Estimator = TypeVar("Estimator", bound=type)
 
@@ -52,12 +54,34 @@ _PARAMETERS = {
     "    False is J48's `-S`.",
 }
 
+_OF_CLASSIFIERS = {"classes_": "The labels, sorted: the columns of `predict_proba`."}
+_OF_TREES = {
+    "nodes_": "The nodes as objects, in preorder, with their conditions and predictions.",
+    "tree_": "The same as scikit-learn's arrays, read-only.",
+}
+_OF_FORESTS = {
+    "estimators_": "The trees. Every view and export takes each of them.",
+    "oob_score_": "With `oob_score`, the score on the rows that each tree did not draw.",
+}
+_OF_ALL = {
+    "feature_importances_": "Each column's share of the fall in impurity.",
+    "n_features_in_, feature_names_in_": "The number of columns, and their names if they had any.",
+    "is_categorical_": "Which columns were read as categories, or None if none was.",
+}
+
 
 def documented(cls: Estimator) -> Estimator:
-    """Add the constructor's parameters to a class's docstring, before any attributes."""
-    opening, *rest = inspect.cleandoc(cls.__doc__ or "").partition("\n\nAttributes\n")
+    """Add the parameters to a class's docstring, and the usual attributes unless it has its own."""
+    opening, heading, rest = inspect.cleandoc(cls.__doc__ or "").partition("\n\nAttributes\n")
     lines = [opening, "", "Parameters", "----------"]
     for name, parameter in inspect.signature(cls).parameters.items():
         lines += [f"{name} : default={parameter.default!r}", f"    {_PARAMETERS[name]}"]
-    cls.__doc__ = "\n".join(lines) + "".join(rest)
+    cls.__doc__ = "\n".join(lines) + (heading + rest or _usual_attributes(cls))
     return cls
+
+
+def _usual_attributes(cls: type) -> str:
+    attributes = _OF_CLASSIFIERS if issubclass(cls, ClassifierMixin) else {}
+    attributes = attributes | (_OF_TREES if hasattr(cls, "nodes_") else _OF_FORESTS) | _OF_ALL
+    entries = "".join(f"\n{name}\n    {words}" for name, words in attributes.items())
+    return "\n\nAttributes\n----------" + entries
