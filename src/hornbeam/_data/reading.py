@@ -25,7 +25,7 @@ MOST_ROWS = 2**31 - 1
 # Up to this many rows, reading cell by cell is quicker than setting up each column.
 _FEW_ROWS = 8
 _MOST_CELLS_MADE_DENSE = 10**8
-_ROUNDING = (
+ROUNDING_ADVICE = (
     "Integers are exact up to 2**53 and times to a microsecond. Subtract an offset, "
     "or name the column in categorical_features if it holds codes."
 )
@@ -34,38 +34,31 @@ _COLUMN_ERRORS = (ValueError, TypeError, OverflowError)
 
 def read_training_table(X: Any, categorical_features: Any, all_categories: bool = False) -> Table:
     """Give each column of `X` a type. With `all_categories`, each is an unordered category."""
-    sparse, names = _open_sparse(X)
-    if sparse is not None and all_categories:
-        sparse, X = None, _made_dense(X) if sparse is X else X
-    if sparse is None:
-        source = open_source(X)
-        shape, names = source.shape, source.names
-    else:
-        shape = sparse.shape
-    _check_shape(shape)
-
-    policy: Policy = "never" if categorical_features is None else "from_dtype"
-    named: frozenset[int] = frozenset()
-    if categorical_features is not None and not _is_from_dtype(categorical_features):
-        policy, named = "text_only", named_columns(categorical_features, names, shape[1])
-
+    if all_categories:
+        X = _made_dense(X) if issparse(X) else X
+    elif (sparse := _sparse_cells(X)) is not None:
+        return _sparse_training_table(sparse, _sparse_names(X), categorical_features)
+    source = open_source(X)
+    _check_shape(source.shape)
+    policy, named = read_policy(categorical_features, source.names, source.shape[1])
     if all_categories:
         return _infer_columns(source, "always", named)
-    if sparse is not None:
-        if named:
-            raise ValueError(
-                f"{column_label(names, min(named))} is in categorical_features, but X is sparse, "
-                "and every column of a sparse table is a number. Pass a dense table, or one-hot "
-                "encode the column."
-            )
-        if sparse.format in ("csr", "csc", "coo") and may_round(sparse.data):
-            warnings.warn(f"X holds numbers that float64 may round. {_ROUNDING}", stacklevel=3)
-        return SparseTable(canonical(sparse, "csc"), names, {})
     numbers = None if named else source.numbers(training=True)
     if numbers is None or may_round(numbers):
         return _infer_columns(source, policy, named)
-    types = dict.fromkeys(range(shape[1]), BOOLEAN) if numbers.dtype.kind == "b" else {}
-    return ArrayTable(numbers, names, types)
+    types = dict.fromkeys(range(source.shape[1]), BOOLEAN) if numbers.dtype.kind == "b" else {}
+    return ArrayTable(numbers, source.names, types)
+
+
+def read_policy(
+    categorical_features: Any, names: Names, n_columns: int
+) -> tuple[Policy, frozenset[int]]:
+    """The columns that `categorical_features` names, after the policy for all the others."""
+    if categorical_features is None:
+        return "never", frozenset()
+    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
+        return "from_dtype", frozenset()
+    return "text_only", named_columns(categorical_features, names, n_columns)
 
 
 def read_table(X: Any, schema: Schema, estimator_name: str) -> Table:
@@ -76,11 +69,10 @@ def read_table(X: Any, schema: Schema, estimator_name: str) -> Table:
         if is_fit and schema.names is None:
             return table
 
-    sparse, names = _open_sparse(X)
     is_numeric = all(kind.kind in NUMERIC_KINDS for kind in schema.types.values())
-    if sparse is not None and is_numeric:
+    if is_numeric and (sparse := _sparse_cells(X)) is not None:
         _check_shape(sparse.shape)
-        check_same_columns(names, sparse.shape[1], schema, estimator_name)
+        check_same_columns(_sparse_names(X), sparse.shape[1], schema, estimator_name)
         return SparseTable(canonical(sparse, "csr"), schema.names, schema.types)
 
     source = open_source(_made_dense(X) if issparse(X) else X)
@@ -94,17 +86,28 @@ def read_table(X: Any, schema: Schema, estimator_name: str) -> Table:
     return _match_columns(source, schema)
 
 
-def _is_from_dtype(categorical_features: Any) -> bool:
-    return isinstance(categorical_features, str) and categorical_features == "from_dtype"
-
-
-def _open_sparse(X: Any) -> tuple[Any, Names]:
+def _sparse_cells(X: Any) -> Any:
+    """A SciPy matrix, if `X` is one or is a frame that holds one."""
     if isinstance(X, np.ndarray):
-        return None, None
-    if issparse(X):
-        return X, None
-    cells = sparse_frame_cells(X)
-    return cells, None if cells is None else checked_names(X.columns.tolist())
+        return None
+    return X if issparse(X) else sparse_frame_cells(X)
+
+
+def _sparse_names(X: Any) -> Names:
+    return None if issparse(X) else checked_names(X.columns.tolist())
+
+
+def _sparse_training_table(sparse: Any, names: Names, categorical_features: Any) -> Table:
+    _check_shape(sparse.shape)
+    if named := read_policy(categorical_features, names, sparse.shape[1])[1]:
+        raise ValueError(
+            f"{column_label(names, min(named))} is in categorical_features, but X is sparse, "
+            "and every column of a sparse table is a number. Pass a dense table, or one-hot "
+            "encode the column."
+        )
+    if sparse.format in ("csr", "csc", "coo") and may_round(sparse.data):
+        warnings.warn(f"X holds numbers that float64 may round. {ROUNDING_ADVICE}", stacklevel=4)
+    return SparseTable(canonical(sparse, "csc"), names, {})
 
 
 def _made_dense(sparse: Any) -> NDArray[Any]:
@@ -154,7 +157,7 @@ def _infer_columns(source: Source, policy: Policy, named: frozenset[int]) -> Tab
                 types[position] = kind
             if kind.kind != "category" and loses_values(column, cells):
                 label = column_label(source.names, position)
-                message = f"{label} of X has distinct values that round to one. {_ROUNDING}"
+                message = f"{label} of X has distinct values that round to one. {ROUNDING_ADVICE}"
                 warnings.warn(message, stacklevel=4)
             columns.append(cells)
     except _COLUMN_ERRORS as error:

@@ -97,12 +97,10 @@ class ArrayTable(Table):
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
         array = self._array
-        if (
-            array.flags.c_contiguous
-        ):  # `take` overlaps its cache misses; indexing by pairs does not.
-            return array.take(rows * np.intp(self.n_columns) + columns).astype(
-                np.float64, copy=False
-            )
+        if array.flags.c_contiguous:
+            # `take` overlaps its cache misses; indexing by pairs does not.
+            cells = array.take(rows * np.intp(self.n_columns) + columns)
+            return cells.astype(np.float64, copy=False)
         return array[rows, columns].astype(np.float64, copy=False)
 
     def count_blanks(self) -> NDArray[np.int64]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hornbeam._data.columns import Coded, Column, Measures
 from hornbeam._data.inference import Policy, infer, loses_values, may_round
 from hornbeam._data.names import column_label
-from hornbeam._data.reading import _ROUNDING as ROUNDING_ADVICE
+from hornbeam._data.reading import ROUNDING_ADVICE
 from hornbeam._data.schema import NUMBER, ColumnType, Target
 from hornbeam._data.sources import open_source
 from hornbeam._data.table import Names
