@@ -47,7 +47,7 @@ with forced_mode("compiled"):
         "hb.RandomForestClassifier(4, bootstrap=False, n_jobs=2)",
         "hb.C45Classifier(n_jobs=2)",
         "hb.DecisionTreeClassifierCV(n_jobs=2)",
-        "hb.GridSearchCV(hb.DecisionTreeClassifier(), {'ccp_alpha': [0, 0.1]})",
+        "hb.GridSearchCV(hb.DecisionTreeClassifier(), {'ccp_alpha': [0, 0.1]}, n_jobs=2)",
     ],
     ids=lambda model: model[3:].partition("(")[0],
 )

@@ -16,7 +16,7 @@ from sklearn import config_context, get_config
 
 from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._model.model import model_of
-from hornbeam._threads import run_in_threads, thread_count
+from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
 from hornbeam.model_selection._families import (
     FORESTS,
     Family,
@@ -198,6 +198,7 @@ def _score_family(
     wanted = [trial.scores[side, key] for side in plan.sides for key in plan.scorers]
     for member, (size, settings) in enumerate(zip(sizes, family.settings, strict=True)):
         if any(member not in found for found in wanted):
+            raise_if_cancelled()
             model, fitted = model_at(model_of(last), size), copy(last)
             vars(fitted).update(settings)
             fitted._adopt(model)
@@ -232,6 +233,7 @@ def _score_in_batches(
         members[size].append(member)
     with_shares = any(metric.needs_shares for metric in metrics.values())
     for reading in read_off(model, leaves.reshape(rows.count, -1), sizes, truth, with_shares):
+        raise_if_cancelled()
         places = [(m, at) for at, size in enumerate(reading.sizes) for m in members[size]]
         which, rows_of_batch = np.array(places).T
         trial.n_leaves[which] = reading.n_leaves[rows_of_batch]

@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 
 from hornbeam._data.reading import read_training_table
 from hornbeam._data.schema import Target
-from hornbeam._data.table import Table
 from hornbeam._data.targets import open_vectors, read_target
 from hornbeam._data.weights import row_weights
 from hornbeam._growth.multiway.candidates import CandidateSplit, list_candidates
@@ -18,10 +17,8 @@ from hornbeam._growth.multiway.encoding import encode
 from hornbeam._growth.multiway.fitting import Settings, fit_tree
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import nodes_of
-from hornbeam._threads import thread_count
 from hornbeam.tree._base import Classifier, TreeEstimator
-
-_CELLS_PER_THREAD = 10_000
+from hornbeam.tree._parameters import threads_for
 
 
 class MultiwayClassifier(Classifier, TreeEstimator):
@@ -57,7 +54,7 @@ class MultiwayClassifier(Classifier, TreeEstimator):
                 "Scale the weights so that they add up to the number of rows.",
                 stacklevel=2,
             )
-        n_threads = self._threads_for(table)
+        n_threads = threads_for(self.n_jobs, table)
         encoding = encode(table, labels, weights, settings.is_c45, n_threads)
         tree = fit_tree(encoding, settings, target.width, n_threads)
         schema = table.schema(encoding.blanks)
@@ -88,17 +85,13 @@ class MultiwayClassifier(Classifier, TreeEstimator):
         node = nodes[node].id
         predictor, table = self._prepare(X)
         _, labels, weights = self._read_classes(y, sample_weight, table.n_rows)
-        encoding = encode(table, labels, weights, settings.is_c45, self._threads_for(table))
+        encoding = encode(table, labels, weights, settings.is_c45, threads_for(self.n_jobs, table))
         shares = np.ones(len(encoding.kept))
         if node:
             shares = predictor.paths(table, self.n_jobs)[:, [node]].toarray()[encoding.kept, 0]
         if not shares.any():
             raise ValueError(f"No row of X reaches node {node}, so it has no candidate splits.")
         return list_candidates(encoding, settings, shares, nodes)
-
-    def _threads_for(self, table: Table) -> int:
-        most = table.n_rows * table.n_columns // _CELLS_PER_THREAD
-        return min(thread_count(self.n_jobs), most) if most > 1 else 1
 
     def _read_classes(
         self, y: Any, sample_weight: Any, n_rows: int

@@ -1,6 +1,6 @@
 """Grows a draft depth first, and collapses C4.5's splits that put no training error right."""
 
-from hornbeam._engine.jit import Record, entry, kernel, record
+from hornbeam._engine.jit import Record, kernel, large_entry, record
 from hornbeam._engine.multiway.choice import Rules
 from hornbeam._engine.multiway.draft import NONE, new_draft
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, STEPS_PER_CELL, STRETCH, run
@@ -62,7 +62,7 @@ class Grower(Record):
         self.walk.leave(visit)
 
 
-@entry
+@large_entry
 def _advance(grower: Grower, work_allowed: int) -> int:
     walk, search, work = grower.walk, grower.search, 0
     while walk.n_visits > 0:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from hornbeam._engine.jit import Record
 from hornbeam._engine.jit.entries import Entry
+from hornbeam._threads import raise_if_cancelled
 
 # Why a kernel returned. It may have reasons of its own, numbered from `FULL + 1`.
 DONE, PAUSED, FULL = range(3)
@@ -32,6 +33,7 @@ def run(
         reason = function(job, allowed)
         if reason == DONE:
             return
+        raise_if_cancelled()
         if reason == PAUSED:
             function = advance.choose(job, STRETCH, steps=STEPS_PER_CELL * allowed)
         elif helps:

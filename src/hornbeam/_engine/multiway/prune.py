@@ -8,7 +8,7 @@ That child's complete rows would end where they are already, so their tallies st
 import math
 from statistics import NormalDist
 
-from hornbeam._engine.jit import Array, Record, entry, inline, kernel, record
+from hornbeam._engine.jit import Array, Record, inline, kernel, large_entry, record
 from hornbeam._engine.jit.lanes import maximum, minimum
 from hornbeam._engine.multiway.draft import NONE, Node
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, run
@@ -149,7 +149,7 @@ def _take_split(node: Node, source: Node) -> None:
     node.cut, node.threshold = source.cut, source.threshold
 
 
-@entry
+@large_entry
 def _advance(pruner: Pruner, work_allowed: int) -> int:
     walk, work = pruner.walk, 0
     while walk.n_visits > 0:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
+from hornbeam._engine.jit import Array, Record, Records, inline, kernel, large_entry, record
 from hornbeam._engine.jit.lanes import minimum, prefetch
 from hornbeam._engine.multiway.cells import SparseCells
 from hornbeam._engine.multiway.pacing import STEPS_PER_CELL
@@ -209,7 +209,7 @@ class SparseSearch(Search):
         return n_entries
 
 
-@entry
+@large_entry
 def score_columns(search: Search, first: int, stop: int, depth: int) -> None:
     search.score_columns(first, stop, depth)
 
@@ -252,7 +252,7 @@ def new_search(
     )
 
 
-@entry
+@large_entry
 def _tally_and_score(search: Search, n_rows: int) -> None:
     search.tally.count(search.sample, 0, n_rows)
     search.score_columns(0, len(search.candidates), 0)
