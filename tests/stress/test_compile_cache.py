@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from support.processes import finish, start
 
 import hornbeam
@@ -17,13 +18,13 @@ with forced_mode("compiled"):
 """
 
 
-def compiles(n_processes=1, **variables):
-    """Run a kernel in some processes at once. Did any of them have to compile it?"""
-    processes = [start("-c", PLACE_A_THRESHOLD, **variables) for _ in range(n_processes)]
+def compiles(n_processes=1, **options):
+    """Run a kernel in some processes at once. Gives their notice, if they had to compile it."""
+    processes = [start("-c", PLACE_A_THRESHOLD, **options) for _ in range(n_processes)]
     outputs, errors = zip(*map(finish, processes), strict=True)
     assert outputs == ("0.4\n",) * n_processes
     assert all(len(text.splitlines()) == text.count("compiling") <= 1 for text in errors), errors
-    return any(errors)
+    return max(errors)
 
 
 def test_a_small_script_never_loads_the_compiler():
@@ -50,15 +51,22 @@ def test_the_cache_survives_races_and_damage(tmp_path):
         assert not compiles(**cache)
 
 
-def test_an_install_where_nothing_can_be_written_works(tmp_path):
-    package = tmp_path / "hornbeam"
+@pytest.mark.skipif(os.name != "posix", reason="needs permissions on folders")
+def test_a_read_only_install_with_no_home_works_and_reads_a_cache_filled_earlier(tmp_path):
     shutil.copytree(
-        Path(hornbeam.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
+        Path(hornbeam.__file__).parent,
+        tmp_path / "hornbeam",
+        ignore=shutil.ignore_patterns("__pycache__"),
     )
-    # A file in a folder's place stops root too, whom permissions would not.
-    for module in package.rglob("__init__.py"):
-        (module.parent / "__pycache__").touch()
-    before = set(tmp_path.rglob("*"))
-    nowhere = {"HOME": os.devnull, "XDG_CACHE_HOME": None, "NUMBA_CACHE_DIR": None}
-    assert compiles(PYTHONPATH=str(tmp_path), **nowhere)
-    assert set(tmp_path.rglob("*")) == before
+    homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": None, "NUMBA_CACHE_DIR": None}
+    # Root obeys permissions only when it lacks this capability.
+    launcher = [] if os.getuid() else ["setpriv", "--bounding-set=-dac_override"]
+
+    def run(folder_mode):
+        for file in tmp_path.rglob("*.*"):
+            file.parent.chmod(folder_mode)
+        return compiles(launcher=launcher, PYTHONPATH=str(tmp_path), **homeless)
+
+    assert "set NUMBA_CACHE_DIR" in run(0o555)
+    assert "later runs reuse" in run(0o755)
+    assert not run(0o555)

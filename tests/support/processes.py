@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 
-def start(*arguments, **variables):
-    """`python *arguments`, with these environment variables. One that is None is unset."""
+def start(*arguments, launcher=(), **variables):
+    """`*launcher python *arguments`, with these variables. One that is None is unset."""
     environment = {name: value for name, value in (os.environ | variables).items() if value}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, *arguments], env=environment, **options)
+    return subprocess.Popen([*launcher, sys.executable, *arguments], env=environment, **options)
 
 
 def finish(process):
