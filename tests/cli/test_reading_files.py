@@ -237,9 +237,16 @@ def test_a_merged_cell_stands_for_each_of_its_rows(load):
     assert load(content.getvalue()).X.to_pydict() == {"region": ["north", "north", None]}
 
 
-def test_text_cells_do_not_change_the_numbers_of_a_workbook(load):
-    data = load(workbook(data=[["a", "b", "y"], [1.234, "0,5", "u"], [2.125, "1,5", "v"]]))
-    assert data.X.to_pydict() == {"a": [1.234, 2.125], "b": [0.5, 1.5]}
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_stored_numbers_and_typed_ones_in_a_workbook_each_keep_their_mark(load, decimal):
+    rows = [["a", "b", "c", "y"], [1.234, "0,5", "1.234", "u"], [2.125, "1,5", "12", "v"]]
+    data = load(workbook(data=rows), decimal=decimal)
+    assert data.X.to_pydict() == {"a": [1.234, 2.125], "b": [0.5, 1.5], "c": [1234, 12]}
+
+
+def test_stored_numbers_do_not_settle_typed_ones(load):
+    with pytest.raises(UserError, match="'b' is ambiguous"):
+        load(workbook(data=[["a", "b", "y"], [0.5, "1,234", "u"], [1.5, "12", "v"]]))
 
 
 def test_missing_applies_to_typed_columns(load):

@@ -78,7 +78,7 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
     rows = _without_totals(Rows.joined(batches))
     del batches
 
-    conventions = Conventions(file_options, file.delimiter, training={})
+    conventions = Conventions(file_options, file, training={})
     columns, units = typed_columns(rows, roles, conventions)
     y = columns.pop(roles.target)
     has_target = ~as_mask(pc.is_null(y, nan_is_null=True))

@@ -11,6 +11,7 @@ from hornbeam._cli.cells.dates import read_dates
 from hornbeam._cli.cells.numbers import plain_numbers, read_numbers
 from hornbeam._cli.cells.text import Reading, TextColumn
 from hornbeam._cli.console import UserError, flag, note, quoted
+from hornbeam._cli.files.rows import TableFile
 from hornbeam._cli.options import FileOptions
 
 _OPTIONS = {"numbers": "--decimal", "dates": "--date-order"}
@@ -21,14 +22,12 @@ _POINT_COUNTRIES = re.compile("[¥₩£₹\u3040-\u9fff\uac00-\ud7a3]")
 class Conventions:
     """What is known about how one file writes its numbers and dates."""
 
-    def __init__(
-        self, options: FileOptions, delimiter: str | None, training: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, options: FileOptions, file: TableFile, training: Mapping[str, Any]) -> None:
         """`training` is the `summary` of the model's training file, if there is one."""
-        self.options, self._delimiter = options, delimiter
+        self.options, self._file = options, file
         # Files with decimal commas use semicolons; elsewhere 1.234 is what it seems.
-        self._expects_points = delimiter != ";" and training.get("numbers") != ","
-        self._training = training if training.get("delimiter") == delimiter else {}
+        self._expects_points = file.delimiter != ";" and training.get("numbers") != ","
+        self._training = training if training.get("delimiter") == file.delimiter else {}
         self._seen: dict[str, set[str]] = {"numbers": set(), "dates": set(), "booleans": set()}
         self._used: dict[str, str] = {}
 
@@ -36,25 +35,30 @@ class Conventions:
         """The delimiter, and the convention for each kind of cell, where the file has just one."""
         shown = {kind: min(seen) for kind, seen in self._seen.items() if len(seen) == 1}
         return {
-            "delimiter": self._delimiter,
+            "delimiter": self._file.delimiter,
             "numbers": self.options.decimal or shown.get("numbers"),
             "dates": self.options.date_order or shown.get("dates"),
         }
 
+    def decimal_for(self, column: TextColumn) -> str | None:
+        return "." if column.name in self._file.stored_fractions else self.options.decimal
+
     def plain_numbers(self, column: TextColumn) -> Reading | None:
         reading = plain_numbers(column)
-        is_overruled = reading and self.options.decimal == "," and "." in reading.results
+        is_overruled = reading and self.decimal_for(column) == "," and "." in reading.results
         return None if is_overruled else reading
 
     def numbers(self, column: TextColumn, known_unit: str = "") -> Reading:
-        return self.plain_numbers(column) or read_numbers(column, self.options.decimal, known_unit)
+        return self.plain_numbers(column) or read_numbers(
+            column, self.decimal_for(column), known_unit
+        )
 
     def dates(self, column: TextColumn) -> Reading:
         return read_dates(column, self.options.date_order)
 
     def learn_from(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
-            if len(reading.results) == 1:
+            if len(reading.results) == 1 and reading.column.name not in self._file.stored_fractions:
                 self._seen[reading.kind] |= reading.results.keys() - {""}
 
     def settle(self, reading: Reading) -> pa.Array:
@@ -95,8 +99,6 @@ class Conventions:
         if reading.kind != "numbers":
             return seen
         has_commas = pc.any(pc.match_substring(column.values, ",")).as_py()
-        if self._delimiter is None and not has_commas:
-            return {"."}  # A workbook's own numbers arrive so, whatever its text cells have.
         is_likely = not has_commas or _POINT_COUNTRIES.search(reading.unit + column.name)
         return {"."} if is_likely and self._expects_points and not seen else seen
 

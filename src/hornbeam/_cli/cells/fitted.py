@@ -9,7 +9,7 @@ import pyarrow as pa
 from hornbeam._cli.cells.conventions import Conventions, stray_error
 from hornbeam._cli.cells.text import Reading, TextColumn, read_booleans, without_missing
 from hornbeam._cli.console import UserError, counted, listed, note, quoted
-from hornbeam._cli.files.rows import Rows, find_column, is_text, tidy
+from hornbeam._cli.files.rows import Rows, find_column, is_number, is_text, tidy
 from hornbeam._data.names import suggestion
 from hornbeam._data.schema import Schema
 from hornbeam._threads import run_in_threads, thread_count
@@ -59,7 +59,7 @@ class FittedColumns:
         is_words = kind.kind == "category" and not (held and held <= {int, float, bool})
         if pa.types.is_dictionary(raw.type):
             raw = raw.cast(raw.type.value_type)
-        if not is_text(raw.type) and not (is_words and pa.types.is_integer(raw.type)):
+        if not is_text(raw.type) and not (is_words and is_number(raw.type)):
             return without_missing(raw, self._conventions.options.missing)
         column = TextColumn(name, raw, rows.numbers, self._conventions.options.missing)
         if is_words:

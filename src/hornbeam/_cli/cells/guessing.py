@@ -56,7 +56,7 @@ def _closest_reading(column: TextColumn, conventions: Conventions, is_numeric: b
             return conventions.dates(column)
         if pc.any(pc.match_substring_regex(column.values[:20], "^(?i:true|false)$")).as_py():
             return read_booleans(column)
-    return read_numbers(column, conventions.options.decimal)
+    return read_numbers(column, conventions.decimal_for(column))
 
 
 def describe_readings(readings: Sequence[Reading]) -> None:

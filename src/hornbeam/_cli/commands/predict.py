@@ -36,7 +36,7 @@ def run(
     file_options = replace(file_options, missing=missing)
 
     with open_table(path, file_options, model.schema.names or ()) as file:
-        conventions = Conventions(file_options, file.delimiter, spelling)
+        conventions = Conventions(file_options, file, spelling)
         columns = FittedColumns(model.schema, spelling.get("units", {}), file.names, conventions)
         names = file.names + _unused_names(answers.names(), file.names)
         batches = file.batches if file.delimiter is None else _without_empty_end(file.batches)

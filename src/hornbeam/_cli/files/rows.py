@@ -71,6 +71,8 @@ class TableFile:
     delimiter: str | None = None
     """None unless the file is text."""
     is_plain_utf8: bool = True
+    stored_fractions: Collection[str] = ()
+    """The columns in which a workbook stores fractions, which arrive with a decimal point."""
 
 
 def tidy(text: str) -> str:

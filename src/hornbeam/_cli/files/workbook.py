@@ -37,7 +37,14 @@ def open_workbook(stream: Any, options: FileOptions, wanted: Sequence[str]) -> T
     opening = list(islice(records, OPENING_ROWS + (options.header_row or 0)))
     header = find_header(opening, wanted, options.header_row)
     names = column_names(opening[header][1], opening[header + 1 :])
-    return TableFile(names, _batches(chain(opening[header + 1 :], records), names))
+    batches = _batches(chain(opening[header + 1 :], records), names)
+    fractions = {
+        name
+        for cells in sheet.iter_rows()
+        for name, cell in zip(names, cells, strict=False)
+        if type(cell) is float and cell % 1
+    }
+    return TableFile(names, batches, stored_fractions=fractions)
 
 
 def _choose_sheet(book: CalamineWorkbook, name: str | None, wanted: Sequence[str]) -> Any:
