@@ -24,7 +24,10 @@ TARGETS = {
 
 
 @pytest.fixture(autouse=True, params=["interpreted", "compiled"])
-def mode(request):
+def mode(request, monkeypatch):
+    # Otherwise tables as small as these would only be copied, and sparse ones made dense.
+    monkeypatch.setattr("hornbeam._model.binary_predictor._FEW_CELLS", 64)
+    monkeypatch.setattr("hornbeam._model.binary_predictor._DENSE_CELLS", 50)
     with forced_mode(request.param):
         yield request.param
 

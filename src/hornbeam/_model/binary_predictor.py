@@ -35,10 +35,13 @@ _WAKING_STEPS = 30_000
 _LEAST_TASK_STEPS = 75_000
 _USUAL_TASK_STEPS = 5_000_000
 _MOST_BLOCK_STEPS = 20_000_000
+# A table this small is copied into its walker.
 _FEW_ROWS, _FEW_CELLS = 8, 2**13
+# Writing out a sparse table of so few cells is quicker than setting up a walker for it.
+_DENSE_CELLS = 2**18
 # Nanoseconds: to lay out a tree, and what doing without costs.
 _LAYOUT_COST, _LAYOUT_NODE_COST = 300_000, 20
-_PLAIN_CALL_COST, _PLAIN_ROW_COST = 40_000, 100
+_PLAIN_CALL_COST, _PLAIN_STEP_COST = 40_000, 10
 
 
 class BinaryPredictor(Predictor):
@@ -48,7 +51,8 @@ class BinaryPredictor(Predictor):
         super().__init__(model)
         self._n_trees, self._width = len(model.trees), model.target.width
         row_cells = model.schema.n_columns + self._width
-        self._few_rows = min(_FEW_ROWS, max(1, _FEW_CELLS // row_cells))
+        most_rows = max(_FEW_ROWS, CHAINS // self._n_trees)
+        self._few_rows = min(most_rows, max(1, _FEW_CELLS // row_cells))
         self._idle: dict[np.dtype[Any], list[Walker]] = defaultdict(list)
         self._idle_for_few: dict[np.dtype[Any], list[FewRowsWalker]] = defaultdict(list)
         self._patience = 0
@@ -57,7 +61,7 @@ class BinaryPredictor(Predictor):
 
     def _puts_off_layout(self, table: Table) -> bool:
         """Many trees predict just once. One is laid out when doing without has cost as much."""
-        row_cost = _PLAIN_ROW_COST + table.n_columns + 4 * self._width
+        row_cost = _PLAIN_STEP_COST * self.trees[0].usual_path + table.n_columns + 4 * self._width
         self._patience = max(self._patience - _PLAIN_CALL_COST - table.n_rows * row_cost, 0)
         return self._patience > 0
 
@@ -140,8 +144,9 @@ class BinaryPredictor(Predictor):
         block_rows = min(n_rows, CHAINS, 1 + _MOST_BLOCK_STEPS // steps_per_row)
         if goal != LOOKUP:
             block_rows = min(block_rows, 16 + _SCRATCH_CELLS // self._width)
-        if table.sparse is None:
-            source = table.block(0, table.n_columns)
+        if table.sparse is None or n_rows * table.n_columns <= _DENSE_CELLS:
+            sparse = table.sparse
+            source = table.block(0, table.n_columns) if sparse is None else sparse.toarray()
             source = source if source.flags.forc else np.ascontiguousarray(source)
             idle = self._idle[source.dtype]
             if self._n_trees > 1 and source.flags.c_contiguous:

@@ -97,12 +97,16 @@ class Nodes(Sequence["Node"]):
         blank = tree.blank_branch.item(node)
         if type_.is_unordered:
             children = list(tree.children(node))
-            return [
-                Branch(Condition(column, name, type_, side == blank, None, None, *codes), child)
-                for side, (child, codes) in enumerate(
-                    zip(children, self._groups(node, len(children)), strict=True)
+            listed, sides = self._codes(node, len(children))
+            branches = []
+            for side, (child, codes) in enumerate(zip(children, sides, strict=True)):
+                takes_rest = side == blank and self.model.algorithm == "cart"
+                excluded = frozenset(listed).difference(codes) if takes_rest else None
+                test = Condition(
+                    column, name, type_, side == blank, None, None, tuple(codes), excluded
                 )
-            ]
+                branches.append(Branch(test, child))
+            return branches
         threshold = tree.threshold.item(node)
         at_most = None if threshold == math.inf else threshold
         return [
@@ -110,20 +114,16 @@ class Nodes(Sequence["Node"]):
             Branch(Condition(column, name, type_, blank == 1, threshold), tree.end.item(node + 1)),
         ]
 
-    def _groups(
-        self, node: int, n_branches: int
-    ) -> Iterator[tuple[tuple[int, ...], frozenset[int] | None]]:
-        """The `codes` and `excluded` of each branch of a split on unordered categories."""
-        groups = self.tree.groups
-        assert groups is not None
-        owned = slice(groups.start[node], groups.start[node + 1])
-        listed = groups.code[owned].tolist()
+    def _codes(self, node: int, n_branches: int) -> tuple[list[int], list[list[int]]]:
+        """The categories that a split lists, and those of each branch."""
+        assert self.tree.groups is not None
+        start, code, branch = self.tree.groups
+        owned = slice(start.item(node), start.item(node + 1))
+        listed = code[owned].tolist()
         sides: list[list[int]] = [[] for _ in range(n_branches)]
-        for code, side in zip(listed, groups.branch[owned].tolist(), strict=True):
-            sides[side].append(code)
-        rest = self.tree.blank_branch.item(node) if self.model.algorithm == "cart" else None
-        for side, codes in enumerate(sides):
-            yield tuple(codes), frozenset(listed).difference(codes) if side == rest else None
+        for each, side in zip(listed, branch[owned].tolist(), strict=True):
+            sides[side].append(each)
+        return listed, sides
 
     def steps_from(self, step: Step) -> list[Step]:
         """One step further down each branch."""

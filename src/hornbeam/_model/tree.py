@@ -78,12 +78,16 @@ class Tree:
     def depth(self) -> int:
         return int(self.depths().max())
 
+    @cached_property
+    def usual_path(self) -> int:
+        """About how many nodes a training row passed."""
+        return int(self.rows.sum()) // max(self.rows.item(0), 1)
+
     def children(self, node: int) -> Iterator[int]:
-        end = self.end
-        child = node + 1
-        while child < end[node]:
+        child, stop = node + 1, self.end.item(node)
+        while child < stop:
             yield child
-            child = int(end[child])
+            child = self.end.item(child)
 
     def depths(self) -> NDArray[np.intp]:
         """The number of splits above each node."""

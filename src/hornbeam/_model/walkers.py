@@ -163,5 +163,5 @@ def leaves_without_layout(tree: Tree, table: Table) -> NDArray[np.intp]:
         leaves=np.empty(table.n_rows, np.intp),
         n_columns=table.n_columns,
     )
-    descend(descent, steps=_CALL_COST + table.n_rows * tree.n_nodes.bit_length() * _STEP_COST)
+    descend(descent, steps=_CALL_COST + table.n_rows * tree.usual_path * _STEP_COST)
     return descent.leaves
