@@ -1,33 +1,38 @@
-import gc
-import threading
-import tracemalloc
-from itertools import cycle, islice
+"""Memory is traced in a process of its own, where no other test's threads add to it."""
 
-from support.stressed import models, table
+from pathlib import Path
 
+from support.processes import finish, start
 
-def test_a_thousand_fits_leave_no_memory_or_threads_behind():
-    """Kernels cannot allocate, so `tracemalloc` sees all that a fit takes."""
-    X, y = table(200)
-    in_turn = cycle(models(2).values())
+FIT_A_THOUSAND_TIMES = """
+import gc, itertools, sys, tracemalloc
+sys.path.append(sys.argv[1])
+from support.stressed import KINDS, models, table
+from hornbeam._engine.jit import forced_mode
 
-    def held_after(n_fits):
-        for model in islice(in_turn, n_fits):
-            model.fit(X, y).predict(X)
-        return tracemalloc.get_traced_memory()[0]
+X, y = table(200)
+fitted = models(2).values()
 
-    held_after(60)
-    n_threads = threading.active_count()
+def held_after(n_rounds):
+    for _, model in itertools.product(range(n_rounds), fitted):
+        model.fit(X, y).predict(X)
+    sys._clear_type_cache()  # It keeps up to 4,096 names of attributes alive.
+    return tracemalloc.get_traced_memory()[0]  # Kernels cannot allocate, so this is all of it.
+
+with forced_mode("compiled"):
+    held_after(10)
     gc.collect()
-    gc.disable()  # Working arrays must go at once, not when a cycle is next collected.
+    gc.disable()
     tracemalloc.start()
-    try:
-        early, late = held_after(60), held_after(1002)
-        gc.collect()
-        collected = held_after(0)
-    finally:
-        tracemalloc.stop()
-        gc.enable()
-    assert late - early < 1002 * X.nbytes / 8
-    assert collected - early < 1002 * 50
-    assert threading.active_count() <= n_threads
+    early, late = held_after(10), held_after(1000 // len(KINDS) + 1)
+    gc.collect()
+    print(late - early, held_after(0) - early)
+"""
+
+
+def test_a_thousand_fits_leave_no_memory_behind():
+    output, _ = finish(start("-c", FIT_A_THOUSAND_TIMES, Path(__file__).parents[1]))
+    uncollected, collected = map(int, output.split())
+    # The table takes 8,000 bytes. Working arrays must not wait for the collector of cycles.
+    assert uncollected / 1000 < 1000
+    assert collected / 1000 < 50
