@@ -115,6 +115,8 @@ def find_header(opening: Sequence[Record], wanted: Sequence[str], header_row: in
         raise UserError("The file is empty.")
     keys = set(map(folded, wanted))
     most_filled = max(filled)
+    if filled[0] == most_filled and keys <= set(map(folded, opening[0][1])):
+        return 0  # Folding every cell of a wide file's opening takes long.
     hits = [
         len(keys.intersection(map(folded, cells))) if 2 * count >= most_filled else 0
         for (_, cells), count in zip(opening, filled, strict=True)
