@@ -14,8 +14,7 @@ from support.shared import shared_file
 
 import hornbeam
 from hornbeam._cli import scoring
-from hornbeam._cli.dataset import Dataset, load_dataset
-from hornbeam._cli.options import FileOptions, TrainingOptions
+from hornbeam._cli.dataset import Dataset
 
 FIT = "fit penguins.csv --target species"
 TUNE = "tune penguins.csv --target species"
@@ -101,28 +100,6 @@ def test_scores_are_those_of_scikit_learn(task):
     }
     for name, score in scoring.fit_and_score(tree, data, 0)[1].model.items():
         assert score == pytest.approx(measures[name](y, answers, **arguments))
-
-
-def test_the_rows_that_score_a_large_fit_do_not_choose_its_pruning(cli, monkeypatch):
-    monkeypatch.setattr(scoring, "_MOST_ROWS_FOR_ALL_FOLDS", 100)
-    monkeypatch.setattr(scoring, "_MOST_ROWS_PRUNED_TWICE", 100)
-    splits, fit = [], hornbeam.DecisionTreeClassifierCV.fit
-    monkeypatch.setattr(
-        hornbeam.DecisionTreeClassifierCV,
-        "fit",
-        lambda self, *rows: splits.extend(self.cv) or fit(self, *rows),
-    )
-    summary = json.loads(cli(f"{FIT} --json -o m").stdout)
-    data = load_dataset("penguins.csv", FileOptions(), TrainingOptions("species"))
-    train, test = scoring.make_folds(data, 0)[0]
-    assert [sorted(np.concatenate(split)) for split in splits] == [train.tolist()] * 5
-
-    model = hornbeam.load("m")
-    assert (model.cv, model.tree_.n_node_samples[0]) == (5, 344)
-    tree = hornbeam.DecisionTreeClassifier(ccp_alpha=model.ccp_alpha_, random_state=0)
-    answers = tree.fit(data.X.take(train), data.y.take(train)).predict(data.X.take(test))
-    expected = metrics.accuracy_score(data.y.take(test).to_pylist(), answers)
-    assert summary["score"]["accuracy"] == pytest.approx(expected)
 
 
 def test_a_column_that_gives_the_target_away(cli):

@@ -14,14 +14,11 @@ from sklearn.base import clone
 import hornbeam
 from hornbeam._cli.console import progress
 from hornbeam._cli.dataset import Dataset
-from hornbeam.tree._parameters import is_int
 
 FOLDS = 5
 
 _MOST_ROWS_FOR_ALL_FOLDS = 2_000
 """With more rows than this, one fold is enough to measure by."""
-_MOST_ROWS_PRUNED_TWICE = 20_000
-"""With more rows than this, those outside that fold are enough to choose the pruning."""
 
 _MOST_ROWS_FOR_GIVEAWAYS = 20_000
 _LEAST_ROWS_FOR_GIVEAWAYS = 30
@@ -42,34 +39,23 @@ class Scores:
     n_folds: int
 
 
-def make_folds(
-    data: Dataset, seed: int, n_folds: int = FOLDS, rows: Positions | None = None
-) -> list[Split]:
-    """Shuffled folds of some or all rows, which share out each class evenly, however rare it is."""
-    rows = np.arange(len(data.y)) if rows is None else rows
-    order = np.random.default_rng(seed).permutation(len(rows))
+def make_folds(data: Dataset, seed: int, n_folds: int = FOLDS) -> list[Split]:
+    """Shuffled folds that share out each class evenly, however rare it is."""
+    order = np.random.default_rng(seed).permutation(len(data.y))
     if data.is_classification:
-        order = order[np.argsort(data.truth[rows[order]], kind="stable")]
+        order = order[np.argsort(data.truth[order], kind="stable")]
     fold = np.empty(len(order), np.intp)
     fold[order] = np.arange(len(order)) % n_folds
-    return [(rows[fold != k], rows[fold == k]) for k in range(fold.max() + 1)]
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)]
 
 
 def fit_and_score(estimator: Any, data: Dataset, seed: int) -> tuple[Any, Scores]:
     """The model of all rows, and the score of models that were made alike without some rows."""
     folds = _scoring_folds(data, seed)
-    train = folds[0][0]
+    if getattr(estimator, "cv", None) == FOLDS:  # A tiny file has too few rows for so many.
+        estimator.set_params(cv=min(FOLDS, len(folds[0][0])))
     with progress("Fitting and scoring", "fits", 1 + len(folds)) as bar:
-        n_inner = getattr(estimator, "cv", 0)
-        if is_int(n_inner, 2) and len(data.y) > _MOST_ROWS_PRUNED_TWICE:
-            # The rows to score on have no say in the pruning, so one choice serves both trees.
-            model = clone(estimator).set_params(cv=make_folds(data, seed, n_inner, train))
-            model.fit(data.X, data.y, **data.fit_arguments).set_params(cv=n_inner)
-            estimator = model._plain_tree(model.ccp_alpha_)
-        else:
-            if is_int(n_inner, 2):
-                estimator.set_params(cv=min(n_inner, len(train)))
-            model = clone(estimator).fit(data.X, data.y, **data.fit_arguments)
+        model = clone(estimator).fit(data.X, data.y, **data.fit_arguments)
         bar.update()
         return model, _held_out_scores(estimator, data, folds, bar.update)
 
@@ -81,7 +67,7 @@ def _scoring_folds(data: Dataset, seed: int) -> list[Split]:
 def _held_out_scores(
     estimator: Any, data: Dataset, folds: list[Split], on_fold: Callable[[], Any] = lambda: None
 ) -> Scores:
-    """Fit without each fold, and score the answers for all of them together."""
+    """Fit without each fold, pruning included, and score the answers for all of them together."""
     answers, baselines = [], []
     for train, test in folds:
         part = data.take(train)
