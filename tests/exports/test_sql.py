@@ -75,6 +75,14 @@ def test_a_forest_in_which_only_some_trees_have_mixed_leaves(database, proba):
     assert list(results.values()) == model.predict_proba(X).T.tolist() * proba
 
 
+def test_as_many_trees_as_postgres_has_columns_for(postgres):
+    X, y = column(range(4)), [0, 0, 1, 1]
+    model = hb.RandomForestClassifier(1651, random_state=0).fit(X, y)
+    assert postgres.results(model, X)["prediction"] == model.predict(X).tolist()
+    model.estimators_ += model.estimators_[:20]
+    assert "#vote" not in hb.export_sql(model, "data")
+
+
 def test_a_tree_of_pure_leaves_is_written_once_however_many_classes():
     rng = np.random.default_rng(0)
     model = hb.RandomForestClassifier(3).fit(rng.random((90, 2)), rng.integers(20, size=90))

@@ -13,11 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Target
-from hornbeam._data.values import plain
-from hornbeam._model.batches import batches_of
 from hornbeam._model.conditions import Condition
-from hornbeam._model.model import Model
 from hornbeam._model.nodes import Branch, Nodes
 from hornbeam._model.tree import LEAF
 
@@ -114,34 +110,3 @@ def membership(condition: Condition) -> tuple[list[Any], bool]:
         inside = set(accepted)
         return [category for category in categories if category not in inside], True
     return list(accepted), False
-
-
-def used_columns(model: Model) -> list[int]:
-    used = np.zeros(model.schema.n_columns, bool)
-    for batch in batches_of(model):
-        used[batch["column"]] = True
-    return np.flatnonzero(used).tolist()
-
-
-def count_nodes(model: Model) -> int:
-    return sum(len(batch["size"]) for batch in batches_of(model))
-
-
-def mixes_answers(model: Model) -> bool:
-    """Whether a row's answer can be a blend of several leaves."""
-    return len(model.trees) > 1 or (model.algorithm == "c45" and model.trees[0].n_nodes > 1)
-
-
-def labels_of(model: Model) -> list[list[Any]]:
-    """The classes of each output, as built-in values."""
-    return [
-        [bytes(label) if isinstance(label, bytes) else plain(label) for label in labels]
-        for labels in model.target.classes or ()
-    ]
-
-
-def output_suffixes(target: Target) -> list[str]:
-    """What tells apart the results that belong to each output."""
-    if target.n_outputs == 1:
-        return [""]
-    return [f"_{name}" for name in target.names or range(target.n_outputs)]

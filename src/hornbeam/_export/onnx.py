@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hornbeam._export.branching import mixes_answers
+from hornbeam._export.whole_model import mixes_answers
 from hornbeam._extras import import_extra
 from hornbeam._model.model import model_of
 

@@ -9,15 +9,10 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from hornbeam._export.branching import (
-    count_nodes,
-    labels_of,
-    output_suffixes,
-    used_columns,
-)
 from hornbeam._export.onnx_graph import ML, ROWS, Graph, empty_model
 from hornbeam._export.onnx_inputs import add_inputs
 from hornbeam._export.onnx_trees import Splits, ensemble_attributes, splits_of
+from hornbeam._export.whole_model import count_nodes, labels_of, output_suffixes, used_columns
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import nodes_of
 from hornbeam._model.tree import Shares, entries_of

@@ -10,15 +10,8 @@ from typing import Any
 import hornbeam
 from hornbeam._data.schema import ColumnType
 from hornbeam._export import python_runtime
-from hornbeam._export.branching import (
-    Branching,
-    Way,
-    fractions,
-    labels_of,
-    membership,
-    mixes_answers,
-    used_columns,
-)
+from hornbeam._export.branching import Branching, Way, fractions, membership
+from hornbeam._export.whole_model import labels_of, mixes_answers, used_columns
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of

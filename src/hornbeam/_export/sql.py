@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hornbeam._export.arguments import as_names
-from hornbeam._export.branching import (
-    Branching,
+from hornbeam._export.branching import Branching
+from hornbeam._export.sql_cases import INDENT, LONGEST_CHAIN, Cells, blended_terms, case
+from hornbeam._export.sql_dialects import DIALECTS, Dialect, SQLite
+from hornbeam._export.sql_steps import Output, Step, query_of
+from hornbeam._export.whole_model import (
     count_nodes,
     labels_of,
     mixes_answers,
     output_suffixes,
     used_columns,
 )
-from hornbeam._export.sql_cases import INDENT, LONGEST_CHAIN, Cells, blended_terms, case
-from hornbeam._export.sql_dialects import DIALECTS, Dialect, SQLite
-from hornbeam._export.sql_steps import Output, Step, query_of
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.pruning import predictions_of

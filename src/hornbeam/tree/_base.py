@@ -129,7 +129,8 @@ class Classifier(ClassifierMixin, ModelEstimator):
     @property
     def classes_(self) -> Any:
         """The labels; with several outputs, a list. Set it to rename the classes everywhere."""
-        model_of(self)
+        if "classes_" not in self.__dict__:
+            model_of(self)  # It raises, unless this is a forest that was just handed its trees.
         return self.__dict__["classes_"]
 
     @classes_.setter

@@ -1,0 +1,41 @@
+"""What the exports to SQL, Python and ONNX all ask about a model as a whole."""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam._data.schema import Target
+from hornbeam._data.values import plain
+from hornbeam._model.batches import batches_of
+from hornbeam._model.model import Model
+
+
+def used_columns(model: Model) -> list[int]:
+    used = np.zeros(model.schema.n_columns, bool)
+    for batch in batches_of(model):
+        used[batch["column"]] = True
+    return np.flatnonzero(used).tolist()
+
+
+def count_nodes(model: Model) -> int:
+    return sum(len(batch["size"]) for batch in batches_of(model))
+
+
+def mixes_answers(model: Model) -> bool:
+    """Whether a row's answer can be a blend of several leaves."""
+    return len(model.trees) > 1 or (model.algorithm == "c45" and model.trees[0].n_nodes > 1)
+
+
+def labels_of(model: Model) -> list[list[Any]]:
+    """The classes of each output, as built-in values."""
+    return [
+        [bytes(label) if isinstance(label, bytes) else plain(label) for label in labels]
+        for labels in model.target.classes or ()
+    ]
+
+
+def output_suffixes(target: Target) -> list[str]:
+    """What tells apart the results that belong to each output."""
+    if target.n_outputs == 1:
+        return [""]
+    return [f"_{name}" for name in target.names or range(target.n_outputs)]
