@@ -7,6 +7,8 @@ import dask.array as da
 import numpy as np
 
 from hornbeam._data.frames import is_from
+from hornbeam._data.names import checked_names
+from hornbeam._data.table import Names
 
 
 def is_frame(collection: Any) -> bool:
@@ -34,6 +36,13 @@ def table_by_rows(X: Any) -> Any:
     if X.ndim != 2:
         raise ValueError(f"Expected 2D array or table for X, got {X.ndim}D.")
     return X
+
+
+def columns_of(X: Any) -> tuple[Names, int]:
+    """The names of a table's columns, and how many there are."""
+    if is_frame(X):
+        return checked_names(X.columns.tolist()), len(X.columns)
+    return None, X.shape[1]
 
 
 def _has_known_rows(collection: Any) -> bool:

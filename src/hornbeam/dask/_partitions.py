@@ -7,9 +7,7 @@ import numpy as np
 from dask import delayed
 from numpy.typing import NDArray
 
-from hornbeam._data.inference import Policy
-from hornbeam._data.names import checked_names, named_columns
-from hornbeam._data.reading import MOST_ROWS, read_table
+from hornbeam._data.reading import MOST_ROWS, read_policy, read_table
 from hornbeam._data.schema import ColumnType, Schema, Target
 from hornbeam._data.table import ArrayTable, Names, Table, packed
 from hornbeam._data.targets import numbers_of, open_vectors, read_answers
@@ -17,7 +15,7 @@ from hornbeam._data.weights import balancing_factors, row_weights
 from hornbeam._growth.training import MAX_TARGET
 from hornbeam._growth.weighing import WeightSurvey, survey_weights, weighing_from
 from hornbeam.dask._cluster import Cluster
-from hornbeam.dask._collections import is_frame, partitions_beside, partitions_of, table_by_rows
+from hornbeam.dask._collections import columns_of, partitions_beside, partitions_of, table_by_rows
 from hornbeam.dask._survey import Survey, column_types, merged_target, mixed_columns, survey
 
 Floats = NDArray[np.float64]
@@ -58,7 +56,7 @@ class Partitions:
         weights = [None] * len(tables)
         if sample_weight is not None:
             weights = partitions_beside(X, sample_weight, "sample_weight")
-        policy, named = _policy(estimator.categorical_features, X)
+        policy, named = read_policy(estimator.categorical_features, *columns_of(X))
         kept, surveys, read = self._survey(tables, targets, named, classify)
         self.sizes = [part.n_rows for part in surveys]
         self.n_rows, self.n_columns = sum(self.sizes), len(surveys[0].columns)
@@ -126,16 +124,6 @@ class Partitions:
         """A table that has the shape, names and types of the whole, for resolving parameters."""
         zeros = np.broadcast_to(np.float32(0), (self.n_rows, self.n_columns))
         return ArrayTable(zeros, self.schema.names, self.schema.types)
-
-
-def _policy(categorical_features: Any, X: Any) -> tuple[Policy, frozenset[int]]:
-    if categorical_features is None:
-        return "never", frozenset()
-    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
-        return "from_dtype", frozenset()
-    names = checked_names(X.columns.tolist()) if is_frame(X) else None
-    n_columns = len(X.columns) if is_frame(X) else X.shape[1]
-    return "text_only", named_columns(categorical_features, names, n_columns)
 
 
 def _schema(names: Names, types: dict[int, ColumnType], n_columns: int) -> Schema:

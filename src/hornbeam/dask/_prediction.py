@@ -10,9 +10,9 @@ import pandas as pd
 from dask import delayed
 from numpy.typing import NDArray
 
-from hornbeam._data.names import check_same_columns, checked_names
+from hornbeam._data.names import check_same_columns
 from hornbeam._model.model import model_of
-from hornbeam.dask._collections import is_frame, table_by_rows
+from hornbeam.dask._collections import columns_of, is_frame, table_by_rows
 
 
 def predict(model: Any, X: Any) -> Any:
@@ -42,9 +42,7 @@ def predict_proba(model: Any, X: Any) -> Any:
 
 def _lazily(model: Any, method: str, X: Any, dtype: np.dtype[Any], columns: Any) -> Any:
     X = table_by_rows(X)
-    names = checked_names(X.columns.tolist()) if is_frame(X) else None
-    n_columns = len(X.columns) if is_frame(X) else X.shape[1]
-    check_same_columns(names, n_columns, model_of(model).schema, type(model).__name__)
+    check_same_columns(*columns_of(X), model_of(model).schema, type(model).__name__)
     # A copy, so that a later fit changes nothing. Dask already runs a task on each core.
     frozen = copy(model)
     frozen.n_jobs = 1

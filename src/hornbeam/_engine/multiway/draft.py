@@ -131,5 +131,5 @@ def lay_out(draft: Draft, sample: Sample) -> tuple[Array, Array, Array]:
     kept, sizes, places = np.empty((3, draft.n_nodes), np.int64)
     layout = Layout(kept=kept, sizes=sizes, places=places)
     kept = kept[: _lay_out(draft, sample, layout, steps=20 * draft.n_nodes)]
-    kept = kept[np.argsort(places[kept])]
+    kept = kept[places[kept].argsort()]
     return kept, places[kept], sizes[kept]

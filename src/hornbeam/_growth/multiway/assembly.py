@@ -26,6 +26,8 @@ def assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
     _check_size(n_nodes - len(kept), nodes["column"][is_split], encoding)
 
     def placed(values: Any, when_empty: float, dtype: type) -> NDArray[Any]:
+        if n_nodes == len(kept):
+            return np.array(values, dtype)
         array: NDArray[Any] = np.full(n_nodes, when_empty, dtype)
         array[places] = values
         return array
@@ -70,13 +72,15 @@ def _check_size(n_empty: int, columns: Integers, encoding: Encoding) -> None:
 
 
 def _starts(lengths: Integers) -> NDArray[np.int64]:
-    return np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
+    start = np.zeros(len(lengths) + 1, np.int64)
+    start[1:] = lengths.cumsum()
+    return start
 
 
 def _shares_of(draft: Draft, nodes: Array, n_classes: int) -> Shares:
     lengths = nodes["n_counts"]
     start = _starts(lengths)
-    entries = np.repeat(nodes["first_count"] - start[:-1], lengths) + np.arange(start[-1])
+    entries = (nodes["first_count"] - start[:-1]).repeat(lengths) + np.arange(start[-1])
     weights = draft.count_weights[entries]
     # Sums of fractions that differ only by rounding must tie, so that the first class wins.
     heaviest = np.maximum.reduceat(weights, start[:-1]).repeat(lengths)
@@ -90,11 +94,11 @@ def _branches_of(
 ) -> tuple[Groups | None, NDArray[np.int32]]:
     """The `groups` and the `blank_branch` of the tree."""
     blank_branch = np.full(len(column), NO_BRANCH, np.int32)
-    splits = np.flatnonzero((column != LEAF) & np.isnan(threshold))
+    splits = ((column != LEAF) & np.isnan(threshold)).nonzero()[0]
     if not len(splits):
         return None, blank_branch
-    used, which = np.unique(column[splits], return_inverse=True)
-    codes = [encoding.branch_codes[each] for each in used.tolist()]
+    codes = list(encoding.branch_codes.values())
+    which = np.searchsorted(list(encoding.branch_codes), column[splits])
     start = _starts(np.array([len(each) for each in codes]))
     entries, n_branches = entries_of(start, which)
     code = np.concatenate(codes)[entries]

@@ -28,9 +28,9 @@ class Encoding(ABC):
     def __init__(self, table: Table, labels: Integers, weights: Floats | None) -> None:
         self.table = table
         weights = np.ones(table.n_rows) if weights is None else weights
-        self.kept = np.flatnonzero(weights > weights.max() * _NEGLIGIBLE)
+        self.kept = (weights > weights.max() * _NEGLIGIBLE).nonzero()[0]
         self.branch_codes: dict[int, Integers] = {}
-        """For each nominal column, the code in `Ranks` that each of its branches stands for."""
+        """For each nominal column in order, the code in `Ranks` that each branch stands for."""
         self._labels, self._weights = labels[self.kept], weights[self.kept]
 
     def _new_sample(self, codes: Cells, n_codes: Integers) -> Sample:
@@ -64,15 +64,16 @@ class Encoding(ABC):
         It is the greatest training value that does not pass their midpoint.
         """
         codes, values = self.known_values(column)
-        low, high = codes.searchsorted(np.array([low, high], codes.dtype))
-        halves = np.minimum(np.maximum(values[[low, high]], -_LARGEST), _LARGEST) / 2
+        sides = codes.searchsorted(np.array([low, high], codes.dtype))
+        below, above = np.minimum(np.maximum(values[sides], -_LARGEST), _LARGEST) / 2
         # Without the ulps, rounding would decide whether 0.561 lies midway from 0.56 to 0.562.
-        slack = 2 * _MIDPOINT_ULPS * np.spacing(abs(halves).max(axis=0))
+        slack = 2 * _MIDPOINT_ULPS * np.spacing(np.maximum(-below, above))
         with np.errstate(over="ignore"):
-            limit = halves[0] + halves[1] + slack
-        chosen = np.minimum(values.searchsorted(limit, side="right"), high) - 1
+            limit = below + above + slack
+        chosen = np.minimum(values.searchsorted(limit, side="right"), sides[1]) - 1
         thresholds = values[chosen] + 0.0  # Sorting leaves -0.0 and 0.0 in any order.
-        thresholds[(thresholds == -np.inf) & (values[chosen + 1] > -_LARGEST)] = -_LARGEST
+        if values[0] == -np.inf:
+            thresholds[(thresholds == -np.inf) & (values[chosen + 1] > -_LARGEST)] = -_LARGEST
         return codes[chosen], thresholds
 
 
@@ -86,7 +87,7 @@ class DenseEncoding(Encoding):
         # One type of code means one compilation, whatever the table.
         self._codes = codes = codes.astype(np.uint32, copy=False)
         self.blanks, n_codes = ranks.blanks, ranks.top + 1
-        for column, kind in table.types.items():
+        for column, kind in sorted(table.types.items()):
             if kind.is_unordered or kind.kind == "boolean":
                 self.branch_codes[column] = _number_branches(codes[:, column], not is_c45)
                 n_codes[column] = len(self.branch_codes[column]) + 1
@@ -96,7 +97,7 @@ class DenseEncoding(Encoding):
         values = self.table.block(column, column + 1)[:, 0]
         values = np.sort(values if len(self.kept) == len(values) else values[self.kept])
         codes = np.sort(self._codes[:, column])
-        known = codes[codes.searchsorted(codes.dtype.type(BLANK), side="right") :]
+        known = codes[len(codes) - np.count_nonzero(codes) :]  # Blanks sort first; NaN sorts last.
         return known, values[: len(known)].astype(np.float64, copy=False)
 
     def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
