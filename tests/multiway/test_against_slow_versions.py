@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from support.slow_c45 import SlowC45, outline, slow_id3
 
-from hornbeam._engine.multiway import grow, pacing, search
+from hornbeam._engine.multiway import grow, pacing, sample, search
 from hornbeam.tree import C45Classifier, ID3Classifier
 
 
@@ -93,6 +93,18 @@ def test_the_way_of_working_changes_nothing(compiled, monkeypatch, module, name,
     monkeypatch.setattr(module, name, value)
     for seed in range(12):
         check_c45(seed)
+
+
+def test_subtrees_that_are_grown_apart(compiled, monkeypatch):
+    monkeypatch.setattr(sample, "CACHED_ROWS", 25)
+    monkeypatch.setattr(grow, "_FEWEST_ROWS_APART", 4)
+    grafts, graft = [], grow.Draft.graft
+    monkeypatch.setattr(grow.Draft, "graft", lambda *given: grafts.append(graft(*given)))
+    for seed in range(30):
+        check_c45(seed)
+    assert len(grafts) > 100
+    rows, labels, weights = random_cases(3, kinds=("integer", "text"))
+    assert ID3Classifier(max_depth=3).fit(rows, labels, weights).get_depth() == 3
 
 
 def test_sparse_tables(both_modes):

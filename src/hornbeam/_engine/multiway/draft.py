@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hornbeam._engine.jit import Array, Record, Records, entry, inline, kernel, record
+from hornbeam._engine.jit import Array, Record, Records, entry, kernel, record
 from hornbeam._engine.multiway.sample import Sample, Tally
 
 NONE = -1
@@ -27,7 +27,7 @@ class Node(Record):
     errors: float = 0.0
     """What the node would misclassify as a leaf."""
     cost: float = 0.0
-    """The errors of the leaves below: counted while growing, estimated while pruning."""
+    """The errors of the leaves below: counted while collapsing, estimated while pruning."""
     complete_weight: float = 0.0
     """The part of `weight` that is in complete rows. Only pruning keeps it."""
     first_count: int = 0
@@ -39,7 +39,7 @@ class Draft(Record):
     nodes: Records[Node]
     count_labels: Array
     count_weights: Array
-    """The tallies of all nodes, in the order of their visits."""
+    """The tallies of all nodes. Pruning keeps them in the order of their visits."""
     complete_weights: Array
     """The part of each count that is in complete rows. Only pruning keeps it."""
     n_nodes: int = 0
@@ -61,11 +61,27 @@ class Draft(Record):
             self.count_weights[self.n_counts] = tally.class_weights[slot]
             self.n_counts += 1
 
-    @inline
-    def make_leaf(self, node: Node) -> None:
-        """Drop the subtree that has just been visited."""
-        node.child = NONE
-        self.n_counts = node.first_count + node.n_counts
+    def reserve(self, n_nodes: int, n_counts: int) -> None:
+        """Make room for this many more of each."""
+        self.nodes = enlarged(self.nodes, self.n_nodes + n_nodes)
+        if (wanted := self.n_counts + n_counts) > len(self.count_labels):
+            self.count_labels = np.resize(self.count_labels, 2 * wanted)
+            self.count_weights = np.resize(self.count_weights, 2 * wanted)
+            self.complete_weights = np.resize(self.complete_weights, 2 * wanted)
+
+    def graft(self, leaf: int, subtree: "Draft") -> None:
+        """Put another draft in a leaf's place."""
+        self.reserve(subtree.n_nodes, subtree.n_counts)
+        nodes, table = subtree.nodes.table[: subtree.n_nodes], self.nodes.table
+        for link in "child", "sibling":
+            nodes[link][nodes[link] != NONE] += self.n_nodes - 1
+        nodes["first_count"] += self.n_counts
+        nodes["key"][0], nodes["sibling"][0] = table["key"][leaf], table["sibling"][leaf]
+        table[leaf], table[self.n_nodes : self.n_nodes + len(nodes) - 1] = nodes[0], nodes[1:]
+        counts = slice(self.n_counts, self.n_counts + subtree.n_counts)
+        self.count_labels[counts] = subtree.count_labels[: subtree.n_counts]
+        self.count_weights[counts] = subtree.count_weights[: subtree.n_counts]
+        self.n_nodes, self.n_counts = self.n_nodes + len(nodes) - 1, counts.stop
 
     @kernel
     def cost_below(self, node: Node) -> float:
@@ -74,6 +90,14 @@ class Draft(Record):
             cost += self.nodes[child].cost
             child = self.nodes[child].sibling
         return cost
+
+
+def enlarged(records: Records, wanted: int) -> Records:
+    if wanted <= len(records):
+        return records
+    larger = Records(records.item, 2 * wanted)
+    larger.table[: len(records)] = records.table
+    return larger
 
 
 def new_draft() -> Draft:

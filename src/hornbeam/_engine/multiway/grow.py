@@ -1,10 +1,12 @@
 """Grows a draft depth first, and collapses C4.5's splits that put no training error right."""
 
-from hornbeam._engine.jit import Record, kernel, large_entry, record
+from typing import NamedTuple
+
+from hornbeam._engine.jit import Array, Record, entry, kernel, large_entry, record
 from hornbeam._engine.multiway.choice import Rules
-from hornbeam._engine.multiway.draft import NONE, new_draft
+from hornbeam._engine.multiway.draft import NONE, Draft
 from hornbeam._engine.multiway.pacing import DONE, FULL, PAUSED, STEPS_PER_CELL, STRETCH, run
-from hornbeam._engine.multiway.sample import Sample
+from hornbeam._engine.multiway.sample import CACHED_ROWS, Sample
 from hornbeam._engine.multiway.search import (
     DenseSearch,
     Search,
@@ -16,7 +18,8 @@ from hornbeam._engine.multiway.walk import OPEN, WAITING, Visit, Walk, new_walk
 from hornbeam._threads import run_in_threads
 
 _SEARCHED = OPEN + 1
-_LARGE_NODE = FULL + 1
+_LARGE_NODE, _SUBTREE = FULL + 1, FULL + 2
+_FEWEST_ROWS_APART = 2048  # Fewer do not repay the setting up of another grower.
 _LEAST_IMPROVEMENT = 1e-3
 _WORK_FOR_THREADS = 1 << 17
 _CODES_TO_SORT = 2048
@@ -29,11 +32,12 @@ class Grower(Record):
     rules: Rules
     large_work: int
     """A node that takes this much work is left for Python to search, some columns at a time."""
+    most_rows_apart: int
+    """A node of up to this many rows is left for Python to grow apart from the others."""
 
     @kernel
     def open(self, visit: Visit) -> None:
         walk, node = self.walk, self.walk.draft.nodes[visit.node]
-        walk.enter(visit)
         walk.tally.count(walk.sample, visit.start, visit.stop)
         walk.draft.keep_tally(node, walk.tally)
         may_split = self.rules.may_split(node.weight, node.errors, visit.depth)
@@ -48,19 +52,6 @@ class Grower(Record):
             node.column, node.cut, node.above_cut = column, candidate.cut, candidate.above_cut
             self.walk.branch_out(visit, node)
 
-    @kernel
-    def close(self, visit: Visit) -> None:
-        """A collapsed node keeps the cost of its leaves, since collapsing is from the root down."""
-        draft, node = self.walk.draft, self.walk.draft.nodes[visit.node]
-        if node.child == NONE:
-            node.cost = node.errors
-        else:
-            node.cost = draft.cost_below(node)
-            if self.rules.is_c45 and node.cost >= node.errors - _LEAST_IMPROVEMENT:
-                draft.make_leaf(node)
-                draft.n_nodes = visit.n_earlier_nodes
-        self.walk.leave(visit)
-
 
 @large_entry
 def _advance(grower: Grower, work_allowed: int) -> int:
@@ -70,12 +61,14 @@ def _advance(grower: Grower, work_allowed: int) -> int:
             return PAUSED
         if not walk.has_room():
             return FULL
-        visit = walk.visits[walk.n_visits - 1]
+        visit = walk.top()
         if visit.stage == WAITING:
-            visit.n_earlier_nodes = walk.draft.n_nodes
+            walk.enter(visit)
             grower.open(visit)
             work += visit.stop - visit.start
             if visit.stage == _SEARCHED:
+                if _FEWEST_ROWS_APART <= visit.stop - visit.start <= grower.most_rows_apart:
+                    return _SUBTREE
                 if search.work() >= grower.large_work:
                     return _LARGE_NODE
                 search.score_columns(0, len(search.candidates), visit.depth)
@@ -83,28 +76,87 @@ def _advance(grower: Grower, work_allowed: int) -> int:
         elif visit.stage == _SEARCHED:
             grower.split(visit)
         else:
-            grower.close(visit)
+            walk.leave(visit)
     return DONE
+
+
+@entry
+def _collapse(draft: Draft) -> None:
+    """A collapsed node keeps the cost of its leaves, since collapsing is from the root down."""
+    for index in range(draft.n_nodes - 1, -1, -1):  # Children follow their parents.
+        node = draft.nodes[index]
+        node.cost = node.errors if node.child == NONE else draft.cost_below(node)
+        if node.cost >= node.errors - _LEAST_IMPROVEMENT:
+            node.child = NONE
+
+
+class _Subtree(NamedTuple):
+    leaf: int
+    depth: int
+    rows: Array
+    weights: Array
 
 
 def grow(sample: Sample, rules: Rules, n_threads: int) -> Walk:
     """A finished walk, whose draft is collapsed. Each cut is the greatest code that went left."""
-    walk = new_walk(sample, new_draft())
-    n_columns = len(sample.n_codes)
-    candidates = new_candidates(n_columns)
-    searches = [new_search(sample, walk.tally, candidates, rules.min_leaf_weight)]
-    large_work = _large_work(searches[0], n_threads)
-    grower = Grower(walk=walk, search=searches[0], rules=rules, large_work=large_work)
-
-    def search_large_node() -> None:
-        while len(searches) < min(n_threads, n_columns):
-            searches.append(new_search(sample, walk.tally, candidates, rules.min_leaf_weight))
-        _search_in_threads(searches, walk.visits[walk.n_visits - 1].depth)
-
-    depth = min(len(sample.rows).bit_length(), rules.max_depth)
-    helps = {FULL: walk.make_room, _LARGE_NODE: search_large_node}
-    run(_advance, grower, len(sample.codes.items) * depth, helps)
+    walk = _Growth(sample, rules, n_threads).run(depth=0)
+    if rules.is_c45:
+        _collapse(walk.draft, steps=5 * walk.draft.n_nodes)
     return walk
+
+
+class _Growth:
+    """Threads share the columns of a large node, and take whole subtrees that fit the cache.
+
+    Which subtrees are grown apart does not depend on the threads, so neither does any sum.
+    """
+
+    def __init__(self, sample: Sample, rules: Rules, n_threads: int) -> None:
+        self.sample, self.rules, self.n_threads = sample, rules, n_threads
+        self.walk, self.candidates = new_walk(sample), new_candidates(len(sample.n_codes))
+        self.searches, self.subtrees = [self._new_search()], list[_Subtree]()
+
+    def run(self, depth: int) -> Walk:
+        walk, sample, n_rows = self.walk, self.sample, len(self.sample.rows)
+        grower = Grower(
+            walk=walk,
+            search=self.searches[0],
+            rules=self.rules,
+            large_work=_large_work(self.searches[0], self.n_threads),
+            most_rows_apart=min(n_rows // 8, CACHED_ROWS) if sample.is_large else 0,
+        )
+        helps = {FULL: walk.make_room, _LARGE_NODE: self._search, _SUBTREE: self._set_aside}
+        levels = min(n_rows.bit_length(), self.rules.max_depth - depth)
+        walk.start(depth)
+        run(_advance, grower, len(sample.codes.items) * levels, helps)
+        self._finish_subtrees()
+        return walk
+
+    def _new_search(self) -> Search:
+        return new_search(self.sample, self.walk.tally, self.candidates, self.rules.min_leaf_weight)
+
+    def _search(self) -> None:
+        while len(self.searches) < min(self.n_threads, len(self.candidates)):
+            self.searches.append(self._new_search())
+        _search_in_threads(self.searches, self.walk.top().depth)
+
+    def _set_aside(self) -> None:
+        visit = self.walk.top()
+        visit.stage, rows = OPEN, self.sample.rows[visit.start : visit.stop].copy()
+        self.subtrees.append(_Subtree(visit.node, visit.depth, rows, self.sample.weights[rows]))
+        # Rows with blanks are in several subtrees, which must not pile up.
+        if sum(len(subtree.rows) for subtree in self.subtrees) > len(self.sample.rows):
+            self._finish_subtrees()
+
+    def _finish_subtrees(self) -> None:
+        def grow_apart(subtree: _Subtree) -> Draft:
+            sample = self.sample.gathered(subtree.rows, subtree.weights)
+            return _Growth(sample, self.rules, n_threads=1).run(subtree.depth).draft
+
+        drafts = run_in_threads(grow_apart, self.subtrees, self.n_threads)
+        for subtree, draft in zip(self.subtrees, drafts, strict=True):
+            self.walk.draft.graft(subtree.leaf, draft)
+        self.subtrees = []
 
 
 def _large_work(search: Search, n_threads: int) -> int:

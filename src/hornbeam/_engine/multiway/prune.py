@@ -134,8 +134,8 @@ class Pruner(Record):
         as_leaf = self.bound.errors(node.weight, node.errors)
         node.cost = as_leaf if node.child == NONE else draft.cost_below(node)
         if as_leaf <= minimum(node.cost, self.trial_cost) + _PREFER_SIMPLER:
-            draft.make_leaf(node)
-            node.cost = as_leaf
+            node.child, node.cost = NONE, as_leaf
+            draft.n_counts = node.first_count + node.n_counts
         elif self.trial_cost <= node.cost + _PREFER_SIMPLER:
             _take_split(node, draft.nodes[self.heaviest])
             draft.n_counts, visit.stage = node.first_count, ENTERED
@@ -159,7 +159,7 @@ def _advance(pruner: Pruner, work_allowed: int) -> int:
             return FULL
         if walk.n_visits == pruner.trial_floor:
             pruner.trial_floor = NONE
-        visit = walk.visits[walk.n_visits - 1]
+        visit = walk.top()
         if visit.stage == WAITING:
             work += visit.stop - visit.start + 20
             walk.enter(visit)
@@ -180,6 +180,11 @@ def _advance(pruner: Pruner, work_allowed: int) -> int:
 def prune(walk: Walk, is_complete: Array, confidence: float, raises: bool) -> None:
     """Prune a finished walk's draft. Each cut must already be where its threshold will be."""
     draft = walk.draft
+    if walk.sample.is_large:
+        # Growing has left each node's rows in one run, so in that order they are read in turn.
+        rows = walk.sample.rows
+        walk.sample = walk.sample.gathered(rows, walk.sample.given_weights.take(rows))
+        is_complete = is_complete.take(rows)
     walk.start()
     bound = ErrorBound(
         log_confidence=math.log(confidence), quantile=-NormalDist().inv_cdf(confidence)

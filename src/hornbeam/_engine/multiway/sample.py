@@ -3,12 +3,13 @@
 import numpy as np
 
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.multiway.cells import Cells
+from hornbeam._engine.multiway.cells import Cells, DenseCells, dense_cells
 
 SLACK = 1e-6
 """Weka's tolerance: weights, gains and ratios that differ by no more than this are equal."""
 
 BLANK = 0
+CACHED_ROWS = 1 << 15
 _ABSENT = -1
 
 
@@ -35,6 +36,26 @@ class Sample(Record):
     @inline
     def n_branches(self, column: int) -> int:
         return int(self.n_codes[column]) - 1 if self.is_nominal[column] else 2
+
+    @property
+    def is_large(self) -> bool:
+        """Whether rows that are read out of order would miss the cache."""
+        return isinstance(self.codes, DenseCells) and len(self.rows) > CACHED_ROWS
+
+    def gathered(self, rows: Array, weights: Array) -> "Sample":
+        """A copy of some rows of a dense sample, side by side so that they share the cache."""
+        table = self.codes.items.reshape(-1, self.codes.n_columns)
+        return Sample(
+            codes=dense_cells(table.take(rows, axis=0)),
+            n_codes=self.n_codes,
+            is_nominal=self.is_nominal,
+            has_blanks=self.has_blanks,
+            labels=self.labels.take(rows),
+            n_classes=self.n_classes,
+            given_weights=weights,
+            weights=weights.copy(),
+            rows=np.arange(len(rows), dtype=np.int32),
+        )
 
 
 @record

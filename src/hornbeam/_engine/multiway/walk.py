@@ -9,7 +9,7 @@ import numpy as np
 
 from hornbeam._engine.jit import Array, Record, Records, inline, kernel, record
 from hornbeam._engine.jit.lanes import minimum
-from hornbeam._engine.multiway.draft import NONE, Draft, Node
+from hornbeam._engine.multiway.draft import NONE, Draft, Node, enlarged, new_draft
 from hornbeam._engine.multiway.sample import BLANK, Sample, Tally, new_tally
 from hornbeam._engine.sorting import DIGIT_COUNTS, sort_words
 from hornbeam._engine.tolerance import reaches
@@ -31,8 +31,6 @@ class Visit(Record):
     """How many of the rows have a blank in the parent's column."""
     share: float = 0.0
     is_divided: bool = False
-    n_earlier_nodes: int = 0
-    """The size of the draft before the node was split."""
 
 
 @record
@@ -61,19 +59,18 @@ class Walk(Record):
             & (draft.n_counts + len(self.tally.label_in) <= len(draft.count_labels))
         )
 
-    def start(self) -> None:
+    def start(self, depth: int = 0) -> None:
         """Be about to enter the root with every row."""
-        self.push(0, 0, len(self.sample.rows), 0)
+        self.push(0, 0, len(self.sample.rows), depth)
         self.draft.n_counts = 0
 
     def make_room(self) -> None:
-        draft, branches = self.draft, len(self.branch_ends)
-        self.visits = _enlarged(self.visits, self.n_visits + branches)
-        draft.nodes = _enlarged(draft.nodes, draft.n_nodes + branches)
-        if (wanted := draft.n_counts + len(self.tally.label_in)) > len(draft.count_labels):
-            draft.count_labels = np.resize(draft.count_labels, 2 * wanted)
-            draft.count_weights = np.resize(draft.count_weights, 2 * wanted)
-            draft.complete_weights = np.resize(draft.complete_weights, 2 * wanted)
+        self.visits = enlarged(self.visits, self.n_visits + len(self.branch_ends))
+        self.draft.reserve(len(self.branch_ends), len(self.tally.label_in))
+
+    @inline
+    def top(self) -> Visit:
+        return self.visits[self.n_visits - 1]
 
     @kernel
     def push(self, node: int, start: int, stop: int, depth: int) -> Visit:
@@ -226,13 +223,13 @@ class Walk(Record):
         node.child = sibling
 
 
-def new_walk(sample: Sample, draft: Draft) -> Walk:
+def new_walk(sample: Sample) -> Walk:
     n_rows = len(sample.rows)
     n_keys = int(sample.n_codes.max(where=sample.is_nominal, initial=3))
-    walk = Walk(
+    return Walk(
         sample=sample,
         tally=new_tally(sample),
-        draft=draft,
+        draft=new_draft(),
         visits=Records(Visit, 256),
         row_keys=np.empty(n_rows, np.int32),
         spare_rows=np.empty(n_rows, np.int32),
@@ -241,13 +238,3 @@ def new_walk(sample: Sample, draft: Draft) -> Walk:
         digit_counts=np.empty(DIGIT_COUNTS, np.int64),
         branch_ends=np.zeros(n_keys, np.int64),
     )
-    walk.start()
-    return walk
-
-
-def _enlarged(records: Records, wanted: int) -> Records:
-    if wanted <= len(records):
-        return records
-    larger = Records(records.item, 2 * wanted)
-    larger.table[: len(records)] = records.table
-    return larger
