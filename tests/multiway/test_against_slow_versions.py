@@ -103,8 +103,8 @@ def test_subtrees_that_are_grown_apart(compiled, monkeypatch):
     for seed in range(30):
         check_c45(seed)
     assert len(grafts) > 100
-    rows, labels, weights = random_cases(3, kinds=("integer", "text"))
-    assert ID3Classifier(max_depth=3).fit(rows, labels, weights).get_depth() == 3
+    X = np.random.default_rng(0).integers(0, 3, (400, 8))
+    assert ID3Classifier(max_depth=4).fit(X, X.sum(axis=1) // 3).get_depth() == 4
 
 
 def test_sparse_tables(both_modes):

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.tuning import assert_same_trees, messy_data
 
 import hornbeam as hb
+from hornbeam.model_selection._dealing import dealt_folds
 
 IRIS = load_iris(return_X_y=True)
 KINDS = {
@@ -138,8 +139,19 @@ def test_it_is_a_tree_to_views_files_and_prune(tmp_path):
     assert repr(hb.prune(model, max_depth=1)) == repr(plain.set_params(max_depth=1))
 
 
-def test_the_class_loads_without_scikit_learns_model_selection():
-    script = "import hornbeam, sys; hornbeam.DecisionTreeClassifierCV; print(*sys.modules)"
+def test_folds_are_shuffled_and_share_out_each_class():
+    rows, classes = np.arange(10, 113), np.repeat([0, 1, 2], [90, 10, 3])
+    folds = dealt_folds(rows, classes, 5, seed=0)
+    assert sorted(np.concatenate([test for _, test in folds])) == rows.tolist()
+    for train, test in folds:
+        assert sorted([*train, *test]) == rows.tolist()
+        assert np.bincount(classes[test - 10], minlength=3).tolist() in ([18, 2, 0], [18, 2, 1])
+        assert len(set(np.diff(test[:18]))) > 1
+
+
+def test_a_default_fit_does_not_import_scikit_learns_model_selection():
+    fit = "hornbeam.DecisionTreeClassifierCV().fit([[0], [1]] * 9, [0, 1] * 9)"
+    script = f"import hornbeam, sys; {fit}; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "sklearn.model_selection" not in modules
 
@@ -147,6 +159,9 @@ def test_the_class_loads_without_scikit_learns_model_selection():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"cv": 151}, "151 folds need as many rows"),
+        ({"cv": []}, "no splits"),
+        ({"scoring": "acuracy"}, "acuracy"),
         ({"cv": 1}, "'cv' parameter"),
         ({"selection": "1se"}, "'one_se', 'best'"),
         ({"scoring": ["accuracy"]}, "'scoring' parameter"),

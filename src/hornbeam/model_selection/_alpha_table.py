@@ -1,30 +1,27 @@
-"""The cross-validated score of each tree on a pruning path."""
+"""The cross-validated score of each tree on a pruning path.
+
+`_alpha_search` is imported only where it is needed. It brings in scikit-learn's splitters and
+scorers, which take longer to import than most tables take to fit.
+"""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
-from sklearn.utils import indexable
 
 from hornbeam._engine.tolerance import TOLERANCE
 from hornbeam._model.model import Model
 from hornbeam._model.pruning import pruning_path
 from hornbeam._model.tree import Tree
+from hornbeam.model_selection._dealing import Split, dealt_folds
 from hornbeam.model_selection._encoded import Encoded
-from hornbeam.model_selection._evaluation import Plan, evaluate
-from hornbeam.model_selection._folds import Rows, Split, divide
 from hornbeam.model_selection._metrics import Floats, Truth
 from hornbeam.model_selection._path_scores import ADDITIVE, Additive, Path, PathScores
-from hornbeam.model_selection._scoring import Scorer, read_scoring
 from hornbeam.tree._parameters import is_int
 
 MOST_ALPHAS = 200
 """For a score that has to see every prediction of every tree."""
-
-SIDES = ("test", "train")
 
 
 Table = dict[str, NDArray[Any]]
@@ -35,44 +32,44 @@ def cross_validate_path(
 ) -> tuple[Model, Table, str]:
     """The unpruned model of all rows, a CV tree's `cv_results_`, and the name of the score."""
     classify, weights = data.target.classes is not None, data.weights
-    if cv is None or is_int(cv, 2):
-        cv = _shuffled_folds(data, groups, cv or 5)
-    rows, splits = divide(data.tree, data.X, data.y, groups, cv, {"sample_weight": weights})
-    if scoring is None and not classify and min(len(test) for _, test in splits) < 2:
-        scoring = "neg_mean_squared_error"  # R² is undefined for one row.
-    scorer = read_scoring(data.tree, scoring, weights is not None)[None]
+    splits, name = _splits(data, groups, 5 if cv is None else cv), scoring
     if scoring is None and classify:
-        weights = data.with_class_weight(weights)
+        name, weights = "accuracy", data.with_class_weight(weights)
+    elif scoring is None and min(len(test) for _, test in splits) < 2:
+        name = scoring = "neg_mean_squared_error"  # R² is undefined for one row.
+    elif scoring is None:
+        name = "r2"
+    elif not isinstance(scoring, str):
+        from hornbeam.model_selection._alpha_search import scorer_of
 
-    metric = ADDITIVE.get(scorer.name or "")
-    if metric and data.target.n_outputs == 1 and (scorer.name == "accuracy") == classify:
-        grown, folds = _score_paths(data, splits, metric, weights)
+        name = scorer_of(data, scoring).name or "score"
+
+    if name in ADDITIVE and data.target.n_outputs == 1 and (name == "accuracy") == classify:
+        grown, folds = _score_paths(data, splits, ADDITIVE[name], weights)
         alphas, n_leaves = _trees_on_path(grown.trees[0])
-        scores = dict(zip(SIDES, np.stack([f.at(alphas) for f in folds], axis=2), strict=True))
+        scores = list(np.stack([fold.at(alphas) for fold in folds], axis=2))
     else:
-        grown = data.grow_whole()
+        from hornbeam.model_selection._alpha_search import score_alphas, scorer_of
+
+        scorer, grown = scorer_of(data, scoring), data.grow_whole()
         alphas, n_leaves = _spread_by_size(*_trees_on_path(grown.trees[0]))
-        scores = _score_candidates(data, rows, splits, scorer, alphas)
+        scores = score_alphas(data, splits, scorer, alphas)
     table = {"ccp_alpha": alphas, "n_leaves": n_leaves}
-    for side, by_fold in scores.items():
+    for side, by_fold in zip(("test", "train"), scores, strict=True):
         table[f"mean_{side}_score"] = by_fold.mean(axis=1)
         table[f"sem_{side}_score"] = by_fold.std(axis=1) / np.sqrt(max(len(splits) - 1, 1))
-    return grown, table, scorer.name or "score"
+    return grown, table, name
 
 
-def _shuffled_folds(data: Encoded, groups: Any, count: int) -> list[Split]:
-    """Splits of the rows that have any weight."""
-    kept = np.arange(len(data.answers)) if data.weights is None else np.flatnonzero(data.weights)
-    labels = data.answers[kept, 0]
-    stratify = data.target.classes is not None and np.bincount(labels).max() >= count
-    if groups is None:
-        kind = StratifiedKFold if stratify else KFold
-    else:
-        kind = StratifiedGroupKFold if stratify else GroupKFold
-        groups = np.asarray(indexable(groups, data.answers)[0])[kept]
-    # Files often come sorted, by the target or by something close to it.
-    splits = kind(count, shuffle=True, random_state=0).split(kept, labels, groups)
-    return [(kept[train], kept[test]) for train, test in splits]
+def _splits(data: Encoded, groups: Any, cv: Any) -> list[Split]:
+    if is_int(cv, 2) and groups is None:
+        # Files often come sorted, by the target or by something close to it.
+        return dealt_folds(*data.weighty_rows(), cv, seed=0)
+    if isinstance(cv, list) and cv:
+        return cv
+    from hornbeam.model_selection._alpha_search import grouped_folds, splits_of
+
+    return grouped_folds(data, groups, cv) if is_int(cv, 2) else splits_of(data, groups, cv)
 
 
 def _trees_on_path(tree: Tree) -> tuple[Floats, NDArray[np.intp]]:
@@ -108,21 +105,6 @@ def _score_paths(
         return PathScores(model, metric, [(leaves[rows], truth_of(rows)) for rows in (test, train)])
 
     return data.grow_with_folds([train for train, _ in splits], score)
-
-
-def _score_candidates(
-    data: Encoded, rows: Rows, splits: Sequence[Split], scorer: Scorer, alphas: Floats
-) -> dict[str, Floats]:
-    """A scorer is given rows as the user gave them, so each fold is read afresh, as in a search."""
-    estimator, types = copy(data.tree), data.training.schema.types
-    if categorical := [column for column, kind in types.items() if kind.kind == "category"]:
-        # Text such as "1", "2", "3+" would pass for numbers in a fold without its "3+".
-        estimator.categorical_features = categorical
-    candidates = [{"ccp_alpha": alpha} for alpha in alphas.tolist()]
-    found = evaluate(estimator, candidates, rows, splits, Plan({None: scorer})).scores
-    if ("test", None) not in found:
-        raise ValueError("scoring must give one number to choose by, not several.")
-    return {side: found[side, None] for side in SIDES}
 
 
 def choose_row(table: Table, selection: str) -> int:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 
 from hornbeam._model.pruning import prune_by_alpha
 from hornbeam._model.state import parameter_defaults
+from hornbeam.model_selection._alpha_table import choose_row, cross_validate_path
+from hornbeam.model_selection._encoded import Encoded
 from hornbeam.tree._base import Classifier, Regressor, TreeEstimator
 from hornbeam.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor, keep_parameters
 from hornbeam.tree._manual import documented
@@ -60,10 +62,6 @@ class CrossValidatedTree(TreeEstimator):
 
         `sample_weight` also weighs the scores. `groups` goes to the splitter.
         """
-        # Opening a stored tree should not wait for scikit-learn's splitters and scorers.
-        from hornbeam.model_selection._alpha_table import choose_row, cross_validate_path
-        from hornbeam.model_selection._encoded import Encoded
-
         check_parameters(self, isinstance(self, Classifier), _RULES)
         data = Encoded(self._plain_tree(0.0), X, y, sample_weight)
         grown, table, score_name = cross_validate_path(data, groups, self.cv, self.scoring)

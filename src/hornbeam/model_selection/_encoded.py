@@ -37,6 +37,11 @@ class Encoded:
         self.seed = seed_of_tree(tree.random_state, settings, table)
         self.training = Training(table, self.target, self.answers, settings, self.n_threads)
 
+    def weighty_rows(self) -> tuple[Positions, NDArray[Any] | None]:
+        """The rows that have any weight, and their classes if there are classes."""
+        rows = np.arange(len(self.answers)) if self.weights is None else self.weights.nonzero()[0]
+        return rows, None if self.target.classes is None else self.answers[rows, 0]
+
     def with_class_weight(self, weights: Any) -> Any:
         class_weight = getattr(self.tree, "class_weight", None)
         return row_weights(weights, class_weight, self.target, self.answers)

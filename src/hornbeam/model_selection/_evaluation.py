@@ -17,6 +17,7 @@ from sklearn import config_context, get_config
 from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._model.model import model_of
 from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
+from hornbeam.model_selection._dealing import Split
 from hornbeam.model_selection._families import (
     FORESTS,
     Family,
@@ -28,7 +29,7 @@ from hornbeam.model_selection._families import (
     unfitted_copy,
     with_last_step,
 )
-from hornbeam.model_selection._folds import Fold, Rows, Split
+from hornbeam.model_selection._folds import Fold, Rows
 from hornbeam.model_selection._readout import Size, model_at, read_off
 from hornbeam.model_selection._scoring import Key, Scorer
 

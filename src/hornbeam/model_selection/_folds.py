@@ -13,10 +13,8 @@ from sklearn.utils import _safe_indexing, indexable
 from hornbeam._data.schema import Target
 from hornbeam._data.targets import read_answers
 from hornbeam._data.weights import row_weights
+from hornbeam.model_selection._dealing import Split
 from hornbeam.model_selection._metrics import Truth
-
-Split = tuple[NDArray[Any], NDArray[Any]]
-"""The positions of the training rows and of the held-out rows."""
 
 
 @dataclass(frozen=True)

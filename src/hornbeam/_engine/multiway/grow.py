@@ -32,8 +32,9 @@ class Grower(Record):
     rules: Rules
     large_work: int
     """A node that takes this much work is left for Python to search, some columns at a time."""
+    fewest_rows_apart: int
     most_rows_apart: int
-    """A node of up to this many rows is left for Python to grow apart from the others."""
+    """A node of a size in this range is left for Python to grow apart from the others."""
 
     @kernel
     def open(self, visit: Visit) -> None:
@@ -67,7 +68,7 @@ def _advance(grower: Grower, work_allowed: int) -> int:
             grower.open(visit)
             work += visit.stop - visit.start
             if visit.stage == _SEARCHED:
-                if _FEWEST_ROWS_APART <= visit.stop - visit.start <= grower.most_rows_apart:
+                if grower.fewest_rows_apart <= visit.stop - visit.start <= grower.most_rows_apart:
                     return _SUBTREE
                 if search.work() >= grower.large_work:
                     return _LARGE_NODE
@@ -123,6 +124,7 @@ class _Growth:
             search=self.searches[0],
             rules=self.rules,
             large_work=_large_work(self.searches[0], self.n_threads),
+            fewest_rows_apart=_FEWEST_ROWS_APART,
             most_rows_apart=min(n_rows // 8, CACHED_ROWS) if sample.is_large else 0,
         )
         helps = {FULL: walk.make_room, _LARGE_NODE: self._search, _SUBTREE: self._set_aside}
