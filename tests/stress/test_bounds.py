@@ -59,7 +59,8 @@ for way, width in enumerate([1, 1, 1, 1, 1, 2, 4, 8, 8, 8, 8, 15]):
 
 def test_an_index_just_outside_an_array_is_caught_however_it_is_reached(tmp_path):
     (tmp_path / "reach.py").write_text(REACH)
-    output, _ = finish(start(tmp_path / "reach.py", NUMBA_BOUNDSCHECK="1"))
+    as_a_module = "import sys; sys.path.append(sys.argv[1]); import reach"  # So that it caches.
+    output, _ = finish(start("-c", as_a_module, tmp_path, NUMBA_BOUNDSCHECK="1"))
     assert output.splitlines() == ["True False False True"] * 12
 
 
