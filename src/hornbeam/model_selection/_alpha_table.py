@@ -23,7 +23,6 @@ from hornbeam.tree._parameters import is_int
 MOST_ALPHAS = 200
 """For a score that has to see every prediction of every tree."""
 
-
 Table = dict[str, NDArray[Any]]
 
 

@@ -20,7 +20,7 @@ TREE_CELLS = 2**17
 """Answers of a tree to hold at once. Small batches stay in the processor's cache."""
 FOREST_CELLS = 2**23
 """Sums of a forest to hold at once. Every batch walks all the trees again."""
-_FEW_ROWS = 1000
+_FEW_ROWS = 1000  # Fewer are scored sooner than they are merged.
 
 
 class Size(NamedTuple):
@@ -129,7 +129,7 @@ def _running_totals(
             n_leaves=total_leaves,
             leaves=np.empty(0, np.intp),
         )
-        stop = done + 2 * trees.n_leaves - trees.n_nodes  # A tree has a leaf more than splits.
+        stop = done + 2 * trees.n_leaves - trees.n_nodes  # Each has one leaf more than splits.
         while done < stop:
             reached = min(stop, done + most_at_once, *(count for count in wanted if count > done))
             votes.add_trees(leaves[:, done:reached].T)
