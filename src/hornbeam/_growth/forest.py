@@ -1,8 +1,9 @@
 """Grows many trees on one training set, a tree to a thread."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,14 @@ from hornbeam._data.weights import row_weights
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.maker import TreeMaker
 from hornbeam._growth.training import Training
+from hornbeam._model.batches import PackedTrees, pack_trees
+from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
 from hornbeam._threads import row_ranges, run_in_threads
 
-_ROWS_PER_CALL = 50_000  # Of all its trees. With fewer, Python's work for each call would show.
+# The rows of all trees that one call grows. With few, Python's work for each call would show.
+_LEAST_ROWS, _MOST_ROWS = 30_000, 100_000
+_WORTH_PACKING = 8_000  # Nodes. Fewer wait to be packed with their neighbours.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,21 +58,41 @@ def grow_trees(
     seeds: Sequence[int],
     n_threads: int,
     on_tree: Callable[[], object] = lambda: None,
-) -> list[Tree]:
+) -> Sequence[Tree]:
     """The tree of each seed. `on_tree` is called, from any thread, as each is finished."""
     own = threading.local()
     own.maker = TreeMaker(training, len(seeds))
     if not own.maker.worker.is_compiled:
         n_threads = 1
-    n_rounds = -(-len(seeds) * training.table.n_rows // (_ROWS_PER_CALL * n_threads))
 
-    def grow(span: tuple[int, int]) -> list[Tree]:
+    def grow(span: tuple[int, int]) -> Sequence[Tree]:
         if not hasattr(own, "maker"):
             own.maker = TreeMaker(training, 0)
-        trees = sampling.grow(own.maker, seeds[slice(*span)], max(1, n_threads // len(seeds)))
+        batch = seeds[slice(*span)]
+        n_each = max(1, n_threads // len(seeds)) if len(batch) == 1 else 1
+        trees = sampling.grow(own.maker, batch, n_each)
         for _ in trees:
             on_tree()
-        return trees
+        is_large = sum(tree.n_nodes for tree in trees) >= _WORTH_PACKING
+        return _packed(training, trees) if is_large else trees
 
-    batches = run_in_threads(grow, row_ranges(len(seeds), n_rounds * n_threads), n_threads)
-    return [tree for batch in batches for tree in batch]
+    spans = row_ranges(len(seeds), _batch_count(len(seeds) * training.table.n_rows))
+    return packed_together(training, run_in_threads(grow, spans, n_threads))
+
+
+def _batch_count(n_rows: int) -> int:
+    """It does not depend on the number of threads, as the stored form of a forest must not."""
+    count = max(-(-n_rows // _MOST_ROWS), min(-(-n_rows // _LEAST_ROWS), 32))
+    return count + (count & 1) if n_rows > _LEAST_ROWS // 4 else 1
+
+
+def _packed(training: Training, trees: Sequence[Tree]) -> PackedTrees:
+    return pack_trees(Model(training.schema, training.target, trees, training.settings.criterion))
+
+
+def packed_together(training: Training, parts: Iterable[Sequence[Tree]]) -> PackedTrees:
+    batches = []
+    for are_packed, run in groupby(parts, key=lambda part: isinstance(part, PackedTrees)):
+        for trees in run if are_packed else [list(chain(*run))]:
+            batches += _packed(training, trees).batches
+    return PackedTrees(batches, training.target.width)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hornbeam._backends import run_remotely
 from hornbeam._engine.jit import Record
-from hornbeam._growth.forest import Sampling, grow_trees
+from hornbeam._growth.forest import Sampling, grow_trees, packed_together
 from hornbeam._growth.training import Training
 from hornbeam._model.tree import Tree
 from hornbeam._threads import row_ranges
@@ -38,7 +38,7 @@ class _Flat:
         return self.kind(**arrays, **self.numbers)
 
 
-def _grow_batch(shared: tuple[dict[str, Any], Sampling], seeds: Sequence[int]) -> list[Tree]:
+def _grow_batch(shared: tuple[dict[str, Any], Sampling], seeds: Sequence[int]) -> Sequence[Tree]:
     state, sampling = shared
     training = object.__new__(Training)
     for name, value in state.items():
@@ -52,7 +52,7 @@ def grow_trees_remotely(
     seeds: Sequence[int],
     n_jobs: int,
     on_tree: Callable[[], object],
-) -> list[Tree]:
+) -> Sequence[Tree]:
     """What `grow_trees` gives. With one batch for each job, no backend sends the data twice."""
     state = {
         name: _Flat(value) if isinstance(value, Record) else value
@@ -61,9 +61,9 @@ def grow_trees_remotely(
     table = training.table
     n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
     batches = [seeds[first:stop] for first, stop in row_ranges(len(seeds), n_jobs)]
-    trees = []
+    parts = []
     for batch in run_remotely(_grow_batch, (state, sampling), 8 * n_cells, batches, n_jobs):
-        trees += batch
+        parts.append(batch)
         for _ in batch:
             on_tree()
-    return trees
+    return packed_together(training, parts)

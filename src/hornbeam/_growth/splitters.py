@@ -14,7 +14,6 @@ from hornbeam._engine.search.categories import (
     MedianCategories,
     NoCategories,
     RandomCategories,
-    SummedCategories,
 )
 from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.contest import Contest
@@ -28,6 +27,7 @@ from hornbeam._engine.search.scanner import Scanner
 from hornbeam._engine.search.slots import Slots
 from hornbeam._engine.search.sparse import Entries, SparseDrawingSplitter, SparseSplitter
 from hornbeam._engine.search.splitter import Splitter
+from hornbeam._engine.search.subsets import SummedCategories
 from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._growth.weighing import NO_NUMBERS
 from hornbeam._growth.workspace import Workspace
@@ -53,6 +53,7 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
         "scanner": scanner,
         "categories": _categories(space, scanner),
         "cells": np.empty(criterion.run),
+        "every_column": np.arange(n_columns, dtype=np.int32),
         "drawn": np.arange(min(settings.max_features, n_columns), dtype=np.int32),
         "drawn_at": np.zeros(n_columns, np.int64),
     }
@@ -169,4 +170,9 @@ def _categories(space: Workspace, scanner: Scanner) -> NoCategories:
     if training.settings.criterion == "absolute_error":
         return MedianCategories(**fields, unseen_weight=np.empty(n_codes))
     width = training.target.width
-    return SummedCategories(**fields, sums=np.empty(n_codes * (width + 3)), axis=np.empty(width))
+    return SummedCategories(
+        **fields,
+        sums=np.empty(n_codes * (width + 3)),
+        axis=np.empty(width),
+        lane_sums=np.empty((width + 3) * LANES),
+    )

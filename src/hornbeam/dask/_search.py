@@ -13,8 +13,8 @@ from hornbeam._engine.partitions.scoring import (
     gains_of,
     offer_subsets,
 )
-from hornbeam._engine.search.categories import EXHAUSTIVE_LIMIT
 from hornbeam._engine.search.contest import NO_COLUMN
+from hornbeam._engine.search.subsets import EXHAUSTIVE_LIMIT
 from hornbeam.dask._buckets import Fetched, Request
 from hornbeam.dask._grid import Grid, holds_one_value
 from hornbeam.dask._nodes import Node

@@ -60,7 +60,7 @@ Draws = tuple[int, int | None, NDArray[np.float64] | None]
 
 
 class CartForest(ForestEstimator):
-    tree_class: ClassVar[type[CartTree]]
+    _tree_class: ClassVar[type[CartTree]]
     _splitter: ClassVar[str]
     _draws: Draws | None = None
 
@@ -101,7 +101,9 @@ class CartForest(ForestEstimator):
             grow = grow_trees_remotely if n_remote else grow_trees
             grown = grow(training, sampling, seeds[len(kept) :], n_remote or n_threads, on_tree)
         # Packed now, the model keeps the predictor that the out-of-bag rows go through.
-        model = replace(model, trees=pack_trees(replace(model, trees=(*kept, *grown))))
+        model = replace(
+            model, trees=pack_trees(replace(model, trees=(*kept, *grown) if kept else grown))
+        )
         results = {}
         if sampling.bootstrap and self.oob_score:
             results = self._out_of_bag(model, training, sampling.bootstrap, seeds)
@@ -218,7 +220,7 @@ class CartForest(ForestEstimator):
     @property
     def estimator(self) -> CartTree:
         """A tree of the kind that the forest grows, with default parameters."""
-        return self.tree_class()
+        return self._tree_class()
 
     @property
     def estimator_params(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from hornbeam.tree._manual import documented
 class RandomForestClassifier(Classifier, CartForest):
     """Exact trees on random samples of rows and columns, whose class shares are averaged."""
 
-    tree_class, _splitter = DecisionTreeClassifier, "best"
+    _tree_class, _splitter = DecisionTreeClassifier, "best"
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class RandomForestClassifier(Classifier, CartForest):
 class RandomForestRegressor(Regressor, CartForest):
     """Exact trees on random samples of rows and columns, whose values are averaged."""
 
-    tree_class, _splitter = DecisionTreeRegressor, "best"
+    _tree_class, _splitter = DecisionTreeRegressor, "best"
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class RandomForestRegressor(Regressor, CartForest):
 class ExtraTreesClassifier(Classifier, CartForest):
     """Trees that take the best of a few random splits, whose class shares are averaged."""
 
-    tree_class, _splitter = ExtraTreeClassifier, "random"
+    _tree_class, _splitter = ExtraTreeClassifier, "random"
 
     def __init__(
         self,
@@ -116,7 +116,7 @@ class ExtraTreesClassifier(Classifier, CartForest):
 class ExtraTreesRegressor(Regressor, CartForest):
     """Trees that take the best of a few random splits, whose values are averaged."""
 
-    tree_class, _splitter = ExtraTreeRegressor, "random"
+    _tree_class, _splitter = ExtraTreeRegressor, "random"
 
     def __init__(
         self,

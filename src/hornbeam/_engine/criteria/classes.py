@@ -65,10 +65,12 @@ class Classes(Summed):
     @inline
     def tally(self, output: int, first_label: int) -> None:
         """Sum one output's classes, and give a channel to each that is present."""
-        targets = self.targets
-        n_outputs = self.n_outputs
-        weight = self.weight
-        channel = self.channel
+        targets, n_outputs, weight, channel = (
+            self.targets,
+            self.n_outputs,
+            self.weight,
+            self.channel,
+        )
         label_weight, run, seconds = self.label_weight, output * self.run, spread(0.0)
         for first in range(0, self.size, LANES):
             labels = gather_rows(targets, output, self.rows_from(first), n_outputs)

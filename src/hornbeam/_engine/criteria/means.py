@@ -65,10 +65,8 @@ class Means(Summed):
 
     @inline
     def mean(self, output: int, zoom: float) -> float:
-        numbers = self.numbers
-        weight = self.weight
-        amount = self.numbers.amount
-        run = output * self.run
+        numbers, weight = self.numbers, self.weight
+        amount, run = numbers.amount, output * self.run
         origin = minimum(maximum(0.0, numbers.lowest[output]), numbers.highest[output])
         scale, wholes, rests = scale_to(EXACT_SUM, self.total_weight), spread(0.0), spread(0.0)
         for first in range(0, self.size, LANES):

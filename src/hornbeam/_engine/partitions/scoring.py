@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import entry
 from hornbeam._engine.search.buckets import SAFETY, part_at_corners, part_of_gain
-from hornbeam._engine.search.categories import SummedCategories
 from hornbeam._engine.search.contest import Contest
+from hornbeam._engine.search.subsets import SummedCategories
 
 Floats = NDArray[np.float64]
 WEIGHT_SUM, ROW_COUNT = -2, -1

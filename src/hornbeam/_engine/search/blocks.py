@@ -127,11 +127,8 @@ class Blocks(Record):
                 left_weight, numbers = load(left_weights, at), load(keys, at) & number_mask
                 left += criterion.block_amounts(channel, numbers, at, left_weight - weight_before)
                 weight_before = left_weight
-                store(
-                    terms,
-                    at,
-                    load(terms, at) + criterion.allowed_term(left, left_weight, whole, mean),
-                )
+                term = criterion.allowed_term(left, left_weight, whole, mean)
+                store(terms, at, load(terms, at) + term)
 
     @inline
     def score(self, lowest_key: Lanes, number_mask: int) -> tuple[Lanes, Lanes]:

@@ -172,8 +172,7 @@ class Buckets(Record):
     @inline
     def add_terms(self, histogram: Histogram, channel: int, needs_bounds: bool) -> None:
         """Add one channel's part to every cut's terms and every bucket's bound."""
-        criterion = self.criterion
-        arena = self.histograms.arena
+        criterion, arena = self.criterion, self.histograms.arena
         size_slot = self.histograms.size_slot
         whole, mean = criterion.totals[channel], criterion.means[channel]
         before, weight_before, edge_before = spread(0.0), spread(0.0), spread(0.0)
@@ -195,11 +194,8 @@ class Buckets(Record):
                     )
                 edge = part_of_gain(criterion, channel, left, left_weight)
                 bound, edge_before = maximum(maximum(edge_before, edge), bound), edge
-                store(
-                    arena,
-                    histogram.bounds + at,
-                    load(arena, histogram.bounds + at) + bound * SAFETY,
-                )
+                bound_at = histogram.bounds + at
+                store(arena, bound_at, load(arena, bound_at) + bound * SAFETY)
             before, weight_before = left, left_weight
 
     @inline

@@ -3,17 +3,17 @@
 from math import inf, nan
 
 from hornbeam._engine.criteria.medians import AbsoluteError
-from hornbeam._engine.criteria.sums import Summed
-from hornbeam._engine.hashing import THRESHOLD, draw, uniform
+from hornbeam._engine.hashing import THRESHOLD, draw
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
     bit_length,
     gather,
+    greatest,
     load,
-    lowest_bit,
     maximum,
     minimum,
+    spread,
     store,
     to_float,
     to_int,
@@ -21,11 +21,6 @@ from hornbeam._engine.jit.lanes import (
 )
 from hornbeam._engine.search.scanner import NUMBER_BITS, Scanner
 from hornbeam._engine.sorting import sort_words
-
-EXHAUSTIVE_LIMIT = 10
-"""With this many categories at a node, or fewer, every subset can be tried."""
-
-_POWER_ITERATIONS = 8
 
 
 @record
@@ -71,14 +66,7 @@ class Categories(NoCategories):
 
     @kernel
     def search(self, column: int, cells: Array) -> None:
-        criterion, words, place = self.scanner.contest.criterion, self.scanner.words, self.place
-        present, count = self.present, 0
-        for at in range(criterion.size):
-            words[at] = code = int(maximum(cells[at] + 1, 0.0))
-            present[count] = code
-            count += place[code] < 0
-            place[code] = 0
-        sort_words(present, 0, count, 0, self.spare, self.scanner.counts)
+        present, place, count = self.present, self.place, self.list_present(cells)
         for index in range(count):
             place[present[index]] = index
         self.n_present = count
@@ -94,6 +82,29 @@ class Categories(NoCategories):
                 self.chosen_sides[index] = self.side[index + has_blanks]
         for index in range(count):
             place[present[index]] = -1
+
+    @inline
+    def list_present(self, cells: Array) -> int:
+        """Put each row's code in `words` and the distinct ones in `present`, and count those."""
+        size, words, place = self.scanner.contest.criterion.size, self.scanner.words, self.place
+        present, count, highest = self.present, 0, spread(0)
+        for first in range(0, size, LANES):
+            codes = to_int(maximum(load(cells, first) + 1, 0.0))
+            store(words, first, codes)
+            highest = maximum(codes, highest)
+        if greatest(highest) < 4 * size:  # Then looking at every code beats a sort.
+            for number in range(size):
+                place[words[number]] = 0
+            for code in range(greatest(highest) + 1):
+                present[count] = code
+                count += place[code] == 0
+            return count
+        for number in range(size):
+            present[count] = code = words[number]
+            count += place[code] < 0
+            place[code] = 0
+        sort_words(present, 0, count, 0, self.spare, self.scanner.counts)
+        return count
 
     def search_subsets(self, column: int) -> None:
         """Offer subsets and, if one takes the lead, set `side`. `words` holds each row's code."""
@@ -130,123 +141,6 @@ class Categories(NoCategories):
             store(cells, at, where(sides < 0, nan, to_float(sides)))
         for index in range(self.n_chosen):
             place[self.chosen_codes[index] + 1] = -1
-
-
-@record
-class SummedCategories(Categories):
-    """Cuts the categories in the order of their means, which is best for one channel.
-
-    With more channels, or a size limit that rules out a cut, few categories get every subset tried.
-    Many are ordered along the first principal component of their means.
-    """
-
-    sums: Array
-    """For each place, the criterion's sums, then the weight and the number of rows."""
-    axis: Array
-
-    @kernel
-    def search_subsets(self, column: int) -> None:
-        criterion, sums, words = self.criterion(), self.sums, self.scanner.words
-        width, place = criterion.width + 2, self.place
-        for at in range(self.n_present * width):
-            sums[at] = 0.0
-        for number in range(criterion.size):
-            at = place[words[number]] * width
-            criterion.add_row(sums, at, number)
-            sums[at + width - 1] += 1
-        first_slot, stop_slot = criterion.weight_slots()
-        for at in range(0, self.n_present * width, width):
-            for slot in range(at + first_slot, at + stop_slot):
-                sums[at + width - 2] += sums[slot]
-        self.search_sums(column)
-
-    @inline
-    def search_sums(self, column: int) -> None:
-        criterion = self.criterion()
-        is_few = self.n_present <= EXHAUSTIVE_LIMIT
-        is_line = criterion.n_channels <= 1 + criterion.has_labels
-        if is_line or not is_few:
-            self.score_along_axis(is_line)
-            self.order_by_score()
-            if not is_few or self.best_cut_is_allowed():
-                self.try_cuts(column)
-                return
-        self.try_every_subset(column)
-
-    @inline
-    def criterion(self) -> Summed:
-        return self.scanner.contest.criterion  # type: ignore[return-value]
-
-    @kernel
-    def move(self, place: int, sign: int) -> None:
-        criterion, scanner = self.criterion(), self.scanner
-        at = place * (criterion.width + 2)
-        for channel in range(criterion.n_channels):
-            criterion.left[channel] += sign * self.sums[at + channel]
-        scanner.left_weight += sign * self.sums[at + criterion.width]
-        scanner.left_rows += sign * int(self.sums[at + criterion.width + 1])
-
-    @inline
-    def deviation(self, place: int, channel: int) -> float:
-        """How far a category's sum lies from what its weight would give at the node's mean."""
-        criterion = self.criterion()
-        at = place * (criterion.width + 2)
-        return self.sums[at + channel] - criterion.means[channel] * self.sums[at + criterion.width]
-
-    @kernel
-    def score_along_axis(self, is_line: bool) -> None:
-        criterion, axis, score = self.criterion(), self.axis, self.score
-        n_channels, width = criterion.n_channels, criterion.width + 2
-        for channel in range(n_channels):
-            axis[channel] = channel == n_channels - 1 if is_line else uniform(0, 0, channel)
-        for iterations_left in range(0 if is_line else _POWER_ITERATIONS, -1, -1):
-            for place in range(self.n_present):
-                along = 0.0
-                for channel in range(n_channels):
-                    along += self.deviation(place, channel) * axis[channel]
-                score[place] = along / self.sums[place * width + criterion.width]
-            longest = 1e-300
-            for channel in range(n_channels if iterations_left else 0):
-                along = 0.0
-                for place in range(self.n_present):
-                    along += self.deviation(place, channel) * score[place]
-                axis[channel], longest = along, maximum(abs(along), longest)
-            for channel in range(n_channels if iterations_left else 0):
-                axis[channel] /= longest
-
-    @kernel
-    def best_cut_is_allowed(self) -> bool:
-        scanner, contest = self.scanner, self.scanner.contest
-        scanner.begin(0, False)
-        best = best_allowed = -inf
-        for index in range(self.n_present - 1):
-            self.move(self.order[index], 1)
-            gain = contest.criterion.gain(scanner.left_weight)
-            best = maximum(where(gain == -inf, inf, gain), best)
-            if contest.allows(scanner.left_weight, scanner.left_rows):
-                best_allowed = maximum(gain, best_allowed)
-        return best_allowed == best
-
-    @inline
-    def try_cuts(self, column: int) -> None:
-        self.scanner.begin(column, False)
-        for index in range(self.n_present - 1):
-            self.move(self.order[index], 1)
-            self.scanner.try_cut(float(index), 1)
-        if self.scanner.contest.column == column:
-            self.set_sides_by_order()
-
-    @inline
-    def try_every_subset(self, column: int) -> None:
-        """In Gray code order, so that one category moves at each step. The last stays right."""
-        self.scanner.begin(column, False)
-        for step in range(1, 1 << self.n_present - 1):
-            subset, place = step ^ step >> 1, lowest_bit(step)
-            self.move(place, 2 * (subset >> place & 1) - 1)
-            self.scanner.try_cut(float(subset), 1)
-        if self.scanner.contest.column == column:
-            for place in range(self.n_present):
-                self.side[place] = 1 - (int(self.scanner.contest.cut) >> place & 1)
 
 
 @record

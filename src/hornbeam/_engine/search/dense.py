@@ -66,8 +66,7 @@ class SortingSplitter(DenseSplitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        criterion = self.contest.criterion
-        cells = self.cells
+        criterion, cells = self.contest.criterion, self.cells
         is_category = int(self.categories.has(column))
         blank_code = where(self.has_blanks[column], 0, -1)
         for first in range(0, criterion.size, LANES):
@@ -76,9 +75,7 @@ class SortingSplitter(DenseSplitter):
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner = self.scanner
-        cells = self.cells
-        words = self.scanner.words
+        scanner, cells, words = self.scanner, self.cells, self.scanner.words
         size = self.contest.criterion.size
         above_all, known = self.codes.top[column] + 1.0, 0
         for number in range(size):
@@ -114,19 +111,14 @@ class DrawingSplitter(DenseSplitter):
 
     @kernel
     def load_cells(self, column: int) -> None:
-        criterion, table, n_columns = self.contest.criterion, self.table, len(self.drawn_at)
+        criterion, table, n_columns = self.contest.criterion, self.table, len(self.every_column)
         for first in range(0, criterion.size, LANES):
-            store(
-                self.cells,
-                first,
-                to_float(gather_rows(table, column, criterion.rows_from(first), n_columns)),
-            )
+            values = gather_rows(table, column, criterion.rows_from(first), n_columns)
+            store(self.cells, first, to_float(values))
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner = self.scanner
-        cells = self.cells
-        words = self.scanner.words
+        scanner, cells, words = self.scanner, self.cells, self.scanner.words
         size = self.contest.criterion.size
         lows, highs = spread(inf), spread(-inf)
         for first in range(0, size, LANES):

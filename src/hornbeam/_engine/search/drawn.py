@@ -65,7 +65,7 @@ class LaneDrawingSplitter(DrawingSplitter):
 
     @inline
     def read(self, number: int, columns: Lanes, in_one_piece: bool) -> Lanes:
-        table, rows, n_columns = self.table, self.criterion.rows, len(self.drawn_at)
+        table, rows, n_columns = self.table, self.criterion.rows, len(self.every_column)
         at = self.criterion.start + number
         ahead = int(rows[at + LOOKAHEAD]) * n_columns
         prefetch(table, ahead + columns[0])

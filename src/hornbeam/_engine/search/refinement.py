@@ -227,9 +227,8 @@ class Refiner(Record):
     @inline
     def move_buckets(self, sums: int, first: int, stop: int) -> None:
         """Move whole buckets to the scanner's left side."""
-        histograms = self.buckets.histograms
+        histograms, criterion = self.buckets.histograms, self.buckets.criterion
         scanner = self.scanner
-        criterion = self.buckets.criterion
         first_slot, stop_slot = criterion.weight_slots()
         for slot in range(histograms.width):
             moved = 0.0

@@ -38,7 +38,7 @@ class Slots(Record):
 
     @inline
     def deal(self, splitter: DenseSplitter) -> None:
-        takes_all = len(splitter.drawn) == len(splitter.drawn_at)
+        takes_all = len(splitter.drawn) == len(splitter.every_column)
         if not (takes_all and self.has_all):
             self.deal_afresh(splitter)
             self.has_all = takes_all

@@ -41,20 +41,14 @@ class SparseSplitter(Splitter):
     @kernel
     def gather_column(self, column: int, stop: int) -> int:
         """Append a column's entries at this node to the words, and return where they end."""
-        criterion = self.contest.criterion
-        rows = self.contest.criterion.rows
-        number_of = self.number_of
-        start = criterion.start
-        last = criterion.size - 1
-        words = self.scanner.words
-        row_of = self.entries.row
+        criterion, number_of, words = self.contest.criterion, self.number_of, self.scanner.words
+        rows, start, last = criterion.rows, criterion.start, criterion.size - 1
+        row_of, column_start = self.entries.row, self.entries.column_start
         if self.numbered_at != self.n_searches:
             self.numbered_at = self.n_searches
             for number in range(criterion.size):
                 number_of[rows[start + number]] = number
-        for entry in range(
-            self.entries.column_start[column], self.entries.column_start[column + 1]
-        ):
+        for entry in range(column_start[column], column_start[column + 1]):
             number = minimum(int(number_of[row_of[entry]]), last)
             words[stop] = entry << NUMBER_BITS | number
             stop += rows[start + number] == row_of[entry]
@@ -64,7 +58,7 @@ class SparseSplitter(Splitter):
     def gather_rows(self, column: int) -> int:
         """Gather, through the node's rows, one column's entries or (for -1) all that are drawn."""
         criterion, entries, words = self.contest.criterion, self.entries, self.scanner.words
-        takes_all, stop = column < 0 and len(self.drawn) == len(self.drawn_at), 0
+        takes_all, stop = column < 0 and len(self.drawn) == len(self.every_column), 0
         for number in range(criterion.size):
             row = criterion.rows[criterion.start + number]
             for at in range(entries.row_start[row], entries.row_start[row + 1]):
@@ -107,10 +101,10 @@ class SparseSplitter(Splitter):
         return self.contest.cut
 
     @kernel
-    def first_varying(self, among_all: bool) -> int:
+    def first_varying(self, columns: Array) -> int:
         """Only a column with an entry at the node can vary."""
         criterion, entries, count = self.contest.criterion, self.entries, 0
-        takes_all = among_all or len(self.drawn) == len(self.drawn_at)
+        takes_all = len(columns) == len(self.every_column)
         for at in range(criterion.start, criterion.start + criterion.size):
             row = criterion.rows[at]
             for index in range(entries.row_start[row], entries.row_start[row + 1]):
@@ -122,7 +116,7 @@ class SparseSplitter(Splitter):
             if n_distinct == 0 or self.columns[index] != self.columns[n_distinct - 1]:
                 self.columns[n_distinct] = self.columns[index]
                 n_distinct += 1
-        return self.first_varying_of(self.columns, False, n_distinct)
+        return self.first_varying_of(self.columns, n_distinct)
 
     @kernel
     def search_column(self, column: int) -> None:
@@ -131,7 +125,7 @@ class SparseSplitter(Splitter):
     @kernel
     def search_drawn(self) -> None:
         drawn, entries, words = self.drawn, self.entries, self.scanner.words
-        share_drawn = len(drawn) / len(self.drawn_at)
+        share_drawn = len(drawn) / len(self.every_column)
         by_columns = len(drawn) * 4 + share_drawn * len(entries.row)
         if by_columns < self.entries_at_node() * (1 + 4 * share_drawn):
             for index in range(len(drawn)):

@@ -22,6 +22,7 @@ class Splitter(Record):
     categories: NoCategories
     cells: Array
     """One column's cell for each row number, in the terms of its cuts. A blank is NaN."""
+    every_column: Array
     drawn: Array
     drawn_at: Array
     """For each column, the value of `n_searches` when it was last drawn."""
@@ -47,26 +48,23 @@ class Splitter(Record):
         return False
 
     @inline
-    def first_varying(self, among_all: bool) -> int:
-        """The column that is first in the contest's order among those, or the drawn, that vary."""
-        return self.first_varying_of(self.drawn, among_all, len(self.drawn))
+    def first_varying(self, columns: Array) -> int:
+        """Of `drawn` or `every_column`, the one that varies and is first in the contest's order."""
+        return self.first_varying_of(columns, len(columns))
 
     @kernel
-    def first_varying_of(self, columns: Array, among_all: bool, count: int) -> int:
-        contest = self.contest
-        if among_all:
-            count = len(self.drawn_at)
+    def first_varying_of(self, columns: Array, count: int) -> int:
         # The very first usually varies, and finding it takes no branch.
-        found, least = NO_COLUMN, 1 << 62
+        contest, found, least = self.contest, NO_COLUMN, 1 << 62
         for index in range(count):
-            column = index if among_all else int(columns[index])
+            column = int(columns[index])
             order = contest.order_of(column)
             found, least = where(order < least, column, found), where(order < least, order, least)
         if found == NO_COLUMN or self.varies(found):
             return found
         found, least = NO_COLUMN, 1 << 62
         for index in range(count):
-            column = index if among_all else int(columns[index])
+            column = int(columns[index])
             if contest.order_of(column) < least and self.varies(column):
                 found, least = column, contest.order_of(column)
         return found
@@ -99,11 +97,11 @@ class Splitter(Record):
                 self.search_drawn()
             if contest.column != NO_COLUMN:
                 return
-        column = self.first_varying(False)
+        column = self.first_varying(self.drawn)
         if column != NO_COLUMN and not is_pair:
             return
-        if column == NO_COLUMN and len(self.drawn) < len(self.drawn_at):
-            column = self.first_varying(True)
+        if column == NO_COLUMN and len(self.drawn) < len(self.every_column):
+            column = self.first_varying(self.every_column)
         while column != NO_COLUMN:
             self.search_column(column)
             if not contest.is_unsure:

@@ -1,0 +1,184 @@
+"""The best subset of categories, for the criteria that depend only on sums."""
+
+from math import inf
+
+from hornbeam._engine.criteria.sums import Summed
+from hornbeam._engine.hashing import uniform
+from hornbeam._engine.jit import Array, inline, kernel, record
+from hornbeam._engine.jit.lanes import (
+    LANES,
+    Lanes,
+    inside_bits,
+    lane_bits,
+    lane_numbers,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    spread,
+    store,
+    where,
+)
+from hornbeam._engine.search.categories import Categories
+
+EXHAUSTIVE_LIMIT = 10
+"""With this many categories at a node, or fewer, every subset can be tried."""
+
+_POWER_ITERATIONS = 8
+_LANE_PLACES = 3
+
+
+@record
+class SummedCategories(Categories):
+    """Cuts the categories in the order of their means, which is best for one channel.
+
+    With more channels, or a size limit that rules out a cut, few categories get every subset tried.
+    Many are ordered along the first principal component of their means.
+    """
+
+    sums: Array
+    """For each place, the criterion's sums, then the weight and the number of rows."""
+    axis: Array
+    lane_sums: Array
+    """The same sums for each subset of the first three places, a subset to a lane."""
+
+    @kernel
+    def search_subsets(self, column: int) -> None:
+        criterion, sums, words = self.criterion(), self.sums, self.scanner.words
+        width, place = criterion.width + 2, self.place
+        for at in range(self.n_present * width):
+            sums[at] = 0.0
+        for number in range(criterion.size):
+            criterion.add_row(sums, place[words[number]] * width, number)
+        counts_rows = self.scanner.contest.counts_rows
+        for number in range(criterion.size if counts_rows else 0):
+            sums[place[words[number]] * width + width - 1] += 1
+        first_slot, stop_slot = criterion.weight_slots()
+        for at in range(0, self.n_present * width, width):
+            for slot in range(at + first_slot, at + stop_slot):
+                sums[at + width - 2] += sums[slot]
+            if not counts_rows:  # The weights stand for the rows, or one row is all that is asked.
+                sums[at + width - 1] = 1.0 if len(criterion.row_weight) else sums[at + width - 2]
+        self.search_sums(column)
+
+    @inline
+    def search_sums(self, column: int) -> None:
+        criterion = self.criterion()
+        is_few = self.n_present <= EXHAUSTIVE_LIMIT
+        is_line = criterion.n_channels <= 1 + criterion.has_labels
+        if is_line or not is_few:
+            self.score_along_axis(is_line)
+            self.order_by_score()
+            if not is_few or self.best_cut_is_allowed():
+                self.try_cuts(column)
+                return
+        self.try_every_subset(column)
+
+    @inline
+    def criterion(self) -> Summed:
+        return self.scanner.contest.criterion  # type: ignore[return-value]
+
+    @kernel
+    def move(self, place: int, sign: int) -> None:
+        criterion, scanner = self.criterion(), self.scanner
+        at = place * (criterion.width + 2)
+        for channel in range(criterion.n_channels):
+            criterion.left[channel] += sign * self.sums[at + channel]
+        scanner.left_weight += sign * self.sums[at + criterion.width]
+        scanner.left_rows += sign * int(self.sums[at + criterion.width + 1])
+
+    @inline
+    def deviation(self, place: int, channel: int) -> float:
+        """How far a category's sum lies from what its weight would give at the node's mean."""
+        criterion = self.criterion()
+        at = place * (criterion.width + 2)
+        return self.sums[at + channel] - criterion.means[channel] * self.sums[at + criterion.width]
+
+    @kernel
+    def score_along_axis(self, is_line: bool) -> None:
+        criterion, axis, score = self.criterion(), self.axis, self.score
+        n_channels, width = criterion.n_channels, criterion.width + 2
+        for channel in range(n_channels):
+            axis[channel] = channel == n_channels - 1 if is_line else uniform(0, 0, channel)
+        for iterations_left in range(0 if is_line else _POWER_ITERATIONS, -1, -1):
+            for place in range(self.n_present):
+                along = 0.0
+                for channel in range(n_channels):
+                    along += self.deviation(place, channel) * axis[channel]
+                score[place] = along / self.sums[place * width + criterion.width]
+            longest = 1e-300
+            for channel in range(n_channels if iterations_left else 0):
+                along = 0.0
+                for place in range(self.n_present):
+                    along += self.deviation(place, channel) * score[place]
+                axis[channel], longest = along, maximum(abs(along), longest)
+            for channel in range(n_channels if iterations_left else 0):
+                axis[channel] /= longest
+
+    @kernel
+    def best_cut_is_allowed(self) -> bool:
+        scanner, contest = self.scanner, self.scanner.contest
+        scanner.begin(0, False)
+        best = best_allowed = -inf
+        for index in range(self.n_present - 1):
+            self.move(self.order[index], 1)
+            gain = contest.criterion.gain(scanner.left_weight)
+            best = maximum(where(gain == -inf, inf, gain), best)
+            if contest.allows(scanner.left_weight, scanner.left_rows):
+                best_allowed = maximum(gain, best_allowed)
+        return best_allowed == best
+
+    @inline
+    def try_cuts(self, column: int) -> None:
+        self.scanner.begin(column, False)
+        for index in range(self.n_present - 1):
+            self.move(self.order[index], 1)
+            self.scanner.try_cut(float(index), 1)
+        if self.scanner.contest.column == column:
+            self.set_sides_by_order()
+
+    @inline
+    def try_every_subset(self, column: int) -> None:
+        """Lanes try the first three places, and the others move in Gray code order, one at a step.
+
+        The last place stays right. A subset's cut has a bit for each place that goes left.
+        """
+        contest, n_subsets = self.scanner.contest, 1 << self.n_present - 1
+        self.sum_lanes()
+        self.scanner.begin(column, False)
+        for step in range(maximum(n_subsets // LANES, 1)):
+            others = step ^ step >> 1
+            if step:
+                self.move(_LANE_PLACES + lowest_bit(step), 2 * (others >> lowest_bit(step) & 1) - 1)
+            gains = self.gains_in_lanes()
+            contenders = lane_bits(gains >= contest.floor) & inside_bits(0, n_subsets)
+            while contenders:
+                lane = lowest_bit(contenders)
+                contenders &= contenders - 1
+                if gains[lane] >= contest.floor:
+                    contest.offer(gains[lane], column, float(others * LANES + lane), False)
+        if contest.column == column:
+            for place in range(self.n_present):
+                self.side[place] = 1 - (int(contest.cut) >> place & 1)
+
+    @inline
+    def sum_lanes(self) -> None:
+        width = self.criterion().width + 2
+        for slot in range(width):
+            sums = spread(0.0)
+            for place in range(minimum(self.n_present, _LANE_PLACES)):
+                sums += (lane_numbers() >> place & 1) * self.sums[place * width + slot]
+            store(self.lane_sums, slot * LANES, sums)
+
+    @inline
+    def gains_in_lanes(self) -> Lanes:
+        criterion, scanner, sums = self.criterion(), self.scanner, self.lane_sums
+        weight = load(sums, criterion.width * LANES) + scanner.left_weight
+        rows = load(sums, (criterion.width + 1) * LANES) + scanner.left_rows
+        terms = spread(0.0)
+        for channel in range(criterion.n_scored):
+            left = load(sums, channel * LANES) + criterion.left[channel]
+            whole, mean = criterion.totals[channel], criterion.means[channel]
+            terms += criterion.allowed_term(left, weight, whole, mean)
+        is_allowed = scanner.contest.allows_weight(weight) & scanner.contest.allows_rows(rows)
+        return where(is_allowed, criterion.combine(terms, weight), -inf)
