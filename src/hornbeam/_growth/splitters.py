@@ -66,13 +66,15 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
         fields["codes"] = training.codes
     if not isinstance(criterion, Summed):
         return (DrawingSplitter if training.codes is None else SortingSplitter)(**fields)
-    column, kind, top, others = np.zeros((4, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
+    column, kind, top, others, reading = np.zeros(
+        (5, 2 * len(fields["drawn"]) + 2 * LANES), np.int32
+    )
     slots = Slots(
         column_top=top[:0] if training.codes is None else training.codes.top,
         column=column,
         kind=kind,
         top=top,
-        are_neighbours=np.zeros(len(top), np.bool_),
+        reading=reading,
         others=others,
     )
     if training.codes is None:

@@ -15,19 +15,23 @@ from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
     add_to_half,
+    bit_count,
     bit_length,
     gather,
     gather_rows,
     lane_bits,
     load,
     lowest_bit,
+    minimum,
     spread,
     store,
     total,
+    union,
     where,
 )
 
 _LN_2 = 0.6931471805599453
+_LABEL_BITS, _FEW_LABELS = 30, 5
 
 
 @record
@@ -65,25 +69,49 @@ class Classes(Summed):
     @inline
     def tally(self, output: int, first_label: int) -> None:
         """Sum one output's classes, and give a channel to each that is present."""
-        targets, n_outputs, weight, channel = (
-            self.targets,
-            self.n_outputs,
-            self.weight,
-            self.channel,
-        )
-        label_weight, run, seconds = self.label_weight, output * self.run, spread(0.0)
+        targets, n_outputs, channel = self.targets, self.n_outputs, self.channel
+        run, seen = output * self.run, spread(0)
         for first in range(0, self.size, LANES):
             labels = gather_rows(targets, output, self.rows_from(first), n_outputs)
             store(channel, run + first, labels)
-            seconds += load(weight, first) * labels
-        odd_weight = self.odd_weight
-        if self.n_labels[output] == 2:  # A sum in registers, where the other loop waits for memory.
-            label_weight[0], label_weight[1] = self.total_weight - total(seconds), total(seconds)
+            seen |= 1 << minimum(labels, _LABEL_BITS)
+        present = int(union(seen))
+        if present >> _LABEL_BITS or bit_count(present) > _FEW_LABELS:
+            self.tally_many(output, first_label)
         else:
-            for number in range(0, self.size, 2):  # Two sums, so that each waits half as often.
-                label_weight[channel[run + number]] += weight[number]
-                odd_weight[channel[run + number + 1]] += weight[number + 1]
+            self.tally_few(run, first_label, present)
 
+    @inline
+    def add_channel(self, label: int, weight: float) -> None:
+        self.labels[self.n_channels], self.totals[self.n_channels] = label, weight
+        self.n_channels += 1
+
+    @inline
+    def tally_few(self, run: int, first_label: int, present: int) -> None:
+        """A pass in registers for each label that has a bit in `present`, except the last."""
+        channel, weight, rest = self.channel, self.weight, self.total_weight
+        first_channel, n_passes = self.n_channels, bit_count(present) - 1
+        for number in range(n_passes):
+            label, sums = lowest_bit(present), spread(0.0)
+            present &= present - 1
+            for first in range(0, self.size, LANES):
+                labels = load(channel, run + first)
+                sums += where(labels == label, load(weight, first), 0.0)
+                store(channel, run + first, where(labels == label, number, labels))
+            self.add_channel(first_label + label, total(sums))
+            rest -= total(sums)
+        self.add_channel(first_label + lowest_bit(present), rest)
+        if self.n_outputs > 1 or 0 < n_passes < lowest_bit(present):
+            for at in range(run, run + self.size, LANES):
+                store(channel, at, minimum(load(channel, at), n_passes) + first_channel)
+
+    @kernel
+    def tally_many(self, output: int, first_label: int) -> None:
+        channel, weight, run = self.channel, self.weight, output * self.run
+        label_weight, odd_weight = self.label_weight, self.odd_weight
+        for number in range(0, self.size, 2):  # Two sums, so that each waits half as often.
+            label_weight[channel[run + number]] += weight[number]
+            odd_weight[channel[run + number + 1]] += weight[number + 1]
         label_channel, label = self.label_channel, 0
         for first in range(0, self.n_labels[output], LANES):
             present = lane_bits(load(label_weight, first) + load(odd_weight, first) > 0)
@@ -91,12 +119,9 @@ class Classes(Summed):
                 label = first + lowest_bit(present)
                 present &= present - 1
                 label_channel[label] = self.n_channels
-                self.labels[self.n_channels] = first_label + label
-                self.totals[self.n_channels] = label_weight[label] + odd_weight[label]
+                self.add_channel(first_label + label, label_weight[label] + odd_weight[label])
                 label_weight[label] = odd_weight[label] = 0.0
-                self.n_channels += 1
-        needs_new_numbers = output > 0 or label + 1 != self.n_channels
-        if needs_new_numbers and (self.n_channels > 1 or n_outputs > 1):
+        if output > 0 or label + 1 != self.n_channels:
             for at in range(run, run + self.size, LANES):
                 store(channel, at, gather(label_channel, 0, load(channel, at)))
 

@@ -48,6 +48,11 @@ def gather(array: Array, at: int, offsets: Lanes) -> Lanes:
     return _widened(array[at:][offsets])
 
 
+def gather_half(array: Array, at: int, offsets: Lanes) -> Lanes:
+    """`gather` in the lower four lanes, and zeros in the others."""
+    return np.append(gather(array, at, offsets[:4]), _widened(np.zeros(4, array.dtype)))
+
+
 def gather_rows(table: Array, column: int, rows: Lanes, n_columns: int) -> Lanes:
     """One column of a row-major table, in eight rows."""
     return _widened(table[rows.astype(np.int64) * n_columns + column])
@@ -121,6 +126,11 @@ def least(values: Lanes) -> Any:
 
 def total(values: Lanes) -> Any:
     return values.sum()
+
+
+def union(values: Lanes) -> Any:
+    """The bits that any lane has."""
+    return np.bitwise_or.reduce(values)
 
 
 def lane_bits(condition: Lanes) -> int:

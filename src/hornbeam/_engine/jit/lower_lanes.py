@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -210,6 +211,7 @@ _extreme(lanes.minimum, "<")
 _extreme(lanes.maximum, ">")
 _reduction(lanes.greatest, lambda call, a, b: call.builder.select(call.compare(">", a, b), a, b))
 _reduction(lanes.least, lambda call, a, b: call.builder.select(call.compare("<", a, b), a, b))
+_reduction(lanes.union, lambda call, a, b: call.builder.or_(a, b))
 _lowers(lanes.bit_count, types.int64)(lambda call: call.builder.ctpop(call.argument(0)))
 _reduction(
     lanes.total,
@@ -257,17 +259,20 @@ def _store(call: _Call) -> None:
     call.builder.store(vector, call.run_pointer(INDEX(0), LANES), align=1)
 
 
-@_lowers(lanes.gather, lambda span, *_: _lanes_for(span))
-@_lowers(lanes.gather_rows, lambda span, *_: _lanes_for(span))
-def _gather(call: _Call) -> Any:
+def _gather(call: _Call, n_lanes: int = LANES) -> Any:
     vector = _vector(call.context.get_data_type(call.kinds[0].item), None)
-    for lane in range(LANES):
+    for lane in range(n_lanes):
         offset = call.offset(lane)
         if len(call.values) == 4:
             offset = call.builder.mul(offset, call.argument(3))
         item = call.builder.load(call.pointer(offset))
         vector = call.builder.insert_element(vector, item, _INT(lane))
     return call.convert(vector, call.kinds[0].item, call.result.item)
+
+
+_lowers(lanes.gather, lambda span, *_: _lanes_for(span))(_gather)
+_lowers(lanes.gather_rows, lambda span, *_: _lanes_for(span))(_gather)
+_lowers(lanes.gather_half, lambda span, *_: _lanes_for(span))(partial(_gather, n_lanes=LANES // 2))
 
 
 @_lowers(lanes.scatter, types.none)

@@ -14,6 +14,7 @@ from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
     gather,
+    gather_half,
     greatest,
     lane_bits,
     lane_numbers,
@@ -143,7 +144,9 @@ class Buckets(Record):
     @inline
     def sums(self, histogram: Histogram, bucket: int, slot: int) -> Lanes:
         at = histogram.sums + bucket * self.histograms.width + slot
-        return gather(self.histograms.arena, at, lane_numbers() * histogram.lane_size)
+        arena, lanes = self.histograms.arena, lane_numbers() * histogram.lane_size
+        is_full = self.slots.is_full(histogram.group)
+        return gather(arena, at, lanes) if is_full else gather_half(arena, at, lanes)
 
     @inline
     def list_cuts(self, histogram: Histogram) -> None:

@@ -1,7 +1,7 @@
-"""Reads a table of codes in lanes: eight columns of one row, or one column of eight rows."""
+"""A table of codes, as the searches read it."""
 
 from hornbeam._engine.jit import Array, Record, inline, record
-from hornbeam._engine.jit.lanes import LANES, LOOKAHEAD, Lanes, gather, gather_rows, load, prefetch
+from hornbeam._engine.jit.lanes import LANES, LOOKAHEAD, Lanes, gather_rows, prefetch
 from hornbeam._engine.rank.column import ZONES, zone_of
 
 SPARE_ROWS = 2 * LOOKAHEAD + LANES
@@ -47,8 +47,3 @@ class Codes(Record):
         if self.width == 2:
             return gather_rows(self.shorts, column, rows, len(self.top))
         return gather_rows(self.bytes, column, rows, len(self.top))
-
-
-@inline
-def row_lanes(table: Array, at: int, columns: Lanes, are_neighbours: bool) -> Lanes:
-    return load(table, at + int(columns[0])) if are_neighbours else gather(table, at, columns)

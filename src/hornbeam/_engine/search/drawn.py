@@ -21,9 +21,8 @@ from hornbeam._engine.jit.lanes import (
     to_float,
     where,
 )
-from hornbeam._engine.search.codes import row_lanes
 from hornbeam._engine.search.dense import DrawingSplitter, random_cut
-from hornbeam._engine.search.slots import BLANKS_LEFT, UNUSED, Slots
+from hornbeam._engine.search.slots import BLANKS_LEFT, UNUSED, Slots, row_lanes
 
 KEPT_ROWS = 1 << 18
 """The values of this many rows are kept between the two passes; later rows are read again."""
@@ -64,24 +63,20 @@ class LaneDrawingSplitter(DrawingSplitter):
             store(self.cells, first, gather(self.kept, first * LANES + lowest_bit(lanes), steps))
 
     @inline
-    def read(self, number: int, columns: Lanes, in_one_piece: bool) -> Lanes:
+    def read(self, number: int, columns: Lanes, reading: int) -> Lanes:
         table, rows, n_columns = self.table, self.criterion.rows, len(self.every_column)
         at = self.criterion.start + number
         ahead = int(rows[at + LOOKAHEAD]) * n_columns
         prefetch(table, ahead + columns[0])
         prefetch(table, ahead + columns[LANES - 1])
-        return to_float(row_lanes(table, int(rows[at]) * n_columns, columns, in_one_piece))
-
-    @inline
-    def is_one_piece(self, group: int) -> bool:
-        return self.slots.used(group) == LANES and self.slots.are_neighbours[group]
+        return to_float(row_lanes(table, int(rows[at]) * n_columns, columns, reading))
 
     @kernel
     def draw_cuts(self, group: int) -> None:
-        columns, in_one_piece = load(self.slots.column, group), self.is_one_piece(group)
+        columns, reading = load(self.slots.column, group), self.slots.reading[group]
         kept, lowest, highest = self.kept, spread(inf), spread(-inf)
         for number in range(self.criterion.size):
-            values = self.read(number, columns, in_one_piece)
+            values = self.read(number, columns, reading)
             store(kept, minimum(number, KEPT_ROWS) * LANES, values)
             lowest, highest = minimum(values, lowest), maximum(values, highest)
         for lane in range(self.slots.used(group)):
@@ -91,7 +86,7 @@ class LaneDrawingSplitter(DrawingSplitter):
     @kernel
     def try_cuts(self, group: int) -> None:
         contest, criterion, slots, sums = self.contest, self.criterion, self.slots, self.sums
-        columns, in_one_piece = load(slots.column, group), self.is_one_piece(group)
+        columns, reading = load(slots.column, group), self.slots.reading[group]
         kinds, cuts, kept = load(slots.kind, group), load(self.cuts, 0), self.kept
         has_blanks, left_rows, terms = (
             lane_bits(kinds == BLANKS_LEFT) != 0,
@@ -101,9 +96,7 @@ class LaneDrawingSplitter(DrawingSplitter):
         left, left_weight = criterion.clear_chosen(sums)
         for number in range(criterion.size):
             is_kept = number < KEPT_ROWS
-            values = (
-                load(kept, number * LANES) if is_kept else self.read(number, columns, in_one_piece)
-            )
+            values = load(kept, number * LANES) if is_kept else self.read(number, columns, reading)
             if has_blanks:
                 values = where((values != values) & (kinds == BLANKS_LEFT), -inf, values)
             goes_left = where(values <= cuts, 1.0, 0.0)

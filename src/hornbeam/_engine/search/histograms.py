@@ -157,7 +157,8 @@ class Histograms(Record):
     @kernel
     def fill(self, histogram: Histogram, first: int, stop: int) -> None:
         """Sum some rows. With their places found beforehand, adds do not wait for each other."""
-        for at in range(histogram.sums, histogram.sums if first else histogram.bounds, LANES):
+        n_lanes = where(self.slots.is_full(histogram.group), LANES, LANES // 2) * (first == 0)
+        for at in range(histogram.sums, histogram.sums + n_lanes * histogram.lane_size, LANES):
             store(self.arena, at, spread(0.0))
         kinds = load(self.slots.kind, histogram.group)
         has_blanks = lane_bits((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT)) != 0
@@ -214,7 +215,7 @@ class Histograms(Record):
     @inline
     def add_rows(self, group: int, first: int, count: int) -> None:
         criterion, arena, columns = self.criterion, self.arena, load(self.slots.column, group)
-        ahead, is_full = criterion.start + first + LOOKAHEAD, self.slots.used(group) > LANES // 2
+        ahead, is_full = criterion.start + first + LOOKAHEAD, self.slots.is_full(group)
         for output in range(criterion.n_outputs):
             for index in range(count):
                 # The next rows arrive from memory while these are added.
@@ -226,4 +227,5 @@ class Histograms(Record):
                 extra = 1.0 if slot == self.rows_slot else abs(criterion.sole_amount(first + index))
                 places = load(self.places, index * LANES)
                 add_to_half(arena, slot, places, False, extra)
-                add_to_half(arena, slot, places, True, extra)
+                if is_full:
+                    add_to_half(arena, slot, places, True, extra)

@@ -3,8 +3,8 @@
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import LANES, load, store
-from hornbeam._engine.search.codes import Codes, row_lanes
-from hornbeam._engine.search.slots import Slots
+from hornbeam._engine.search.codes import Codes
+from hornbeam._engine.search.slots import Slots, row_lanes
 
 
 @record
@@ -27,8 +27,8 @@ class Reader(Record):
     @inline
     def read_from(self, table: Array, group: int, first: int, count: int, at: int) -> None:
         rows, start, block = self.criterion.rows, self.criterion.start + first, self.block
-        columns, are_neighbours = load(self.slots.column, group), self.slots.are_neighbours[group]
+        columns, reading = load(self.slots.column, group), self.slots.reading[group]
         n_columns = len(self.codes.top)
         for index in range(count):
             row_at = int(rows[start + index]) * n_columns
-            store(block, at + index * LANES, row_lanes(table, row_at, columns, are_neighbours))
+            store(block, at + index * LANES, row_lanes(table, row_at, columns, reading))

@@ -5,6 +5,7 @@ from hornbeam._engine.jit.lanes import (
     LANES,
     Lanes,
     gather,
+    gather_half,
     greatest,
     lane_bits,
     lane_numbers,
@@ -18,6 +19,7 @@ from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.dense import DenseSplitter
 
 NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNUSED = range(4)
+IN_ONE_PIECE, HALF, ONE_BY_ONE = range(3)
 ALL_LANES = (1 << LANES) - 1
 
 
@@ -28,8 +30,8 @@ class Slots(Record):
     column: Array
     kind: Array
     top: Array
-    are_neighbours: Array
-    """At a group's first slot, whether its lanes can be loaded from a row in one piece."""
+    reading: Array
+    """At a group's first slot, how its lanes are read from a row."""
     others: Array
     """Drawn columns that lanes cannot search: unordered ones, and those under a constraint."""
     count: int = 0
@@ -61,7 +63,12 @@ class Slots(Record):
         for group in range(0, count, LANES):
             is_used, first = lane_numbers() < count - group, int(columns[group])
             in_turn = where(is_used, load(columns, group) - lane_numbers(), first) == first
-            self.are_neighbours[group] = lane_bits(in_turn) == ALL_LANES
+            gathered = where(self.is_full(group), ONE_BY_ONE, HALF)
+            # Only a table of codes has room after its last row.
+            fits = (len(self.column_top) > 0) | (count - group >= LANES)
+            self.reading[group] = where(
+                fits & (lane_bits(in_turn) == ALL_LANES), IN_ONE_PIECE, gathered
+            )
             dealt = where(is_used, load(columns, group), columns[count - 1])
             store(columns, group, dealt)
             store(kinds, group, where(is_used, load(kinds, group), UNUSED))
@@ -72,6 +79,11 @@ class Slots(Record):
     def used(self, group: int) -> int:
         """How many lanes are in use in the group that starts at this slot."""
         return minimum(self.count - group, LANES)
+
+    @inline
+    def is_full(self, group: int) -> bool:
+        """Whether any of the group's upper four lanes is in use."""
+        return self.count - group > LANES // 2
 
     @inline
     def leading_lane(self, contest: Contest, group: int, gains: Lanes) -> tuple[int, int]:
@@ -97,6 +109,13 @@ class Slots(Record):
     @inline
     def offer(self, contest: Contest, slot: int, gain: float, cut: float) -> None:
         contest.offer(gain, int(self.column[slot]), cut, self.kind[slot] == BLANKS_LEFT)
+
+
+@inline
+def row_lanes(table: Array, at: int, columns: Lanes, reading: int) -> Lanes:
+    if reading == IN_ONE_PIECE:
+        return load(table, at + int(columns[0]))
+    return gather_half(table, at, columns) if reading == HALF else gather(table, at, columns)
 
 
 @inline
