@@ -16,7 +16,6 @@ from hornbeam._engine.sorting import DIGIT_COUNTS
 from hornbeam._threads import run_in_threads
 
 _SMALL_BATCH, _CHEAP_CELLS = 40_000, 4_000_000
-_CACHED_CELLS = 500_000
 _WIDEST_BATCH = 16
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 
@@ -53,12 +52,10 @@ def rank_table(
     is_long = cells.itemsize == 4
 
     # Every batch is a pass over a row-major table, so batches are as wide as memory allows: at
-    # most 8 bytes a cell in flight, for a third of the cells. Each thread needs 20 bytes a row too.
+    # most 8 bytes a cell in flight, for a third of the cells. Each thread needs 28 bytes a row too.
     n_threads = min(n_threads, max(2, n_columns // 8))
     in_flight = max(n_columns // 3, _CHEAP_CELLS // n_rows)
     most = max(min(in_flight // n_threads, _WIDEST_BATCH), _SMALL_BATCH // n_rows, 1)
-    if n_threads > 1 and n_rows * n_columns < _CACHED_CELLS:
-        most = min(most, -(-n_columns // (4 * n_threads)))  # Passes are cheap: balance the threads.
     at_a_time = -(-n_columns // (-(-n_columns // (most * n_threads)) * n_threads))
     values_before = np.zeros(n_columns * (ZONES + 1) if n_rows > FEW_VALUES else 0, np.uint16)
     own = threading.local()
@@ -103,19 +100,20 @@ def _scratch(
     n_columns: int, n_rows: int, dtype: np.dtype[Any], values_before: NDArray[Any]
 ) -> Column:
     length = n_rows + FEW_VALUES
-    memory = np.empty(6 * length, np.int32)
-    words, spare = memory[: 4 * length].view(np.int64).reshape(2, length)
+    hash_table, pending = np.empty(4 * length, np.int32), np.empty(length, np.int32)
+    losers, new_codes = np.empty(length, np.int32), np.empty(length, np.int32)
     values = np.empty(n_columns * (n_rows + LANES), dtype)
     return Column(
         values=values,
         codes=values.view(np.int32),
-        spread_codes=np.empty(length, np.int32),
+        new_codes=new_codes,
         values_before=values_before,
-        words=words,
-        spare=spare,
-        owners=memory[: 4 * length],
-        pending=memory[4 * length : 5 * length],
-        losers=memory[5 * length :],
+        words=hash_table[: 2 * length].view(np.int64),
+        spare=hash_table[2 * length :].view(np.int64),
+        owners=hash_table,
+        pending=pending,
+        losers=losers,
+        repeats=pending,
         counts=np.empty(DIGIT_COUNTS, np.int32),
         n_rows=n_rows,
     )
@@ -123,6 +121,8 @@ def _scratch(
 
 def _flat_view(block: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
     """The memory that a 2-D array spans, and how many items apart its rows and columns are."""
+    if block.flags.c_contiguous:
+        return block.reshape(-1), block.shape[1], 1
     if any(stride < 0 or stride % block.itemsize for stride in block.strides):
         block = block.copy()
     row_step, column_step = (stride // block.itemsize for stride in block.strides)

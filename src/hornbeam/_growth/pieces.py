@@ -43,23 +43,21 @@ def make_output(training: Training) -> Output:
     n_grouped = (
         (2 * n_nodes + 2 * max(training.n_categories.values())) if training.n_categories else 0
     )
-    start, rows, column, value_count, group_count, open_nodes = np.empty((6, n_nodes), np.int32)
-    weight, impurity, threshold = np.empty((3, n_nodes))
     return Output(
-        start=start,
-        rows=rows,
-        weight=weight,
-        impurity=impurity,
-        column=column,
-        threshold=threshold,
+        start=np.empty(n_nodes, np.int32),
+        rows=np.empty(n_nodes, np.int32),
+        weight=np.empty(n_nodes),
+        impurity=np.empty(n_nodes),
+        column=np.empty(n_nodes, np.int32),
+        threshold=np.empty(n_nodes),
         blank_branch=np.empty(n_nodes, np.int8),
-        value_count=value_count,
-        group_count=group_count,
+        value_count=np.empty(n_nodes, np.int32),
+        group_count=np.empty(n_nodes, np.int32),
         values=np.empty(n_values),
         labels=np.empty(n_values, np.int32),
         group_codes=np.empty(n_grouped, np.int32),
         group_sides=np.empty(n_grouped, np.int32),
-        open_nodes=open_nodes,
+        open_nodes=np.empty(n_nodes, np.int32),
         neighbour_rows=np.empty(2 * n_nodes, np.int64),
         neighbour_columns=np.empty(2 * n_nodes, np.int64),
     )

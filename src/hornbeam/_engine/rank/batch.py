@@ -22,6 +22,7 @@ from hornbeam._engine.jit.lanes import (
     to_int,
 )
 from hornbeam._engine.rank.column import FEW_VALUES, ZONES, Column, Survey
+from hornbeam._engine.rank.distinct import has_common_values, rank_distinct
 from hornbeam._engine.rank.radix import rank_by_sorting
 from hornbeam._engine.rank.spreading import rank_by_spreading
 
@@ -69,8 +70,10 @@ def rank_batch(batch: Batch) -> None:
             survey.most - survey.least < FEW_VALUES and not survey.has_fractions
         ):
             _code_by_subtraction(column, survey)
+        elif column.n_rows > FEW_VALUES and has_common_values(column):
+            rank_distinct(column, survey)
         elif not (batch.may_spread and rank_by_spreading(column, survey)):
-            rank_by_sorting(column, survey)
+            rank_by_sorting(column, survey, column.n_rows)
     if len(batch.short_cells):
         _write(batch, batch.short_cells)
     else:

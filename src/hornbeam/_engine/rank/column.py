@@ -1,7 +1,7 @@
 """One column on its way to codes, with the arrays in which it is ranked."""
 
 from hornbeam._engine.jit import Array, Record, inline, record
-from hornbeam._engine.jit.lanes import bit_length, maximum
+from hornbeam._engine.jit.lanes import LANES, bit_length, load, maximum, store
 
 FEW_VALUES = 1024
 """A column with at most this many values gets neighbouring codes, so that it can be counted."""
@@ -30,13 +30,16 @@ class Column(Record):
 
     values: Array
     codes: Array
-    spread_codes: Array
+    new_codes: Array
+    """For each row, while the values are still needed."""
     words: Array
     spare: Array
     owners: Array
+    """A hash table, in the memory of `words` and `spare`."""
     pending: Array
     losers: Array
-    """The memory of `words` and `spare`, as 32-bit integers."""
+    repeats: Array
+    """How many rows have each distinct value. It is the memory of `pending`."""
     counts: Array
     values_before: Array
     """For each column and zone, the values in earlier zones, counting at most two in each."""
@@ -48,6 +51,11 @@ class Column(Record):
     @inline
     def holds_doubles(self) -> bool:
         return len(self.codes) > len(self.values)
+
+    @inline
+    def keep_new_codes(self) -> None:
+        for row in range(0, self.n_rows, LANES):
+            store(self.codes, self.code_at + row, load(self.new_codes, row))
 
 
 ZONES = 1024

@@ -12,9 +12,9 @@ _KEY_BITS = 3 * MAX_DIGIT_BITS
 
 
 @kernel
-def rank_by_sorting(column: Column, survey: Survey) -> None:
-    _sort(column, survey)
-    _code_by_rank(column, survey)
+def rank_by_sorting(column: Column, survey: Survey, count: int) -> None:
+    """Code the first `count` values. If there are more rows, each stands for its `repeats`."""
+    _code_by_rank(column, survey, count, _sort(column, survey, count))
 
 
 @inline
@@ -26,11 +26,11 @@ def _key(value: float, base: int, unused: int) -> int:
 
 
 @inline
-def _sort(column: Column, survey: Survey) -> None:
-    """Fill `words` with the known rows in order, under keys that are equal only for ties."""
+def _sort(column: Column, survey: Survey, count: int) -> int:
+    """Put the known rows in `words`, in order, under keys equal only for ties, and count them."""
     values, words = column.values, column.words
     used_bits, smallest = 1 << 52, _MAGNITUDE - 1
-    for at in range(column.at, column.at + column.n_rows):
+    for at in range(column.at, column.at + count):
         bits = bits_of(float(values[at]))
         used_bits, smallest = used_bits | bits, minimum((bits - 1) & _MAGNITUDE, smallest)
     unused = lowest_bit(used_bits & _MAGNITUDE)
@@ -40,7 +40,7 @@ def _sort(column: Column, survey: Survey) -> None:
     dropped = maximum(bit_length((most >> 1) - (least >> 1) + 1) + 1 - _KEY_BITS, 0)
     least >>= dropped
     known = 0
-    for row in range(column.n_rows):
+    for row in range(count):
         value = float(values[column.at + row])
         head = where(value == value, (_key(value, base, unused) >> dropped) - least, 0)
         words[known] = head << _ROW_BITS | row
@@ -63,6 +63,7 @@ def _sort(column: Column, survey: Survey) -> None:
                 previous = words[at] >> _ROW_BITS
                 words[at] = place << _ROW_BITS | words[at] & _ROW_MASK
         first = stop
+    return known
 
 
 @inline
@@ -74,21 +75,25 @@ def _end_of_ties(words: Array, first: int, end: int) -> int:
 
 
 @inline
-def _code_by_rank(column: Column, survey: Survey) -> None:
+def _code_by_rank(column: Column, survey: Survey, count: int, known: int) -> None:
     """Number the values in turn if they are few, else by the middle place of their ties.
 
     Equal ranges of the latter hold equally many rows, and a common value has a range to itself.
     """
     words, codes, start = column.words, column.codes, column.code_at
-    known, lowest, rises = column.n_rows - survey.blanks, survey.first, 0
-    for row in range(column.n_rows if survey.blanks else 0):
+    lowest, rises, has_repeats = survey.first, 0, count < column.n_rows
+    for row in range(count if survey.blanks else 0):
         codes[start + row] = 0
     for at in range(1, known):
         rises += words[at] ^ words[at - 1] > _ROW_MASK
-    code, first = lowest - 1, 0
+    code, first, place = lowest - 1, 0, lowest
     while first < known:
         stop = _end_of_ties(words, first, known)
-        code = where(rises < FEW_VALUES, code + 1, lowest + ((first + stop - 1) >> 1))
+        n_rows = stop - first
+        for at in range(first, stop if has_repeats else first):
+            n_rows += int(column.repeats[words[at] & _ROW_MASK]) - 1
+        code = where(rises < FEW_VALUES, code + 1, place + (n_rows - 1 >> 1))
+        place += n_rows
         for at in range(first, stop):
             codes[start + (words[at] & _ROW_MASK)] = code
         if rises >= FEW_VALUES:

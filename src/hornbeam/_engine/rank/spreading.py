@@ -14,7 +14,6 @@ from hornbeam._engine.jit.lanes import (
     Lanes,
     bit_count,
     bit_length,
-    bits_of,
     compress,
     gather,
     inside_bits,
@@ -39,14 +38,13 @@ _CODES = 5 << 28  # As many as leave room in 31 bits for the sums that lay out b
 _CELLS = 1024
 _SINGLES = 8  # The float32 values in one unit of `_place`.
 _ROOM = 16  # Codes set aside for the doubles that collide.
-_PROBES, _MOST_REPEATS = 256, 8
 _MAGNITUDE = (1 << 31) - 1
 
 
 @kernel
 def rank_by_spreading(column: Column, survey: Survey) -> bool:
-    """Fill the codes. False if the column has common values, or very tight clusters."""
-    if _has_common_values(column) or not survey.least < survey.most:
+    """Fill the codes. False if the column has very tight clusters."""
+    if not survey.least < survey.most:
         return False
     base = _least_magnitude(column) - 1
     lowest = _place(spread(survey.least), base)[0]
@@ -59,18 +57,17 @@ def rank_by_spreading(column: Column, survey: Survey) -> bool:
     least_run = 1 + int(where(may_collide, 0.0, _SINGLES / scale))
     n_codes = _share_out(column, n_cells, _CODES // step, least_run)
 
-    values, spread_codes, first_code = column.values, column.spread_codes, column.counts
+    values, new_codes, first_code = column.values, column.new_codes, column.counts
     for row in range(0, column.n_rows, LANES):
         here = load(values, column.at + row)
         places = where(here == here, (_place(here, base) - lowest) * scale, 0.0)
         cells = to_int(places)
         firsts = gather(first_code, 0, cells)
         codes = firsts + to_int((places - cells) * (gather(first_code, 1, cells) - firsts))
-        store(spread_codes, row, where(here == here, codes * step + (step + 1 >> 1), 0))
+        store(new_codes, row, where(here == here, codes * step + (step + 1 >> 1), 0))
     if may_collide and not _part_collisions(column):
         return False
-    for row in range(0, column.n_rows, LANES):
-        store(column.codes, column.code_at + row, load(spread_codes, row))
+    column.keep_new_codes()
     survey.top = (n_codes + 1) * step
     return True
 
@@ -91,26 +88,6 @@ def _least_magnitude(column: Column) -> int:
         here = load(column.values, column.at + row)
         nearest = minimum(where(here == 0, inf, maximum(0 - here, here)), nearest)
     return maximum(int(least(leading_bits(nearest))), 1)
-
-
-@inline
-def _hash(number: Lanes, salt: int, bits: int) -> Lanes:
-    return (number * (0x3C6EF35F + 0x1B873594 * salt & _MAGNITUDE) & _MAGNITUDE) >> 31 - bits
-
-
-@inline
-def _has_common_values(column: Column) -> bool:
-    """Whether values repeat among a few rows. Ranks serve such a column better."""
-    values, last_seen, repeats = column.values, column.counts, 0
-    for slot in range(0, 8 * _PROBES, LANES):
-        store(last_seen, slot, spread(0))
-    for probe in range(_PROBES):
-        row = _hash(probe * probe, 0, 31) * column.n_rows >> 31
-        value = float(values[column.at + row])
-        slot = bits_of(value) % (8 * _PROBES - 9)
-        other, last_seen[slot] = int(last_seen[slot]), row
-        repeats += int((other != row) & (values[column.at + other] == value))
-    return repeats > _MOST_REPEATS
 
 
 @inline
@@ -148,7 +125,7 @@ def _part_collisions(column: Column) -> bool:
     In each round one row claims each slot of a hash table, which settles its value. A different
     value with the same code moves half of the remaining room up or down, as in a search tree.
     """
-    codes, pending, losers = column.spread_codes, column.pending, column.losers
+    codes, pending, losers = column.new_codes, column.pending, column.losers
     count = salt = 0
     for first in range(0, column.n_rows, LANES):
         known = lane_bits(load(codes, first) > 0) & inside_bits(first, column.n_rows)
@@ -162,33 +139,37 @@ def _part_collisions(column: Column) -> bool:
             code = int(codes[row])
             owner = column.owners[_hash(code, salt, bits)]
             value, owners_value = column.values[column.at + row], column.values[column.at + owner]
-            if value != owners_value:
-                pending[count] = row
-                count += 1
-                if codes[owner] == code:
-                    if code & 1:
-                        return False
-                    codes[row] += where(value < owners_value, -1, 1) * ((code & -code) >> 1)
+            if value == owners_value:
+                continue
+            pending[count] = row
+            count += 1
+            if codes[owner] == code:
+                if code & 1:
+                    return False
+                codes[row] += where(value < owners_value, -1, 1) * ((code & -code) >> 1)
     return True
 
 
 @inline
+def _hash(code: Lanes, salt: int, bits: int) -> Lanes:
+    return (code * (0x3C6EF35F + 0x1B873594 * salt & _MAGNITUDE) & _MAGNITUDE) >> 31 - bits
+
+
+@inline
 def _claim_slots(column: Column, count: int, salt: int, bits: int) -> int:
-    """List the pending rows that another row beats to their slot, and return how many they are."""
-    codes, owners, pending, slots = (
-        column.spread_codes,
-        column.owners,
-        column.pending,
-        column.losers,
-    )
+    """List the pending rows that another row beats to their slot, and return how many they are.
+
+    Each loop is kept short, so that many of its cache misses overlap.
+    """
+    codes, owners, pending, slots = column.new_codes, column.owners, column.pending, column.losers
     store(pending, count, spread(pending[0]))
     for first in range(0, count, LANES):
         store(slots, first, _hash(gather(codes, 0, load(pending, first)), salt, bits))
     for first in range(0, count, LANES):
         scatter(owners, 0, load(slots, first), load(pending, first))
-    n_losers = 0
     for first in range(0, count, LANES):
         store(slots, first, gather(owners, 0, load(slots, first)))
+    n_losers = 0
     for first in range(0, count, LANES):
         rows = load(pending, first)
         beaten = lane_bits(load(slots, first) != rows) & inside_bits(first, count)

@@ -123,6 +123,10 @@ class Histograms(Record):
         lows, highs, is_coarse = firsts, tops, tops - firsts >= self.countable
         shifts = spread(0)
         if greatest(tops - firsts) >= self.countable:
+            # With bounds to work out, every bucket of the group costs more.
+            is_coarse = tops - firsts >= minimum(
+                maximum(self.criterion.size >> 4, self.wanted), self.countable
+            )
             lows, highs = self.sample_range(group, firsts, tops)
             lows, highs = where(is_coarse, lows, firsts), where(is_coarse, highs, tops)
             for step in range(4, -1, -1):  # The least shift that leaves at most `wanted` buckets.
