@@ -67,7 +67,7 @@ def grow_trees(
 
     def grow(span: tuple[int, int]) -> Sequence[Tree]:
         if not hasattr(own, "maker"):
-            own.maker = TreeMaker(training, 0)
+            own.maker = TreeMaker(training, len(seeds))
         batch = seeds[slice(*span)]
         n_each = max(1, n_threads // len(seeds)) if len(batch) == 1 else 1
         trees = sampling.grow(own.maker, batch, n_each)

@@ -12,7 +12,7 @@ from hornbeam._growth.pieces import Piece, join, separate
 from hornbeam._growth.team import Team
 from hornbeam._growth.training import Training
 from hornbeam._growth.weighing import Weighing, weighing_of
-from hornbeam._growth.worker import Worker, steps_per_row
+from hornbeam._growth.worker import Worker
 from hornbeam._growth.workspace import Workspace
 from hornbeam._model.pruning import prune_by_alpha
 from hornbeam._model.tree import Tree
@@ -25,9 +25,7 @@ class TreeMaker:
 
     def __init__(self, training: Training, n_trees: int = 1) -> None:
         self.space = Workspace(training)
-        n_rows = training.table.n_rows
-        depth = min(training.settings.max_depth, n_rows.bit_length() + 2)
-        self.worker = Worker(self.space, n_rows, n_trees * n_rows * depth * steps_per_row(training))
+        self.worker = Worker(self.space, training.table.n_rows, n_trees)
 
     def grow(
         self, seeds: Sequence[int], weights: Weights, are_counts: bool = False, n_threads: int = 1

@@ -37,8 +37,8 @@ class Piece(NamedTuple):
 _BY_NODE = Piece._fields[: Piece._fields.index("values")]
 
 
-def make_output(training: Training) -> Output:
-    n_nodes = _MOST_NODES
+def make_output(training: Training, n_trees: int = 1) -> Output:
+    n_nodes = min(2 * n_trees * training.table.n_rows, _MOST_NODES)
     n_values = 4 * n_nodes + 2 * training.target.width
     n_grouped = (
         (2 * n_nodes + 2 * max(training.n_categories.values())) if training.n_categories else 0

@@ -24,7 +24,7 @@ _LARGE_NODE_STEPS = 800_000  # About a millisecond: several times what it takes 
 _SPARE_PLACES = 64
 
 
-def steps_per_row(training: Training) -> int:
+def _steps_per_row(training: Training) -> int:
     """Roughly the simple operations that one row takes at one node."""
     table = training.table
     searched = min(training.settings.max_features, table.n_columns)
@@ -36,10 +36,12 @@ def steps_per_row(training: Training) -> int:
 class Worker:
     """Grows nodes of up to `most_rows` rows, in every tree of its workspace."""
 
-    def __init__(self, space: Workspace, most_rows: int, steps_foreseen: int = 0) -> None:
-        self.space, self.most_rows, self.steps_foreseen = space, most_rows, steps_foreseen
+    def __init__(self, space: Workspace, most_rows: int, n_trees: int = 1) -> None:
+        self.space, self.most_rows = space, most_rows
         training, table = space.training, space.training.table
-        self.steps_per_row = steps_per_row(training)
+        self.steps_per_row = _steps_per_row(training)
+        depth = min(training.settings.max_depth, most_rows.bit_length() + 2)
+        self.steps_foreseen = n_trees * most_rows * depth * self.steps_per_row
         criterion = make_criterion(space, run=most_rows + 2 * LANES)
         splitter = make_splitter(space, criterion)
         has_shares = table.sparse is None and 1 < len(splitter.drawn) == table.n_columns
@@ -51,7 +53,7 @@ class Worker:
             frontier=Frontier(
                 stack=Records(Pending, _SPARE_PLACES), heap=Records(Pending, _SPARE_PLACES)
             ),
-            output=make_output(training),
+            output=make_output(training, n_trees),
             node=Pending(),
             partition=Partition(
                 criterion=criterion,
@@ -63,7 +65,7 @@ class Worker:
             idle_threads=space.idle_threads,
             large_rows=_LARGE_NODE_STEPS // self.steps_per_row if has_shares else MAX_ROWS + 1,
         )
-        self.run = grow.choose(self.grower, 0, steps=steps_foreseen)
+        self.run = grow.choose(self.grower, 0, steps=self.steps_foreseen)
 
     @property
     def is_compiled(self) -> bool:
