@@ -9,7 +9,7 @@ from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.search import blocks
-from hornbeam._engine.search.buckets import Buckets
+from hornbeam._engine.search.buckets import CHUNK_ROWS, Buckets
 from hornbeam._engine.search.categories import (
     MedianCategories,
     NoCategories,
@@ -107,7 +107,8 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
     places, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
-    block = np.empty(min(contest.criterion.run, KEPT_ROWS) * LANES, np.int32)
+    n_kept = KEPT_ROWS if len(fields["drawn"]) <= LANES else CHUNK_ROWS
+    block = np.empty(min(contest.criterion.run, n_kept) * LANES, np.int32)
     reader = Reader(criterion=contest.criterion, codes=codes, slots=slots, block=block)
     shared: dict[str, Any] = {"contest": contest, "criterion": contest.criterion, "slots": slots}
     steps: dict[str, Any] = {"left_weight": left_weight, "gains": gains}

@@ -1,5 +1,6 @@
 """Compiles an entry point with Numba, or loads it from the disk cache."""
 
+import gc
 import hashlib
 import logging
 import re
@@ -95,7 +96,13 @@ def machine_code(
         return None
     _announce(dispatcher._cache.is_writable)
     declare_kernels()
-    return dispatcher.compile(signature)
+    was_collecting = gc.isenabled()
+    gc.disable()  # Looking for cycles among Numba's objects would add a fifth to the time.
+    try:
+        return dispatcher.compile(signature)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @cache
