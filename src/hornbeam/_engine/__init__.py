@@ -7,7 +7,7 @@ row, position
     i-th row, its row number `i`, is at position `start + i`. Threads share `rows` and nothing else
     that they write.
 code
-    A small integer that stands for a value and keeps its column's order (see `rank`).
+    An integer that stands for a value and keeps its column's order (see `rank`).
 channel, amount
     A criterion sums channels: one per class at the node, or one per output. An amount is what a
     row adds to one. Weights and amounts are whole numbers held in doubles, scaled at each node to

@@ -114,13 +114,14 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
     steps: dict[str, Any] = {"left_weight": left_weight, "gains": gains}
     smallest_arena = 2 * LANES * (space.training.target.width + 5) * (MIN_BUCKETS + 4)
     lowest, shift, last = np.empty((3, n_slots), np.int32)
+    arena = np.empty(max(_ARENA, smallest_arena) + LANES)
     histograms = Histograms(
         **shared,
         reader=reader,
         lowest=lowest,
         shift=shift,
         last=last,
-        arena=np.empty(max(_ARENA, smallest_arena)),
+        arena=arena[-arena.ctypes.data // 8 % LANES :],
         places=places,
         channel_sums=np.empty(space.training.target.width * LANES),
     )

@@ -1,6 +1,7 @@
 """Squared error and Poisson deviance: the criteria whose nodes predict a mean."""
 
 from math import inf
+from typing import ClassVar
 
 from hornbeam._engine.criteria.base import EXACT_SUM, MEAN, SPREAD, inverse, scale_to
 from hornbeam._engine.criteria.numbers import Numbers
@@ -133,6 +134,7 @@ class Means(Summed):
 class SquaredError(Means):
     """Amounts are centred on the node's mean."""
 
+    is_centred: ClassVar[bool] = True
     term = squared_term
     combine = combine_squared
 

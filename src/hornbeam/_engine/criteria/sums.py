@@ -5,6 +5,8 @@ gain is `combine(sum of one term per channel)`, and each channel's part of it is
 side's sum and weight. That is what lets a search bound the gains inside a bucket.
 """
 
+from typing import ClassVar
+
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.entropy import x_log_ratio
 from hornbeam._engine.jit import Array, inline, kernel, record
@@ -16,6 +18,9 @@ _LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, wher
 @record
 class Summed(Criterion):
     """Arrays by channel have room for one more set of lanes."""
+
+    is_centred: ClassVar[bool] = False
+    """Whether amounts have both signs."""
 
     totals: Array
     means: Array

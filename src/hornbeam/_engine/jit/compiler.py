@@ -17,7 +17,7 @@ from numba.core import caching
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-from hornbeam._engine.jit import lower_lanes  # noqa: F401 (it registers itself)
+from hornbeam._engine.jit import lower_lanes, lower_memory  # noqa: F401 (they register themselves)
 from hornbeam._engine.jit.lower_calls import declare_kernels
 from hornbeam._engine.jit.lower_records import numba_type
 

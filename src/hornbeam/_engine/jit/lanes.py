@@ -64,7 +64,7 @@ def compress(values: Lanes, chosen: int) -> Lanes:
 
 
 def add_to_half(array: Array, at: int, offsets: Lanes, upper: bool, *amounts: float) -> None:
-    """Add one number, or two side by side, at `at` plus each of four lanes' distinct offsets."""
+    """Add some numbers, side by side, at `at` plus each of four lanes' distinct offsets."""
     for amount in amounts:
         array[at:][offsets[4:] if upper else offsets[:4]] += amount
         at += 1

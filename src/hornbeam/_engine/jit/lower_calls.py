@@ -24,6 +24,7 @@ class _Draft(JITCodeLibrary):
     """
 
     def _optimize_functions(self, module: Any) -> None:
+        """Just enough to keep the code small until then."""
         module.data_layout = self._codegen._data_layout
         passes, builder = llvm.create_new_function_pass_manager(), self._codegen._pass_builder()
         passes.add_sroa_pass()

@@ -26,7 +26,7 @@ from hornbeam._engine.jit.lanes import (
     where,
 )
 from hornbeam._engine.search.contest import Contest
-from hornbeam._engine.search.histograms import NO_SLOT, Histogram, Histograms
+from hornbeam._engine.search.histograms import SIZE_SLOT, Histogram, Histograms
 from hornbeam._engine.search.slots import UNUSED, Slots, first_contender
 
 SAFETY = 1 + 1e-6
@@ -176,7 +176,6 @@ class Buckets(Record):
     def add_terms(self, histogram: Histogram, channel: int, needs_bounds: bool) -> None:
         """Add one channel's part to every cut's terms and every bucket's bound."""
         criterion, arena = self.criterion, self.histograms.arena
-        size_slot = self.histograms.size_slot
         whole, mean = criterion.totals[channel], criterion.means[channel]
         before, weight_before, edge_before = spread(0.0), spread(0.0), spread(0.0)
         for bucket in range(histogram.n_buckets):
@@ -186,8 +185,8 @@ class Buckets(Record):
             store(self.gains, at, load(self.gains, at) + term)
             if needs_bounds:
                 weight = left_weight - weight_before
-                if size_slot != NO_SLOT:
-                    size = self.sums(histogram, bucket, size_slot)
+                if criterion.is_centred and self.histograms.has_sizes:
+                    size = self.sums(histogram, bucket, SIZE_SLOT)
                     bound = _part_at_cut_corners(
                         criterion, before, weight_before, amount, weight, size
                     )

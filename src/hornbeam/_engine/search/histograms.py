@@ -27,13 +27,12 @@ from hornbeam._engine.search.reader import Reader
 from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots
 
 MIN_BUCKETS, MAX_BUCKETS = 16, 2048
-NO_SLOT = -1
+NO_SLOT, SIZE_SLOT = -1, 2
 
 _LEAST_ROWS_PER_BUCKET = 6  # For each channel: scoring a bucket costs about as much as these.
 _CACHED_BUCKETS = 192  # This many stay in the first-level cache.
 _SAMPLE = 32
 _ABOVE_ALL = (1 << 31) - 1
-_LONG_TAILS = 24  # The range of the targets over their mean deviation. A normal sample has 10.
 
 
 @inline
@@ -75,14 +74,18 @@ class Histograms(Record):
     last: Array
     """By slot, the arguments of `bucket_of`."""
     arena: Array
+    """It starts on a cache line, so that no bucket of four sums straddles two."""
     places: Array
     channel_sums: Array
     width: int = 0
     """Doubles per bucket: the criterion's sums, then those of the next two that are in use."""
     rows_slot: int = 0
     """The number of rows, where the weight does not give it and a limit needs it."""
-    size_slot: int = 0
-    """The sum of absolute amounts, which tightens the bounds when targets have long tails."""
+    has_sizes: bool = False
+    """Whether a sole channel of both signs has its absolute sum in `SIZE_SLOT`.
+
+    That makes the bounds five times as tight, and one instruction still adds all four sums.
+    """
     wanted: int = 0
     countable: int = 0
     """A column with fewer codes than this gets a bucket for each."""
@@ -95,16 +98,12 @@ class Histograms(Record):
     def plan(self) -> None:
         """Choose the sums and the number of buckets for a node. Only speed depends on it."""
         criterion, size = self.criterion, self.criterion.size
-        self.width, self.rows_slot, self.size_slot = criterion.width, NO_SLOT, NO_SLOT
-        if self.contest.counts_rows:
+        self.width, self.rows_slot = criterion.width, NO_SLOT
+        self.has_sizes = (criterion.n_scored == 1) & (criterion.least < 0)
+        if self.has_sizes:
+            self.rows_slot, self.width = SIZE_SLOT + 1, SIZE_SLOT + 2
+        elif self.contest.counts_rows:
             self.rows_slot, self.width = self.width, self.width + 1
-        if criterion.n_scored == 1 and criterion.least < 0:
-            stride, sizes, weights = size // (2 * _SAMPLE) + 1, 0.0, 0.0
-            for number in range(0, size, stride):
-                sizes += abs(criterion.sole_amount(number))
-                weights += criterion.weight[number]
-            if (criterion.most - criterion.least) * weights > _LONG_TAILS * sizes:
-                self.size_slot, self.width = self.width, self.width + 1
         # A bucket's bound exceeds its edges' gains by a share of about its rows over the root of
         # size times signal. So the weaker the signal, the more buckets it takes to rule most out.
         needed = int(16 * sqrt(size / self.last_signal)) if self.last_signal > 1 else 0
@@ -166,7 +165,7 @@ class Histograms(Record):
             store(self.arena, at, spread(0.0))
         kinds = load(self.slots.kind, histogram.group)
         has_blanks = lane_bits((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT)) != 0
-        is_plain = self.rows_slot == NO_SLOT and not has_blanks
+        is_plain = not (self.contest.counts_rows or has_blanks)
         if is_plain and greatest(load(self.slots.top, histogram.group)) <= 1:
             self.fill_flags(histogram, first, stop)
             return
@@ -225,11 +224,17 @@ class Histograms(Record):
                 # The next rows arrive from memory while these are added.
                 self.reader.codes.prefetch_row(criterion.rows[ahead + index], columns)
                 places = load(self.places, index * LANES)
-                criterion.add_in_lanes(arena, places, first + index, output, is_full)
-        for slot in range(criterion.width, self.width):
+                if criterion.is_centred and self.has_sizes:
+                    amount = criterion.sole_amount(first + index)
+                    weight = criterion.weight[first + index]
+                    add_to_half(arena, 0, places, False, amount, weight, abs(amount), 1.0)
+                    if is_full:
+                        add_to_half(arena, 0, places, True, amount, weight, abs(amount), 1.0)
+                else:
+                    criterion.add_in_lanes(arena, places, first + index, output, is_full)
+        if self.rows_slot == criterion.width:
             for index in range(count):
-                extra = 1.0 if slot == self.rows_slot else abs(criterion.sole_amount(first + index))
                 places = load(self.places, index * LANES)
-                add_to_half(arena, slot, places, False, extra)
+                add_to_half(arena, self.rows_slot, places, False, 1.0)
                 if is_full:
-                    add_to_half(arena, slot, places, True, extra)
+                    add_to_half(arena, self.rows_slot, places, True, 1.0)
