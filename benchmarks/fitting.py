@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from benchmarks.peers import Job, Predict, hornbeam, peers, scikit_learn
 from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
-from benchmarks.workloads import DATA, wide, workloads
+from benchmarks.workloads import DATA, other_shapes, workloads
 
 KINDS = ("tree", "forest", "extra trees")
 
@@ -27,14 +27,12 @@ def compare(job: Job, every_peer: bool) -> tuple[float, float]:
     ratio = f"{theirs[0] / ours[0]:.1f}x" + (
         f" ({theirs[0] / alone:.1f}x)" if job.kind == "tree" else ""
     )
+    size = (
+        f"depth {job.depth or 'unlimited'}" if job.kind == "tree" else f"{job.data.n_trees} trees"
+    )
     print_row(
         [
-            job.data.name
-            + (
-                f", {job.data.n_trees} trees"
-                if job.kind != "tree"
-                else f", depth {job.depth or 'unlimited'}"
-            ),
+            f"{job.data.name}, {size}",
             cell(job, *ours),
             cell(job, *theirs),
             "; ".join(f"{name} {cell(job, time, predict)}" for time, predict, name in shown),
@@ -62,14 +60,12 @@ def main() -> None:
         )
         gains = [
             compare(Job(data, kind, depth, options.threads), options.every_peer)
-            for data in (sets if is_tree else [*sets, wide(options.seed)])
+            for data in (sets if is_tree else [*sets, *other_shapes(options.seed)])
             for depth in ((6, None) if is_tree else (None,))
         ]
-        both, alone = map(geometric_mean, zip(*(gains[:4] if is_tree else gains), strict=True))
-        if is_tree:
-            print(f"\nGeometric mean of the first four: {both:.1f}x; on one thread {alone:.1f}x.")
-        else:
-            print(f"\nGeometric mean against scikit-learn: {both:.1f}x.")
+        both, alone = map(geometric_mean, zip(*gains[:4], strict=True))
+        on_one = f"; on one thread {alone:.1f}x" if is_tree else ""
+        print(f"\nGeometric mean of the first four against scikit-learn: {both:.1f}x{on_one}.")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def scikit_learn(job: Job) -> Callable[[], Predict]:
 
 def _snapml(job: Job) -> Iterator[tuple[str, Any]]:
     for name, binned in ("Snap ML exact", False), ("Snap ML binned", True):
-        is_slow = binned and job.kind == "forest" and job.data.name in ("letter", "wide")
+        is_slow = binned and job.kind == "forest" and job.data.name in ("letter", "wide", "digits")
         if job.kind != "extra trees" and not is_slow:
             options = {"n_jobs": job.threads, "use_histograms": binned, "max_features": job.drawn}
             yield name, job.fitter(job.estimator("snapml", **options))
@@ -134,8 +134,9 @@ def _xgboost(job: Job) -> Iterator[tuple[str, Any]]:
         yield "XGBoost", job.fitter(kind(n_estimators=1, max_depth=job.depth, **options))
 
 
-def peers(job: Job) -> Iterator[tuple[str, Callable[[], Predict]]]:
+def peers(job: Job, only: str = "") -> Iterator[tuple[str, Callable[[], Predict]]]:
     """Each installed library that can do the job, with a function that fits it."""
     for setups in (_snapml, _sklearnex, _biosphere, _ydf, _lightgbm, _xgboost):
-        if find_spec(setups.__name__.removeprefix("_")):
+        library = setups.__name__.removeprefix("_")
+        if only in ("", library) and find_spec(library):
             yield from setups(job)

@@ -1,7 +1,7 @@
 """One fit on each of many kinds of data and setting, beside scikit-learn."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,13 @@ import pandas as pd
 import polars as pl
 import sklearn.ensemble
 import sklearn.tree
+from joblib import cpu_count
 from scipy import sparse
 
 import hornbeam
+from benchmarks.peers import Job, peers
 from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
+from benchmarks.workloads import Workload
 
 Random = np.random.Generator
 CLASSES, NUMBERS = "DecisionTreeClassifier", "DecisionTreeRegressor"
@@ -110,6 +113,7 @@ SHAPES: dict[str, Callable[[Random, int], Case]] = {
         numbers(r, normal(r, n)), lambda y: y + r.standard_t(1.5, n)
     ),
     "pure noise": lambda r, n: changed(classes(r, normal(r, n)), r.permutation),
+    "interaction": lambda r, n: Case(NUMBERS, X := normal(r, n), X[:, 0] * X[:, 1] + X[:, 2]),
     "weights": lambda r, n: classes(r, normal(r, n))._replace(weights=r.lognormal(size=n)),
     "entropy": lambda r, n: classes(r, normal(r, n), criterion="entropy"),
     "entropy, 20 classes": lambda r, n: classes(r, normal(r, n), 20, criterion="entropy"),
@@ -137,29 +141,58 @@ SHAPES: dict[str, Callable[[Random, int], Case]] = {
 }
 
 
-def compare(name: str, n_rows: int, seed: int, budget: float) -> str:
-    case = SHAPES[name](np.random.default_rng(seed), n_rows)
-    ours = getattr(hornbeam, case.estimator)(random_state=0, **case.parameters)
-    theirs = getattr(sklearn.tree, case.estimator, None) or getattr(
-        sklearn.ensemble, case.estimator
-    )
-    theirs = theirs(random_state=0, **case.parameters)
+def estimator(library: Any, case: Case) -> Any:
+    return getattr(library, case.estimator)(random_state=0, **case.parameters)
+
+
+def our_time(case: Case, budget: float) -> float:
+    ours = estimator(hornbeam, case)
+    return warm_time(lambda: ours.fit(case.X, case.y, case.weights), budget)[0]
+
+
+def sklearn_time(case: Case, budget: float) -> float:
+    theirs = estimator(sklearn.tree if "Decision" in case.estimator else sklearn.ensemble, case)
     X = case.X if case.X_for_sklearn is None else case.X_for_sklearn
-    time = warm_time(lambda: ours.fit(case.X, case.y, case.weights), budget)[0]
-    baseline = best_time(lambda: theirs.fit(X, case.y, case.weights), budget)[0]
-    return f"{seconds(time)}, {baseline / time:.1f}x"
+    return best_time(lambda: theirs.fit(X, case.y, case.weights), budget)[0]
+
+
+def peer_time(case: Case, budget: float) -> float | None:
+    """oneDAL's, for the plain jobs that it can do. Its 256 bins make some trees far smaller."""
+    is_plain = case.y.ndim == 1 and case.weights is None and not case.parameters
+    if not (is_plain and isinstance(case.X, np.ndarray)) or np.isnan(case.X).any():
+        return None
+    y = case.y.astype(int if case.estimator == CLASSES else float)
+    data = Workload("", case.X.astype(np.result_type(case.X, np.float32)), None, y, None, 1)
+    fits = dict(peers(Job(data, "tree", None, threads=cpu_count()), only="sklearnex"))
+    return best_time(fits["oneDAL"], budget)[0] if fits else None
+
+
+def cells(name: str, options: argparse.Namespace) -> Iterator[str]:
+    def case_of(n_rows: int) -> Case:
+        return SHAPES[name](np.random.default_rng(options.seed), n_rows)
+
+    for case in case_of(150), case_of(options.rows):
+        time = our_time(case, options.budget)
+        yield f"{seconds(time)}, {sklearn_time(case, options.budget) / time:.1f}x"
+    peer = peer_time(case, options.budget)
+    yield f"{peer / time:.1f}x" if peer else ""
+    case = case_of(10 * options.rows)
+    ours = estimator(hornbeam, case)
+    large = best_time(lambda: ours.fit(case.X, case.y, case.weights), options.budget)[0]
+    yield f"{seconds(large)}, {large / time:.0f} times as long"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SHAPES), metavar="shape")
-    parser.add_argument("--rows", type=int, nargs="+", default=[150, 100_000])
+    parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--budget", type=float, default=0.3, help="seconds of repeats for each")
     options = parser.parse_args()
-    print_header("Shape", *(f"{n_rows:,} rows" for n_rows in options.rows))
+    rows = options.rows
+    print_header("Shape", "150 rows", f"{rows:,} rows", "vs oneDAL", f"{10 * rows:,} rows")
     for name in options.names:
-        print_row([name, *(compare(name, n, options.seed, options.budget) for n in options.rows)])
+        print_row([name, *cells(name, options)])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The four data sets on which fitting is timed beside the peers."""
+"""The data sets on which fitting is timed beside the peers."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.model_selection import train_test_split
 
@@ -43,7 +44,10 @@ def workloads(data: Path, seed: int) -> Iterator[Workload]:
             yield _workload(name, frame.iloc[:, :-1], y, 100)
 
 
-def wide(seed: int) -> Workload:
-    """Ten classes in 800 columns, of which a forest searches 28 at a node."""
+def other_shapes(seed: int) -> Iterator[Workload]:
+    """For forests: ten classes in 800 columns, and three small sets that scikit-learn bundles."""
     X, y = make_classification(22_223, 800, n_informative=30, n_classes=10, random_state=seed)
-    return _workload("wide", X, y, 20)
+    yield _workload("wide", X, y, 20)
+    yield _workload("digits", *datasets.load_digits(return_X_y=True), 100)
+    yield _workload("breast cancer", *datasets.load_breast_cancer(return_X_y=True), 100)
+    yield _workload("diabetes", *datasets.load_diabetes(return_X_y=True), 100)
