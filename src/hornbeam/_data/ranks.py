@@ -1,6 +1,7 @@
 """Encodes a dense table once, as order-keeping codes that every tree grown on it shares."""
 
 import threading
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,12 +52,8 @@ def rank_table(
     cells, memory = _allocate(n_rows, n_columns, widest)
     is_long = cells.itemsize == 4
 
-    # Every batch is a pass over a row-major table, so batches are as wide as memory allows: at
-    # most 8 bytes a cell in flight, for a third of the cells. Each thread needs 28 bytes a row too.
-    n_threads = min(n_threads, max(2, n_columns // 8))
-    in_flight = max(n_columns // 3, _CHEAP_CELLS // n_rows)
-    most = max(min(in_flight // n_threads, _WIDEST_BATCH), _SMALL_BATCH // n_rows, 1)
-    at_a_time = -(-n_columns // (-(-n_columns // (most * n_threads)) * n_threads))
+    n_threads = min(n_threads, max(2, n_columns // 8))  # Each needs 28 bytes a row.
+    at_a_time = _batch_width(n_rows, n_columns, n_threads)
     values_before = np.zeros(n_columns * (ZONES + 1) if n_rows > FEW_VALUES else 0, np.uint16)
     own = threading.local()
 
@@ -89,6 +86,17 @@ def rank_table(
     return Ranks(cells, memory, top, surveys.table["blanks"].copy(), values_before)
 
 
+def _batch_width(n_rows: int, n_columns: int, n_threads: int) -> int:
+    """Every batch is a pass over a row-major table, so batches are as wide as memory allows.
+
+    At most a third of a large table's cells are in flight, and all threads get equally many.
+    """
+    in_flight = max(n_columns // 3, _CHEAP_CELLS // n_rows)
+    most = max(min(in_flight // n_threads, _WIDEST_BATCH), _SMALL_BATCH // n_rows, 1)
+    n_rounds = ceil(n_columns / (most * n_threads))
+    return ceil(n_columns / (n_rounds * n_threads))
+
+
 def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     dtype = np.min_scalar_type(top)
     size = n_rows * n_columns * dtype.itemsize
@@ -101,18 +109,17 @@ def _scratch(
 ) -> Column:
     length = n_rows + FEW_VALUES
     hash_table, pending = np.empty(4 * length, np.int32), np.empty(length, np.int32)
-    losers, new_codes = np.empty(length, np.int32), np.empty(length, np.int32)
     values = np.empty(n_columns * (n_rows + LANES), dtype)
     return Column(
         values=values,
         codes=values.view(np.int32),
-        new_codes=new_codes,
+        new_codes=np.empty(length, np.int32),
         values_before=values_before,
         words=hash_table[: 2 * length].view(np.int64),
         spare=hash_table[2 * length :].view(np.int64),
         owners=hash_table,
         pending=pending,
-        losers=losers,
+        losers=np.empty(length, np.int32),
         repeats=pending,
         counts=np.empty(DIGIT_COUNTS, np.int32),
         n_rows=n_rows,

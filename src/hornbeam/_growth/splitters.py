@@ -20,6 +20,7 @@ from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.dense import DrawingSplitter, SortingSplitter
 from hornbeam._engine.search.drawn import KEPT_ROWS, LaneDrawingSplitter
 from hornbeam._engine.search.histograms import MAX_BUCKETS, MIN_BUCKETS, Histogram, Histograms
+from hornbeam._engine.search.live_rows import LiveRows
 from hornbeam._engine.search.ranked import RankedSplitter
 from hornbeam._engine.search.reader import Reader
 from hornbeam._engine.search.refinement import Refiner
@@ -133,18 +134,19 @@ def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]
         waiting=Records(Histogram, n_slots // LANES + 1),
         cuts=places,
     )
+    live_rows = LiveRows(
+        **shared,
+        histograms=histograms,
+        marks=np.empty(len(scanner.words), np.uint8),
+        numbers=scanner.spare.view(np.int32),  # They are done with before the sort.
+        cells=fields["cells"],
+    )
     return RankedSplitter(
         **fields,
         slots=slots,
         blocks=blocks.Blocks(**shared, **steps, reader=reader, keys=places),
         buckets=buckets,
-        refiner=Refiner(
-            buckets=buckets,
-            scanner=scanner,
-            cells=fields["cells"],
-            marks=np.empty(len(scanner.words), np.uint8),
-            live_numbers=scanner.spare.view(np.int32),  # They are done with before the sort.
-        ),
+        refiner=Refiner(buckets=buckets, scanner=scanner, live_rows=live_rows),
     )
 
 

@@ -99,9 +99,8 @@ class Criterion(Record):
         self.start, self.size, self.weight_scale = start, stop - start, 1.0
         row_weight, weight, sums, heaviest = self.row_weight, self.weight, spread(0.0), spread(0.0)
         for first in range(0, stop - start, LANES):
-            weights = (
-                gather(row_weight, 0, self.rows_from(first)) if len(row_weight) else spread(1.0)
-            )
+            rows = self.rows_from(first)
+            weights = gather(row_weight, 0, rows) if len(row_weight) else spread(1.0)
             weights = where(self.inside(first), weights, 0.0)
             store(weight, first, weights)
             sums, heaviest = sums + weights, maximum(weights, heaviest)

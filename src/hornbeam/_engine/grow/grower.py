@@ -190,9 +190,8 @@ def _weigh_children(grower: Grower, node: Pending, loss: float) -> bool:
 @inline
 def _write_split(grower: Grower, cut: float) -> None:
     splitter, output, column = grower.splitter, grower.output, grower.splitter.contest.column
-    blank_branch = (
-        1 - splitter.contest.blanks_left if grower.partition.has_blanks else HEAVIER_CHILD
-    )
+    has_blanks = grower.partition.has_blanks
+    blank_branch = 1 - splitter.contest.blanks_left if has_blanks else HEAVIER_CHILD
     if splitter.categories.has(column):
         output.make_split(column, nan, blank_branch)
         output.add_groups(splitter.categories)

@@ -66,9 +66,8 @@ def rank_batch(batch: Batch) -> None:
         survey.first = int(batch.always_reserve_zero | survey.is_category | (survey.blanks > 0))
         if survey.is_category:
             survey.least = 0.0
-        if survey.is_category or (
-            survey.most - survey.least < FEW_VALUES and not survey.has_fractions
-        ):
+        has_few_steps = survey.most - survey.least < FEW_VALUES and not survey.has_fractions
+        if survey.is_category or has_few_steps:
             _code_by_subtraction(column, survey)
         elif column.n_rows > FEW_VALUES and has_common_values(column):
             rank_distinct(column, survey)

@@ -106,12 +106,8 @@ class Blocks(Record):
     @inline
     def sum_terms(self, number_mask: int) -> None:
         """With several channels, add up their terms in `gains`, a channel at a time."""
-        criterion, keys, terms, left_weights = (
-            self.criterion,
-            self.keys,
-            self.gains,
-            self.left_weight,
-        )
+        criterion, keys = self.criterion, self.keys
+        terms, left_weights = self.gains, self.left_weight
         end, output, left_weight = (criterion.size - 1) * LANES, 0, spread(0.0)
         for at in range(0, end, LANES):
             left_weight += self.weights_of(load(keys, at) & number_mask)

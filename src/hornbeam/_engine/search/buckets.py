@@ -152,8 +152,7 @@ class Buckets(Record):
     def list_cuts(self, histogram: Histogram) -> None:
         """Fill `cuts` and `left_weight`. `gains` start at zero, or -inf where there is no cut."""
         contest, histograms, group = self.contest, self.histograms, histogram.group
-        last, tops = load(histograms.last, group), load(self.slots.top, group)
-        lowest, shift = load(histograms.lowest, group), load(histograms.shift, group)
+        tops, (lowest, shift, last) = load(self.slots.top, group), histograms.ranges_of_group(group)
         first_slot, stop_slot = self.criterion.weight_slots()
         start = where(load(self.slots.kind, group) == UNUSED, -inf, 0.0)
         left_weight, left_rows = spread(0.0), spread(0.0)

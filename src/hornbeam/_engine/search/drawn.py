@@ -88,11 +88,8 @@ class LaneDrawingSplitter(DrawingSplitter):
         contest, criterion, slots, sums = self.contest, self.criterion, self.slots, self.sums
         columns, reading = load(slots.column, group), self.slots.reading[group]
         kinds, cuts, kept = load(slots.kind, group), load(self.cuts, 0), self.kept
-        has_blanks, left_rows, terms = (
-            lane_bits(kinds == BLANKS_LEFT) != 0,
-            spread(0.0),
-            spread(0.0),
-        )
+        has_blanks = lane_bits(kinds == BLANKS_LEFT) != 0
+        left_rows, terms = spread(0.0), spread(0.0)
         left, left_weight = criterion.clear_chosen(sums)
         for number in range(criterion.size):
             is_kept = number < KEPT_ROWS
@@ -104,9 +101,8 @@ class LaneDrawingSplitter(DrawingSplitter):
             left, left_weight = criterion.add_chosen(sums, number, goes_left, left, left_weight)
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
-            terms += criterion.allowed_term(
-                left + load(sums, channel * LANES), left_weight, whole, mean
-            )
+            chosen = left + load(sums, channel * LANES)
+            terms += criterion.allowed_term(chosen, left_weight, whole, mean)
         allowed = contest.allows_weight(left_weight) & contest.allows_rows(left_rows)
         gains = where(allowed & (kinds != UNUSED), criterion.combine(terms, left_weight), -inf)
         first_lane, n_lanes = slots.leading_lane(contest, group, gains)

@@ -123,9 +123,8 @@ class Histograms(Record):
         shifts = spread(0)
         if greatest(tops - firsts) >= self.countable:
             # With bounds to work out, every bucket of the group costs more.
-            is_coarse = tops - firsts >= minimum(
-                maximum(self.criterion.size >> 4, self.wanted), self.countable
-            )
+            countable = minimum(maximum(self.criterion.size >> 4, self.wanted), self.countable)
+            is_coarse = tops - firsts >= countable
             lows, highs = self.sample_range(group, firsts, tops)
             lows, highs = where(is_coarse, lows, firsts), where(is_coarse, highs, tops)
             for step in range(4, -1, -1):  # The least shift that leaves at most `wanted` buckets.
@@ -139,6 +138,14 @@ class Histograms(Record):
         histogram.lane_size = histogram.n_buckets * self.width | LANES  # Spreads the cache sets.
         histogram.bounds = at + histogram.lane_size * LANES
         return is_coarse
+
+    @inline
+    def ranges_of(self, slot: int) -> tuple[int, int, int]:
+        return int(self.lowest[slot]), int(self.shift[slot]), int(self.last[slot])
+
+    @inline
+    def ranges_of_group(self, group: int) -> tuple[Lanes, Lanes, Lanes]:
+        return load(self.lowest, group), load(self.shift, group), load(self.last, group)
 
     @inline
     def sample_range(self, group: int, firsts: Lanes, tops: Lanes) -> tuple[Lanes, Lanes]:
@@ -178,10 +185,8 @@ class Histograms(Record):
     def fill_flags(self, histogram: Histogram, first: int, stop: int) -> None:
         """Columns of 0 and 1, such as one-hot ones: a product sums the ones, with no scattering."""
         criterion, arena, sums = self.criterion, self.arena, self.channel_sums
-        used, at = (
-            load(self.slots.top, histogram.group),
-            self.read(histogram.group, first, stop - first),
-        )
+        used = load(self.slots.top, histogram.group)
+        at = self.read(histogram.group, first, stop - first)
         sole, weight = criterion.clear_chosen(sums)
         for number in range(first, stop):
             flags = to_float(load(self.reader.block, at + (number - first) * LANES) & used)
@@ -204,8 +209,7 @@ class Histograms(Record):
     def find_places(self, histogram: Histogram, first: int, count: int) -> None:
         group, places, block = histogram.group, self.places, self.reader.block
         start = self.read(group, first, count)
-        kinds, last = load(self.slots.kind, group), load(self.last, group)
-        lowest, shift = load(self.lowest, group), load(self.shift, group)
+        kinds, (lowest, shift, last) = load(self.slots.kind, group), self.ranges_of_group(group)
         blank_code = where(kinds == NO_BLANKS, -1, 0)
         blank_bucket = where(kinds == BLANKS_RIGHT, last + 1, 0)
         lane_start = lane_numbers() * histogram.lane_size + histogram.sums

@@ -17,12 +17,12 @@ class RankedSplitter(SortingSplitter):
     buckets: Buckets
     refiner: Refiner
     refined_at: int = 0
-    """The value of `n_searches` when the refiner's `loaded_column` last held."""
+    """The value of `n_searches` when `LiveRows.loaded_column` last held."""
 
     @inline
     def load_winner(self) -> None:
         column = self.contest.column
-        if self.refined_at != self.n_searches or self.refiner.loaded_column != column:
+        if self.refined_at != self.n_searches or self.refiner.live_rows.loaded_column != column:
             self.load_cells(column)
 
     @inline
@@ -30,7 +30,7 @@ class RankedSplitter(SortingSplitter):
         unsure = self.blocks.search(group)
         while unsure:
             self.search_column(int(self.slots.column[group + lowest_bit(unsure)]))
-            unsure, self.refiner.loaded_column = unsure & unsure - 1, NO_COLUMN
+            unsure, self.refiner.live_rows.loaded_column = unsure & unsure - 1, NO_COLUMN
 
     @kernel
     def search_drawn(self) -> None:
@@ -38,7 +38,8 @@ class RankedSplitter(SortingSplitter):
         slots.deal(self)
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
-        is_planned, self.refined_at, self.refiner.loaded_column = False, self.n_searches, NO_COLUMN
+        is_planned, self.refined_at = False, self.n_searches
+        self.refiner.live_rows.loaded_column = NO_COLUMN
         for group in range(0, slots.count, LANES):
             is_last = group + LANES >= slots.count
             if size <= MAX_ROWS and size <= 2 * int(greatest(load(slots.top, group))) + 16:
@@ -55,6 +56,5 @@ class RankedSplitter(SortingSplitter):
             if buckets.n_waiting and (is_last or buckets.is_full()):
                 self.refiner.refine()
         if is_planned:
-            buckets.histograms.last_signal = (
-                self.contest.top / self.contest.criterion.gain_scale * size
-            )
+            share_gained = self.contest.top / self.contest.criterion.gain_scale
+            buckets.histograms.last_signal = share_gained * size

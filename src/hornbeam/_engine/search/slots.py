@@ -66,9 +66,8 @@ class Slots(Record):
             gathered = where(self.is_full(group), ONE_BY_ONE, HALF)
             # Only a table of codes has room after its last row.
             fits = (len(self.column_top) > 0) | (count - group >= LANES)
-            self.reading[group] = where(
-                fits & (lane_bits(in_turn) == ALL_LANES), IN_ONE_PIECE, gathered
-            )
+            is_one_piece = fits & (lane_bits(in_turn) == ALL_LANES)
+            self.reading[group] = where(is_one_piece, IN_ONE_PIECE, gathered)
             dealt = where(is_used, load(columns, group), columns[count - 1])
             store(columns, group, dealt)
             store(kinds, group, where(is_used, load(kinds, group), UNUSED))
