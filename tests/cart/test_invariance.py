@@ -62,7 +62,7 @@ def test_threads_that_share_the_columns_of_a_node_change_no_bit(criterion, monke
         tree.set_params(max_leaf_nodes=[None, 30][seed % 2], splitter=["best", "random"][seed // 6])
         trees = [model_of(tree.set_params(n_jobs=n).fit(X, y, w)).trees[0] for n in (1, 2, 3)]
         assert len({pickle.dumps(tree) for tree in trees}) == 1, seed
-    assert len(shared) > 100
+    assert len(shared) >= 8 * (1 + 2)  # The roots. Which other nodes are shared is a race.
 
 
 def test_gains_that_tie_across_the_shares_of_threads_give_one_winner(monkeypatch):

@@ -30,11 +30,25 @@ def test_threads_change_no_bit(kind, problem, n_trees):
         alone = clone(forest).set_params(n_jobs=1).fit(X, y)
         for n_jobs in (2, 5):
             forest.set_params(n_jobs=n_jobs).fit(X, y)
+            assert pickle.dumps(forest.set_params(n_jobs=1)) == pickle.dumps(alone)
+            forest.set_params(n_jobs=n_jobs)
             for _ in range(8):
                 assert_array_equal(answers(forest, X), answers(alone, X))
             for ours, theirs in zip(forest, alone, strict=True):
                 assert_array_equal(ours.tree_.impurity, theirs.tree_.impurity)
             assert all_splits(forest) == all_splits(alone)
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_leaf_nodes": 9}, {"ccp_alpha": 0.01}])
+def test_trees_grown_in_one_call_are_those_grown_one_by_one(kind, shop, limits):
+    X, sold = shop
+    y = (sold == "sold") + np.random.default_rng(0).integers(0, 2, len(X))
+    together = kind(5, bootstrap=True, random_state=2, **limits).fit(X, y)
+    one_by_one = clone(together).set_params(warm_start=True)
+    for count in range(1, 6):
+        one_by_one.set_params(n_estimators=count).fit(X, y)
+    assert list(map(hb.export_text, together)) == list(map(hb.export_text, one_by_one))
+    assert_array_equal(answers(together, X), answers(one_by_one, X))
 
 
 def test_the_first_trees_are_the_smaller_forest(kind, problem):

@@ -123,6 +123,7 @@ def test_ctrl_c_stops_a_batch_before_its_end(forest, monkeypatch):
     from hornbeam._model import binary_predictor
 
     tasks = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 
     def interrupt_the_second(function, items, n_threads, run=binary_predictor.run_in_threads):
         def counted(item):

@@ -29,8 +29,8 @@ def test_too_many_rows_are_refused_unread(kind):
 
 
 @pytest.mark.parametrize("kind", ["tree", "forest", "extra trees"])
-def test_cart_counts_rows_and_stored_cells_against_its_own_limit(kind, monkeypatch):
-    monkeypatch.setattr("hornbeam._growth.training.MAX_ROWS", 20)
+def test_a_fit_counts_rows_and_stored_cells_against_its_own_limit(kind, monkeypatch):
+    monkeypatch.setattr("hornbeam._data.reading.MAX_ROWS", 20)
     model = models(1)[kind].fit(np.ones((20, 2)), np.arange(20) % 2)
     for X in np.ones((21, 1)), csr_array(np.ones((7, 3))):
         with pytest.raises(ValueError, match="limit is 20"):
@@ -98,3 +98,8 @@ def test_a_tree_100_000_levels_deep(tmp_path):
     module = {}
     exec(hb.export_python(tree), module)
     assert module["predict"]([70_000]) == 70_000
+
+
+def test_too_many_rows_to_fit_are_refused_before_the_target_is_read():
+    with pytest.raises(ValueError, match="limit is 1,073,741,824 rows"):
+        hb.DecisionTreeClassifier().fit(np.broadcast_to(1.0, (2**30 + 1, 1)), None)

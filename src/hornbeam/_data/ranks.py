@@ -18,6 +18,7 @@ from hornbeam._threads import run_in_threads
 
 _SMALL_BATCH, _CHEAP_CELLS = 40_000, 4_000_000
 _WIDEST_BATCH = 16
+_WORTH_SPREADING = 48  # Rows.
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 
 
@@ -44,7 +45,7 @@ def rank_table(
     n_rows, n_columns = table.n_rows, table.n_columns
     surveys = Records(Survey, n_columns)
     surveys.table[:] = 0
-    may_spread &= n_rows > FEW_VALUES
+    may_spread &= n_rows >= _WORTH_SPREADING
     widest = 1 << 30 if may_spread else max(n_rows, FEW_VALUES)
     for column, kind in table.types.items():
         surveys.table["is_category"][column] = kind.is_unordered

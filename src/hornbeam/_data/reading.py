@@ -16,7 +16,7 @@ from hornbeam._data.names import check_same_columns, checked_names, column_label
 from hornbeam._data.schema import NUMBER, ColumnType, Schema
 from hornbeam._data.sources import Source, open_source
 from hornbeam._data.sparse import canonical, sparse_frame_cells
-from hornbeam._data.table import ArrayTable, ColumnTable, Names, SparseTable, Table
+from hornbeam._data.table import MAX_ROWS, ArrayTable, ColumnTable, Names, SparseTable, Table
 from hornbeam._data.values import plain
 
 MOST_ROWS = 2**31 - 1
@@ -37,9 +37,11 @@ def read_training_table(X: Any, categorical_features: Any, all_categories: bool 
     if all_categories:
         X = _made_dense(X) if issparse(X) else X
     elif (sparse := _sparse_cells(X)) is not None:
+        _check_training_size(max(sparse.shape[0], sparse.nnz))
         return _sparse_training_table(sparse, _sparse_names(X), categorical_features)
     source = open_source(X)
     _check_shape(source.shape)
+    _check_training_size(source.shape[0])
     policy, named = read_policy(categorical_features, source.names, source.shape[1])
     if all_categories:
         return _infer_columns(source, "always", named)
@@ -48,6 +50,11 @@ def read_training_table(X: Any, categorical_features: Any, all_categories: bool 
         return _infer_columns(source, policy, named)
     types = dict.fromkeys(range(source.shape[1]), BOOLEAN) if numbers.dtype.kind == "b" else {}
     return ArrayTable(numbers, source.names, types)
+
+
+def _check_training_size(count: int) -> None:
+    if count > MAX_ROWS:
+        raise ValueError(f"X is too large: the limit is {MAX_ROWS:,} rows or stored values.")
 
 
 def read_policy(

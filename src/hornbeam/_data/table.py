@@ -12,6 +12,9 @@ Floats = NDArray[np.floating[Any]]
 Positions = NDArray[np.integer[Any]]
 Names = tuple[str, ...] | None
 
+MAX_ROWS = 1 << 30
+"""To fit, rows and the stored cells of a sparse table are numbered in 30 bits."""
+
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 

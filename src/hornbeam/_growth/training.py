@@ -12,8 +12,6 @@ from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.sparse import Entries
 from hornbeam._growth.settings import Settings
 
-MAX_ROWS = 1 << 30
-"""Rows, and stored cells of a sparse table, are numbered in 30 bits."""
 MAX_TARGET = 1e307
 
 
@@ -28,8 +26,6 @@ class Training:
         settings: Settings,
         n_threads: int,
     ) -> None:
-        if max(table.n_rows, 0 if table.sparse is None else table.sparse.nnz) > MAX_ROWS:
-            raise ValueError(f"X is too large: the limit is {MAX_ROWS:,} rows or stored values.")
         self.table, self.target, self.settings = table, target, settings
         self.answers = answers.reshape(-1)
         if target.classes is None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.table import MAX_ROWS
 from hornbeam._engine.grow.frontier import Frontier, Pending
 from hornbeam._engine.grow.grower import DONE, Grower, grow
 from hornbeam._engine.grow.partition import Partition
@@ -14,7 +15,7 @@ from hornbeam._engine.search.contest import NO_COLUMN
 from hornbeam._growth.criteria import make_criterion
 from hornbeam._growth.pieces import Piece, make_output, take_piece
 from hornbeam._growth.splitters import make_splitter
-from hornbeam._growth.training import MAX_ROWS, Training
+from hornbeam._growth.training import Training
 from hornbeam._growth.weighing import NO_NUMBERS
 from hornbeam._growth.workspace import Workspace
 

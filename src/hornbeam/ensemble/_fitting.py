@@ -13,13 +13,14 @@ from sklearn.exceptions import DataConversionWarning
 from hornbeam._backends import remote_jobs
 from hornbeam._data.reading import read_training_table
 from hornbeam._data.schema import Target
+from hornbeam._data.table import MAX_ROWS
 from hornbeam._data.targets import open_vectors, read_target
 from hornbeam._data.weights import row_weights
 from hornbeam._engine.hashing import TREE, draw
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.forest import Sampling, grow_trees
 from hornbeam._growth.remote import grow_trees_remotely
-from hornbeam._growth.training import MAX_ROWS, Training
+from hornbeam._growth.training import Training
 from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
 from hornbeam.ensemble._base import NO_SEED, ForestEstimator, difference_from

@@ -88,13 +88,16 @@ def machine_code(
     dispatcher = numba.njit(
         pipeline_class=_Compiler, nogil=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy"
     )(variant)
-    dispatcher._cache = _ForgivingCache(variant)
+    is_kept = False
+    with suppress(RuntimeError):  # The kernel has no source file, as in a frozen program.
+        dispatcher._cache = _ForgivingCache(variant)
+        is_kept = dispatcher._cache.is_writable
     if loaded := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
         dispatcher.add_overload(loaded)
         return loaded.entry_point
     if only_if_cached:
         return None
-    _announce(dispatcher._cache.is_writable)
+    _announce(is_kept)
     declare_kernels()
     was_collecting = gc.isenabled()
     gc.disable()  # Looking for cycles among Numba's objects would add a fifth to the time.

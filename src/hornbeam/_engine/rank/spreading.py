@@ -49,11 +49,11 @@ def rank_by_spreading(column: Column, survey: Survey) -> bool:
     base = _least_magnitude(column) - 1
     lowest = _place(spread(survey.least), base)[0]
     extent = _place(spread(survey.most), base)[0] - lowest
-    scale = scale_to(float(_CELLS), maximum(extent, 2.0**-32))
+    scale = scale_to(float(minimum(column.n_rows // 4 + 1, _CELLS)), maximum(extent, 2.0**-32))
     n_cells = int(extent * scale) + 1
     may_collide = column.holds_doubles() or 3 * extent * _SINGLES > _CODES
     step = where(may_collide, _ROOM, 1)
-    _count_sample(column, base, lowest, scale)
+    _count_sample(column, base, lowest, scale, n_cells)
     least_run = 1 + int(where(may_collide, 0.0, _SINGLES / scale))
     n_codes = _share_out(column, n_cells, _CODES // step, least_run)
 
@@ -91,15 +91,15 @@ def _least_magnitude(column: Column) -> int:
 
 
 @inline
-def _count_sample(column: Column, base: int, lowest: float, scale: float) -> None:
+def _count_sample(column: Column, base: int, lowest: float, scale: float, n_cells: int) -> None:
     counts, n_rows = column.counts, column.n_rows
-    for cell in range(0, _CELLS + LANES, LANES):
+    for cell in range(0, n_cells + 1, LANES):
         store(counts, cell, spread(0))
     stride = n_rows // 4096 | 1
     for first in range(0, n_rows, LANES * stride):
         rows = minimum(lane_numbers() * stride + first, n_rows - 1)
         here = gather(column.values, column.at, rows)
-        cells = to_int(where(here == here, (_place(here, base) - lowest) * scale, _CELLS + 1.0))
+        cells = to_int(where(here == here, (_place(here, base) - lowest) * scale, n_cells + 0.0))
         for lane in range(LANES):
             counts[cells[lane]] += 4
 

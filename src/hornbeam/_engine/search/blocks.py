@@ -25,8 +25,8 @@ from hornbeam._engine.search.lane_sort import sort_lanes
 from hornbeam._engine.search.reader import Reader
 from hornbeam._engine.search.slots import BLANKS_LEFT, BLANKS_RIGHT, UNUSED, Slots, first_contender
 
-MAX_ROWS = 384
-BLOCK_SIZE = (MAX_ROWS + 8) * LANES
+BLOCK_ROWS = 384
+BLOCK_SIZE = (BLOCK_ROWS + 8) * LANES
 
 
 @record

@@ -2,7 +2,7 @@
 
 from hornbeam._engine.jit import inline, kernel, record
 from hornbeam._engine.jit.lanes import LANES, greatest, load, lowest_bit
-from hornbeam._engine.search.blocks import MAX_ROWS, Blocks
+from hornbeam._engine.search.blocks import BLOCK_ROWS, Blocks
 from hornbeam._engine.search.buckets import Buckets
 from hornbeam._engine.search.contest import NO_COLUMN
 from hornbeam._engine.search.dense import SortingSplitter
@@ -42,7 +42,7 @@ class RankedSplitter(SortingSplitter):
         self.refiner.live_rows.loaded_column = NO_COLUMN
         for group in range(0, slots.count, LANES):
             is_last = group + LANES >= slots.count
-            if size <= MAX_ROWS and size <= 2 * int(greatest(load(slots.top, group))) + 16:
+            if size <= BLOCK_ROWS and size <= 2 * int(greatest(load(slots.top, group))) + 16:
                 self.search_block(group)
             else:
                 if not is_planned:

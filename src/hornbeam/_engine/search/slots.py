@@ -54,7 +54,7 @@ class Slots(Record):
             if splitter.categories.has(column) or splitter.contest.direction(column):
                 self.others[self.n_others] = column
                 self.n_others += 1
-            else:
+            elif not len(self.column_top) or self.column_top[column]:  # It is not a constant.
                 has_blanks = int(splitter.has_blanks[column])
                 columns[count] = columns[count + 1] = column
                 kinds[count], kinds[count + 1] = has_blanks * BLANKS_RIGHT, BLANKS_LEFT
