@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.weights import row_weights
+from hornbeam._engine.jit.lanes import LANES
 from hornbeam._growth.bootstrap import Bootstrap
 from hornbeam._growth.maker import TreeMaker
 from hornbeam._growth.training import Training
@@ -17,7 +19,7 @@ from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
 from hornbeam._threads import row_ranges, run_in_threads
 
-# The rows of all trees that one call grows. With few, Python's work for each call would show.
+# The rows of one call, for all its trees and groups of columns. With few, Python's work would show.
 _LEAST_ROWS, _MOST_ROWS = 30_000, 100_000
 _WORTH_PACKING = 8_000  # Nodes. Fewer wait to be packed with their neighbours.
 
@@ -76,13 +78,15 @@ def grow_trees(
         is_large = sum(tree.n_nodes for tree in trees) >= _WORTH_PACKING
         return _packed(training, trees) if is_large else trees
 
-    spans = row_ranges(len(seeds), _batch_count(len(seeds) * training.table.n_rows))
+    spans = row_ranges(len(seeds), _batch_count(training, len(seeds)))
     return packed_together(training, run_in_threads(grow, spans, n_threads))
 
 
-def _batch_count(n_rows: int) -> int:
+def _batch_count(training: Training, n_trees: int) -> int:
     """It does not depend on the number of threads, as the stored form of a forest must not."""
-    count = max(-(-n_rows // _MOST_ROWS), min(-(-n_rows // _LEAST_ROWS), 32))
+    n_groups = ceil(min(training.settings.max_features, training.table.n_columns) / LANES)
+    n_rows = n_trees * training.table.n_rows * n_groups
+    count = max(ceil(n_rows / _MOST_ROWS), min(ceil(n_rows / _LEAST_ROWS), 32))
     return count + (count & 1) if n_rows > _LEAST_ROWS // 4 else 1
 
 

@@ -6,15 +6,11 @@ import numpy as np
 
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.criteria.sums import Summed
-from hornbeam._engine.jit import Records
+from hornbeam._engine.jit import Array, Records
 from hornbeam._engine.jit.lanes import LANES
 from hornbeam._engine.search import blocks
 from hornbeam._engine.search.buckets import CHUNK_ROWS, Buckets
-from hornbeam._engine.search.categories import (
-    MedianCategories,
-    NoCategories,
-    RandomCategories,
-)
+from hornbeam._engine.search.categories import MedianCategories, NoCategories, RandomCategories
 from hornbeam._engine.search.codes import Codes
 from hornbeam._engine.search.contest import Contest
 from hornbeam._engine.search.dense import DrawingSplitter, SortingSplitter
@@ -67,31 +63,29 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
         fields["codes"] = training.codes
     if not isinstance(criterion, Summed):
         return (DrawingSplitter if training.codes is None else SortingSplitter)(**fields)
-    column, kind, top, others, reading = np.zeros(
-        (5, 2 * len(fields["drawn"]) + 2 * LANES), np.int32
-    )
-    slots = Slots(
-        column_top=top[:0] if training.codes is None else training.codes.top,
-        column=column,
-        kind=kind,
-        top=top,
-        reading=reading,
-        others=others,
-    )
     if training.codes is None:
-        sums = np.empty(training.target.width * LANES)
-        return LaneDrawingSplitter(
-            **fields,
-            criterion=criterion,
-            slots=slots,
-            cuts=np.zeros(LANES),
-            sums=sums,
-            kept=np.empty(
-                min(KEPT_ROWS + 1, criterion.run) * LANES,
-                np.result_type(fields["table"], np.float32),
-            ),
-        )
-    return _ranked(space, training.codes, slots, fields)
+        return _drawing(space, fields)
+    return _ranked(space, training.codes, fields)
+
+
+def _slots(n_drawn: int, column_top: Array) -> Slots:
+    column, kind, top, others, reading = np.zeros((5, 2 * n_drawn + 2 * LANES), np.int32)
+    return Slots(
+        column_top=column_top, column=column, kind=kind, top=top, reading=reading, others=others
+    )
+
+
+def _drawing(space: Workspace, fields: dict[str, Any]) -> Splitter:
+    criterion = fields["contest"].criterion
+    n_kept = min(KEPT_ROWS + 1, criterion.run)
+    return LaneDrawingSplitter(
+        **fields,
+        criterion=criterion,
+        slots=_slots(len(fields["drawn"]), np.empty(0, np.int32)),
+        cuts=np.zeros(LANES),
+        sums=np.empty(space.training.target.width * LANES),
+        kept=np.empty(n_kept * LANES, np.result_type(fields["table"], np.float32)),
+    )
 
 
 def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Splitter:
@@ -104,7 +98,8 @@ def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Split
     )
 
 
-def _ranked(space: Workspace, codes: Codes, slots: Slots, fields: dict[str, Any]) -> Splitter:
+def _ranked(space: Workspace, codes: Codes, fields: dict[str, Any]) -> Splitter:
+    slots = _slots(len(fields["drawn"]), codes.top)
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
     places, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))
