@@ -72,6 +72,19 @@ def test_monotonic_constraints(criterion):
         assert splits_of(tree) == splits_of(tree.fit(csc_array(X), y, w))
 
 
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_monotonic_constraints_in_large_nodes(criterion, splitter):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = columns(rng, 3000, 10)
+        y, w = targets(rng, X, criterion, n_classes=2), weights(rng, len(X))
+        tree = tree_for(criterion, monotonic_cst=rng.integers(-1, 2, 10), **limits(rng))
+        tree.set_params(splitter=splitter, max_depth=8 if splitter == "best" else 3, random_state=0)
+        with forced_mode("compiled" if splitter == "best" else "interpreted"):
+            on_sparse = splits_of(tree.fit(csc_array(X), y, w))
+        assert splits_of(tree.fit(X, y, w)) == on_sparse, seed
+
+
 @pytest.mark.parametrize("mode", ["compiled", "interpreted"])
 def test_subsets_of_categories(criterion, mode):
     for seed in range(6):

@@ -68,10 +68,18 @@ def make_splitter(space: Workspace, criterion: Criterion) -> Splitter:
     return _ranked(space, training.codes, fields)
 
 
-def _slots(n_drawn: int, column_top: Array) -> Slots:
-    column, kind, top, others, reading = np.zeros((5, 2 * n_drawn + 2 * LANES), np.int32)
+def _slots(fields: dict[str, Any], column_top: Array) -> Slots:
+    column, kind, top, others, reading = np.zeros(
+        (5, 2 * len(fields["drawn"]) + 2 * LANES), np.int32
+    )
     return Slots(
-        column_top=column_top, column=column, kind=kind, top=top, reading=reading, others=others
+        criterion=fields["contest"].criterion,
+        column_top=column_top,
+        column=column,
+        kind=kind,
+        top=top,
+        reading=reading,
+        others=others,
     )
 
 
@@ -81,7 +89,7 @@ def _drawing(space: Workspace, fields: dict[str, Any]) -> Splitter:
     return LaneDrawingSplitter(
         **fields,
         criterion=criterion,
-        slots=_slots(len(fields["drawn"]), np.empty(0, np.int32)),
+        slots=_slots(fields, np.empty(0, np.int32)),
         cuts=np.zeros(LANES),
         sums=np.empty(space.training.target.width * LANES),
         kept=np.empty(n_kept * LANES, np.result_type(fields["table"], np.float32)),
@@ -99,7 +107,7 @@ def _sparse(space: Workspace, entries: Entries, fields: dict[str, Any]) -> Split
 
 
 def _ranked(space: Workspace, codes: Codes, fields: dict[str, Any]) -> Splitter:
-    slots = _slots(len(fields["drawn"]), codes.top)
+    slots = _slots(fields, codes.top)
     contest, scanner, n_slots = fields["contest"], fields["scanner"], len(slots.column)
     n_steps = max(blocks.BLOCK_SIZE, (MAX_BUCKETS + 3) * LANES)
     places, (left_weight, gains) = np.empty(n_steps, np.int32), np.empty((2, n_steps))

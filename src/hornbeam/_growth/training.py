@@ -39,7 +39,7 @@ class Training:
         elif settings.draws_cuts:
             self.values = table.narrow_matrix().reshape(-1)
         else:
-            sorts_nodes = settings.criterion == "absolute_error" or settings.directions is not None
+            sorts_nodes = settings.criterion == "absolute_error"
             cells, memory, top, blanks, values_before = rank_table(
                 table, n_threads, always_reserve_zero=False, may_spread=not sorts_nodes
             )

@@ -24,12 +24,14 @@ class Workspace:
         self.roots = Roots(
             keys=_NO_KEYS, sample_keys=_NO_KEYS, sample=NO_SAMPLE, rows=self.rows, n_rows=n_rows
         )
+        max_splits = -1 if settings.max_leaves is None else settings.max_leaves - 1
         self.limits = Limits(
             max_depth=settings.max_depth,
             min_split_rows=max(settings.min_split_rows, 2 * settings.min_leaf_rows),
             min_decrease=settings.min_decrease,
             min_impurity=settings.min_impurity,
-            max_splits=-1 if settings.max_leaves is None else settings.max_leaves - 1,
+            max_splits=max_splits,
+            splits_left=max_splits,
         )
 
     def start_tree(self, weights: NDArray[np.float64] | None, weighing: Weighing) -> None:

@@ -139,7 +139,6 @@ class Describer:
         table = ArrayTable(cells, schema.names, schema.types)
         self.space = Workspace(Training(table, target, answers[:, np.newaxis], settings, 1))
         self.space.start_tree(None, data.weighing)
-        self.space.limits.splits_left = self.space.limits.max_splits
         steps = (EXTREMES, WEIGHT) if self.n_classes else (EXTREMES, WEIGHT, MEAN, SPREAD)
         # Whole weights need no scale, so their total does not wait for the extremes.
         self.steps = steps[1:] if data.weighing.are_whole else steps

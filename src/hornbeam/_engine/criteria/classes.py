@@ -173,8 +173,8 @@ class Classes(Summed):
         return where(load(self.block, at) == channel, weights, 0.0)
 
     @inline
-    def side_values(self, left_weight: float) -> tuple[float, float]:
-        return self.side_means(1, left_weight)
+    def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
+        return self.side_means(1, left_weight - left, left_weight)
 
     @inline
     def constrained_value(self) -> float:

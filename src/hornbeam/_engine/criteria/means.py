@@ -164,8 +164,8 @@ class SquaredError(Means):
         self.gain_scale, self.steepness, self.amount_scale = squares * scale, inf, zoom * scale
 
     @inline
-    def side_values(self, left_weight: float) -> tuple[float, float]:
-        left, right = self.side_means(0, left_weight)
+    def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
+        left, right = self.side_means(0, left, left_weight)
         return self.values[0] + left / self.amount_scale, self.values[0] + right / self.amount_scale
 
 
@@ -209,6 +209,6 @@ class Poisson(Means):
         return where(is_allowed, self.term(left, left_weight, whole, mean), -inf)
 
     @inline
-    def side_values(self, left_weight: float) -> tuple[float, float]:
-        left, right = self.side_means(0, left_weight)
+    def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
+        left, right = self.side_means(0, left, left_weight)
         return left / self.amount_scale, right / self.amount_scale

@@ -131,9 +131,16 @@ class Summed(Criterion):
             rest += self.allowed_term(left[at], left_weight, totals[at], means[at])
         return rest
 
+    def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
+        """`side_values` from the left sum of the first channel."""
+        raise NotImplementedError
+
     @inline
-    def side_means(self, channel: int, left_weight: float) -> tuple[float, float]:
-        left = self.left[channel]
+    def side_values(self, left_weight: float) -> tuple[float, float]:
+        return self.side_values_at(self.left[0], left_weight)
+
+    @inline
+    def side_means(self, channel: int, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
         return left / left_weight, (self.totals[channel] - left) / (self.total_weight - left_weight)
 
 

@@ -29,7 +29,7 @@ class Limits(Record):
     min_impurity: float
     max_splits: int
     """Of best-first growth; -1 for depth-first growth."""
-    splits_left: int = 0
+    splits_left: int
     weight_unit: float = 0.0
     """What the criterion's weights are multiplied by in the fitted tree."""
     root_weight: float = 0.0

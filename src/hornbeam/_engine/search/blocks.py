@@ -61,7 +61,7 @@ class Blocks(Record):
             self.sum_terms(number_mask)
         # Parting the blanks from the rest is left to the slot that has them on the right.
         starts_blank = (load(slots.kind, group) == BLANKS_LEFT) & (lows == 0)
-        tops, closest = self.score(where(starts_blank, number_mask + 1, 0), number_mask)
+        tops, closest = self.score(group, where(starts_blank, number_mask + 1, 0), number_mask)
         unsure = 0
         if lane_bits((closest <= number_mask) & (shifts > 0)):
             hides_cuts = self.hidden_differences(number_mask) != 0
@@ -127,7 +127,7 @@ class Blocks(Record):
                 store(terms, at, load(terms, at) + term)
 
     @inline
-    def score(self, lowest_key: Lanes, number_mask: int) -> tuple[Lanes, Lanes]:
+    def score(self, group: int, lowest_key: Lanes, number_mask: int) -> tuple[Lanes, Lanes]:
         """Fill `gains`, with -inf where there is no cut to offer.
 
         Returns each lane's best, and the least exclusive or of its neighbouring keys.
@@ -143,6 +143,8 @@ class Blocks(Record):
                 left_weight += weights
                 left += criterion.sole_amounts(here & number_mask, weights)
                 terms = criterion.allowed_term(left, left_weight, whole, mean)
+                if len(contest.directions):
+                    terms = self.slots.constrain(contest, group, terms, left, left_weight)
             else:
                 left_weight, terms = load(self.left_weight, step * LANES), load(gains, step * LANES)
             is_cut = where(here < lowest_key, 0, here ^ following) > number_mask

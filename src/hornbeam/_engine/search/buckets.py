@@ -181,6 +181,8 @@ class Buckets(Record):
             at, amount = bucket * LANES, self.sums(histogram, bucket, channel)
             left, left_weight = before + amount, load(self.left_weight, at)
             term = criterion.allowed_term(left, left_weight, whole, mean)
+            if len(self.contest.directions):
+                term = self.slots.constrain(self.contest, histogram.group, term, left, left_weight)
             store(self.gains, at, load(self.gains, at) + term)
             if needs_bounds:
                 weight = left_weight - weight_before

@@ -5,7 +5,7 @@ from math import inf
 from hornbeam._engine.criteria.base import Criterion
 from hornbeam._engine.hashing import TIE, draw
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
-from hornbeam._engine.jit.lanes import Lanes, maximum, minimum
+from hornbeam._engine.jit.lanes import Lanes, maximum, minimum, where
 from hornbeam._engine.tolerance import ROUNDING, TOLERANCE
 
 NO_COLUMN = -1
@@ -85,16 +85,19 @@ class Contest(Record):
     def allows(self, left_weight: float, left_rows: int) -> bool:
         return self.allows_weight(left_weight) & self.allows_rows(left_rows)
 
+    @inline
+    def allows_sides(self, direction: Lanes, sides: tuple[Lanes, Lanes]) -> Lanes:
+        """Whether a column's monotonic constraint, if any, allows sides that predict these."""
+        left, right = sides
+        low, high = where(direction < 0, right, left), where(direction < 0, left, right)
+        slack = (maximum(low, 0 - low) + maximum(high, 0 - high)) * ROUNDING
+        is_kept = (low + slack >= self.lower) & (low <= high + slack) & (high <= self.upper + slack)
+        return is_kept | (direction == 0)
+
     @kernel
     def keeps_direction(self, direction: int, left_weight: float) -> bool:
-        """Whether the rows moved left so far make a split that a monotonic constraint allows."""
-        left, right = self.criterion.side_values(left_weight)
-        if direction < 0:
-            left, right = right, left
-        slack = (abs(left) + abs(right)) * ROUNDING
-        return (
-            (self.lower <= left + slack) & (left <= right + slack) & (right <= self.upper + slack)
-        )
+        """`allows_sides` for the rows moved left so far."""
+        return self.allows_sides(direction, self.criterion.side_values(left_weight))
 
     @inline
     def raise_floor(self, gain: float) -> None:

@@ -103,6 +103,8 @@ class LaneDrawingSplitter(DrawingSplitter):
             whole, mean = criterion.totals[channel], criterion.means[channel]
             chosen = left + load(sums, channel * LANES)
             terms += criterion.allowed_term(chosen, left_weight, whole, mean)
+        if len(contest.directions):
+            terms = slots.constrain(contest, group, terms, left, left_weight)
         allowed = contest.allows_weight(left_weight) & contest.allows_rows(left_rows)
         gains = where(allowed & (kinds != UNUSED), criterion.combine(terms, left_weight), -inf)
         first_lane, n_lanes = slots.leading_lane(contest, group, gains)

@@ -1,5 +1,8 @@
 """Deals a node's drawn columns into groups of eight slots, and picks the winners among lanes."""
 
+from math import inf
+
+from hornbeam._engine.criteria.sums import Summed
 from hornbeam._engine.jit import Array, Record, inline, kernel, record
 from hornbeam._engine.jit.lanes import (
     LANES,
@@ -25,6 +28,7 @@ ALL_LANES = (1 << LANES) - 1
 
 @record
 class Slots(Record):
+    criterion: Summed
     column_top: Array
     """Each column's greatest code, or empty for a table of values."""
     column: Array
@@ -33,7 +37,7 @@ class Slots(Record):
     reading: Array
     """At a group's first slot, how its lanes are read from a row."""
     others: Array
-    """Drawn columns that lanes cannot search: unordered ones, and those under a constraint."""
+    """Drawn columns that lanes cannot search: unordered ones, and for entropy constrained ones."""
     count: int = 0
     n_others: int = 0
     has_all: bool = False
@@ -48,10 +52,11 @@ class Slots(Record):
     @kernel
     def deal_afresh(self, splitter: DenseSplitter) -> None:
         drawn, columns, kinds = splitter.drawn, self.column, self.kind
-        count = self.n_others = 0
+        contest, count, self.n_others = splitter.contest, 0, 0
+        has_several = self.criterion.n_scored > 1
         for index in range(len(drawn)):
             column = int(drawn[index])
-            if splitter.categories.has(column) or splitter.contest.direction(column):
+            if splitter.categories.has(column) or (has_several and contest.direction(column)):
                 self.others[self.n_others] = column
                 self.n_others += 1
             elif not len(self.column_top) or self.column_top[column]:  # It is not a constant.
@@ -83,6 +88,15 @@ class Slots(Record):
     def is_full(self, group: int) -> bool:
         """Whether any of the group's upper four lanes is in use."""
         return self.count - group > LANES // 2
+
+    @inline
+    def constrain(
+        self, contest: Contest, group: int, gains: Lanes, left: Lanes, left_weight: Lanes
+    ) -> Lanes:
+        """The gains, or -inf where a monotonic constraint forbids a sole channel's left side."""
+        directions = gather(contest.directions, 0, load(self.column, group))
+        sides = self.criterion.side_values_at(left, left_weight)
+        return where(contest.allows_sides(directions, sides), gains, -inf)
 
     @inline
     def leading_lane(self, contest: Contest, group: int, gains: Lanes) -> tuple[int, int]:
