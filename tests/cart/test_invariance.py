@@ -82,6 +82,17 @@ def test_gains_that_tie_across_the_shares_of_threads_give_one_winner(monkeypatch
 
 
 @criteria
+def test_constraints_never_rule_out_the_best_split(criterion):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(20_000, 4))
+        y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2] + X[:, 3] + rng.standard_t(3, len(X))
+        y = y + 10.0 ** (4 * seed) if criterion == "squared_error" else y > 0
+        tree = tree_for(criterion, monotonic_cst=rng.choice([-1, 1, 1], 4), max_depth=10)
+        assert splits_of(tree.fit(X, y)) == splits_of(tree.fit(csc_array(X), y)), seed
+
+
+@criteria
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_small_nodes_tell_the_closest_values_apart(criterion, dtype):
     """Rows come in pairs that only the last bit of one column can part."""

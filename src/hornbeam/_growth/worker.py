@@ -132,6 +132,7 @@ class Worker:
         if any(contest.is_unsure for contest in contests):
             own.contest.restart()
             return
+        self.grower.is_decided = True
         for other in others:
             if (best := other.contest).column != NO_COLUMN:
                 own.contest.offer(best.gain, best.column, best.cut, best.blanks_left)

@@ -80,7 +80,8 @@ class Grower(Record):
     takes_share: bool = False
     """Makes `grow` only search `node` in the splitter's `drawn` columns."""
     is_open: bool = False
-    """Whether the next node is described already, and its contest open or decided."""
+    """Whether the next node is described already, and its contest open."""
+    is_decided: bool = False
 
 
 @large_entry
@@ -145,9 +146,10 @@ def _open_node(grower: Grower) -> bool:
 @inline
 def _grow_node(grower: Grower, node: Pending) -> None:
     criterion, contest, limits = grower.criterion, grower.splitter.contest, grower.limits
-    if _open_node(grower) and contest.column == NO_COLUMN:
+    if _open_node(grower) and not grower.is_decided:
         grower.splitter.search()
-    grower.is_open, loss = False, limits.loss_of(criterion)
+    grower.is_open = grower.is_decided = False
+    loss = limits.loss_of(criterion)
     if node.depth == 0:
         limits.root_weight, limits.root_loss = limits.weight_of(criterion), loss
     if len(contest.directions):

@@ -137,6 +137,8 @@ class Buckets(Record):
         self.offer_cuts(histogram)
         if not needs_bounds:
             return -inf
+        if len(self.contest.directions) and self.criterion.n_scored == 1:
+            self.constrain_bounds(histogram)
         best = where(is_coarse, self.best_bounds(histogram), -inf)
         store(self.best_bound, histogram.group, best)
         return greatest(best)
@@ -212,6 +214,33 @@ class Buckets(Record):
         for lane in range(first_lane, first_lane + n_lanes):
             at = first_contender(self.contest, gains, lane)
             self.slots.offer(self.contest, histogram.group + lane, gains[at], float(self.cuts[at]))
+
+    @kernel
+    def constrain_bounds(self, histogram: Histogram) -> None:
+        """Rule out the buckets in which no cut can keep to its monotonic constraint.
+
+        A side's mean is least and greatest at corners of the box around a bucket's sums.
+        """
+        criterion, arena = self.criterion, self.histograms.arena
+        directions = self.slots.directions(self.contest, histogram.group)
+        before, weight_before = spread(0.0), spread(0.0)
+        for bucket in range(histogram.n_buckets):
+            at, amount = bucket * LANES, self.sums(histogram, bucket, 0)
+            left_weight, size = load(self.left_weight, at), amount
+            if self.histograms.has_sizes:
+                size = self.sums(histogram, bucket, SIZE_SLOT)
+            lows, highs = (spread(inf), spread(inf)), (spread(-inf), spread(-inf))
+            for corner in range(4):
+                left = before + (amount + where(corner & 1 == 1, size, 0 - size)) / 2
+                weight = where(corner < 2, weight_before, left_weight)
+                weight = minimum(maximum(weight, 0.5), criterion.total_weight - 0.5)
+                sides = criterion.side_values_at(left, weight)
+                lows = minimum(sides[0], lows[0]), minimum(sides[1], lows[1])
+                highs = maximum(sides[0], highs[0]), maximum(sides[1], highs[1])
+            is_allowed = self.contest.allows_sides(directions, lows, highs)
+            bounds = load(arena, histogram.bounds + at)
+            store(arena, histogram.bounds + at, where(is_allowed, bounds, -inf))
+            before, weight_before = before + amount, left_weight
 
     @inline
     def best_bounds(self, histogram: Histogram) -> Lanes:

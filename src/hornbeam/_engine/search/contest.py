@@ -11,6 +11,15 @@ from hornbeam._engine.tolerance import ROUNDING, TOLERANCE
 NO_COLUMN = -1
 _NO_GAIN = -1e300  # Above -inf, which marks a candidate that is not allowed.
 
+Sides = tuple[Lanes, Lanes]
+"""What the left and the right side of a split predict."""
+
+
+@inline
+def _by_direction(is_falling: Lanes, sides: Sides) -> Sides:
+    left, right = sides
+    return where(is_falling, right, left), where(is_falling, left, right)
+
 
 @record
 class Contest(Record):
@@ -86,18 +95,20 @@ class Contest(Record):
         return self.allows_weight(left_weight) & self.allows_rows(left_rows)
 
     @inline
-    def allows_sides(self, direction: Lanes, sides: tuple[Lanes, Lanes]) -> Lanes:
-        """Whether a column's monotonic constraint, if any, allows sides that predict these."""
-        left, right = sides
-        low, high = where(direction < 0, right, left), where(direction < 0, left, right)
-        slack = (maximum(low, 0 - low) + maximum(high, 0 - high)) * ROUNDING
-        is_kept = (low + slack >= self.lower) & (low <= high + slack) & (high <= self.upper + slack)
-        return is_kept | (direction == 0)
+    def allows_sides(self, direction: Lanes, least: Sides, most: Sides) -> Lanes:
+        """Whether a column's monotonic constraint, if any, allows some sides between these."""
+        is_falling = direction < 0
+        least_low, least_high = _by_direction(is_falling, least)
+        most_low, most_high = _by_direction(is_falling, most)
+        slack = (maximum(most_low, 0 - least_low) + maximum(most_high, 0 - least_high)) * ROUNDING
+        is_inside = (most_low + slack >= self.lower) & (least_high <= self.upper + slack)
+        return is_inside & (least_low <= most_high + slack) | (direction == 0)
 
     @kernel
     def keeps_direction(self, direction: int, left_weight: float) -> bool:
         """`allows_sides` for the rows moved left so far."""
-        return self.allows_sides(direction, self.criterion.side_values(left_weight))
+        sides = self.criterion.side_values(left_weight)
+        return self.allows_sides(direction, sides, sides)
 
     @inline
     def raise_floor(self, gain: float) -> None:

@@ -90,13 +90,18 @@ class Slots(Record):
         return self.count - group > LANES // 2
 
     @inline
+    def directions(self, contest: Contest, group: int) -> Lanes:
+        return gather(contest.directions, 0, load(self.column, group))
+
+    @inline
     def constrain(
         self, contest: Contest, group: int, gains: Lanes, left: Lanes, left_weight: Lanes
     ) -> Lanes:
         """The gains, or -inf where a monotonic constraint forbids a sole channel's left side."""
-        directions = gather(contest.directions, 0, load(self.column, group))
         sides = self.criterion.side_values_at(left, left_weight)
-        return where(contest.allows_sides(directions, sides), gains, -inf)
+        return where(
+            contest.allows_sides(self.directions(contest, group), sides, sides), gains, -inf
+        )
 
     @inline
     def leading_lane(self, contest: Contest, group: int, gains: Lanes) -> tuple[int, int]:
