@@ -25,6 +25,7 @@ class Training:
         answers: NDArray[Any],
         settings: Settings,
         n_threads: int,
+        n_trees: int = 1,
     ) -> None:
         self.table, self.target, self.settings = table, target, settings
         self.answers = answers.reshape(-1)
@@ -39,9 +40,11 @@ class Training:
         elif settings.draws_cuts:
             self.values = table.narrow_matrix().reshape(-1)
         else:
-            sorts_nodes = settings.criterion == "absolute_error"
+            # Ranks take longer to find, but sort sooner, and in a short table take half the room.
+            is_read_often = n_trees >= 10 and table.n_rows < 1 << 16
+            wants_ranks = is_read_often or settings.criterion == "absolute_error"
             cells, memory, top, blanks, values_before = rank_table(
-                table, n_threads, always_reserve_zero=False, may_spread=not sorts_nodes
+                table, n_threads, always_reserve_zero=False, may_spread=not wants_ranks
             )
             self.codes = Codes(
                 bytes=memory,

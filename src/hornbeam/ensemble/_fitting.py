@@ -93,7 +93,8 @@ class CartForest(ForestEstimator):
             return self
 
         n_threads = threads_for(self.n_jobs, table, len(seeds))
-        training = Training(table, target, answers, settings, threads_for(self.n_jobs, table))
+        n_encoders = threads_for(self.n_jobs, table)
+        training = Training(table, target, answers, settings, n_encoders, len(seeds) - len(kept))
         model = Model(training.schema, target, (), settings.criterion, is_forest=True)
         if kept and (difference := difference_from(model, self._first_member())):
             raise ValueError(f"warm_start cannot add to this forest: {difference}.")
