@@ -14,6 +14,7 @@ from sklearn.base import clone
 import hornbeam
 from hornbeam._cli.console import progress
 from hornbeam._cli.dataset import Dataset
+from hornbeam.model_selection._dealing import Split, dealt_folds
 
 FOLDS = 5
 
@@ -25,9 +26,6 @@ _LEAST_ROWS_FOR_GIVEAWAYS = 30
 _LEAST_SUSPECT_IMPORTANCE = 0.1
 _LEAST_SUSPECT_FIRST_SCORE = 0.85
 """Most columns fall short of this on the first fold, which spares the other four."""
-
-Positions = NDArray[np.intp]
-Split = tuple[Positions, Positions]
 
 
 @dataclass(frozen=True)
@@ -41,12 +39,8 @@ class Scores:
 
 def make_folds(data: Dataset, seed: int, n_folds: int = FOLDS) -> list[Split]:
     """Shuffled folds that share out each class evenly, however rare it is."""
-    order = np.random.default_rng(seed).permutation(len(data.y))
-    if data.is_classification:
-        order = order[np.argsort(data.truth[order], kind="stable")]
-    fold = np.empty(len(order), np.intp)
-    fold[order] = np.arange(len(order)) % n_folds
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)]
+    n_rows, classes = len(data.y), data.truth if data.is_classification else None
+    return dealt_folds(np.arange(n_rows), classes, min(n_folds, n_rows), seed)
 
 
 def fit_and_score(estimator: Any, data: Dataset, seed: int) -> tuple[Any, Scores]:

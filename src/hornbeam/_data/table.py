@@ -49,6 +49,10 @@ class Table:
     sparse: Any = None
     """A canonical SciPy CSR or CSC array of float32 or float64; None for a dense table."""
 
+    @property
+    def n_stored_cells(self) -> int:
+        return self.n_rows * self.n_columns if self.sparse is None else int(self.sparse.nnz)
+
     def block(self, first: int, stop: int) -> Floats:
         """Columns `first` to `stop - 1` of a dense table, with any strides. Never write to it."""
         raise NotImplementedError

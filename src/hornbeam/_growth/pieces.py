@@ -10,7 +10,7 @@ from hornbeam._data.schema import Target
 from hornbeam._engine.grow.finishing import link_nodes, thresholds_between
 from hornbeam._engine.grow.output import Output
 from hornbeam._growth.training import Training
-from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
+from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of, starts_of
 from hornbeam._threads import run_in_threads
 
 _MOST_NODES = 1 << 14  # In one piece, so that the buffers stay in the cache.
@@ -91,10 +91,10 @@ def join(
         nodes = _in_preorder(nodes)
     answers: Any = nodes.values.reshape(-1, target.n_outputs) if target.classes is None else None
     if answers is None:
-        answers = Shares(_starts(nodes.value_count), nodes.labels, nodes.values, target.width)
+        answers = Shares(starts_of(nodes.value_count), nodes.labels, nodes.values, target.width)
     groups = None
     if len(nodes.group_codes):
-        groups = Groups(_starts(nodes.group_count), nodes.group_codes, nodes.group_sides)
+        groups = Groups(starts_of(nodes.group_count), nodes.group_codes, nodes.group_sides)
     return Tree(
         end=link_nodes(nodes.column, nodes.weight, nodes.blank_branch),
         column=nodes.column,
@@ -149,12 +149,6 @@ def _concatenated(pieces: list[Piece], n_threads: int) -> Piece:
     return Piece._make(run_in_threads(concatenate, list(by_field), n_threads if is_large else 1))
 
 
-def _starts(counts: NDArray[np.int32]) -> NDArray[np.int64]:
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
 def _in_preorder(grown: Piece) -> Piece:
     """Sort nodes grown best first, and undo the splits whose turn never came."""
     order = np.lexsort((-grown.rows, grown.start))
@@ -162,8 +156,8 @@ def _in_preorder(grown: Piece) -> Piece:
     is_leaf = np.append(nodes.start[1:] != nodes.start[:-1], True)
     nodes.column[is_leaf], nodes.threshold[is_leaf] = LEAF, np.nan
     nodes.blank_branch[is_leaf], nodes.group_count[is_leaf] = NO_BRANCH, 0
-    values = entries_of(_starts(grown.value_count), order)[0]
-    grouped = entries_of(_starts(grown.group_count), order[~is_leaf])[0]
+    values = entries_of(starts_of(grown.value_count), order)[0]
+    grouped = entries_of(starts_of(grown.group_count), order[~is_leaf])[0]
     return nodes._replace(
         values=grown.values[values],
         labels=grown.labels[values] if len(grown.labels) else grown.labels,

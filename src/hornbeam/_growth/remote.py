@@ -58,12 +58,11 @@ def grow_trees_remotely(
         name: _Flat(value) if isinstance(value, Record) else value
         for name, value in vars(training).items()
     }
-    table = training.table
-    n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
+    n_bytes = 8 * training.table.n_stored_cells
     batches = [seeds[first:stop] for first, stop in row_ranges(len(seeds), n_jobs)]
     parts = []
-    for batch in run_remotely(_grow_batch, (state, sampling), 8 * n_cells, batches, n_jobs):
+    for batch in run_remotely(_grow_batch, (state, sampling), n_bytes, batches, n_jobs):
         parts.append(batch)
-        for _ in batch:
+        for _ in range(len(batch)):  # Iterating would unpack each tree.
             on_tree()
     return packed_together(training, parts)

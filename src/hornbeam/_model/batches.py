@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hornbeam._model.checking import extremes
 from hornbeam._model.model import Model
-from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree
+from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, starts_of
 
 Batch = dict[str, NDArray[Any]]
 
@@ -206,18 +206,12 @@ def _places_in(batch: Batch) -> Iterator[_Place]:
     def owned(lengths: NDArray[Any] | None, owners: list[slice]) -> list[slice]:
         if lengths is None:
             return owners
-        start = _starts(lengths)
+        start = starts_of(lengths)
         return [slice(start.item(owner.start), start.item(owner.stop)) for owner in owners]
 
     splits = owned(batch["size"] > 1, nodes)
     codes, labels = owned(batch.get("n_codes"), splits), owned(batch.get("n_labels"), nodes)
     return (_Place(batch, *slices) for slices in zip(nodes, splits, codes, labels, strict=True))
-
-
-def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
-    start = np.zeros(len(lengths) + 1, np.int64)
-    start[1:] = lengths
-    return np.cumsum(start, out=start)
 
 
 def _unpack(place: _Place, width: int) -> Tree:
@@ -232,7 +226,7 @@ def _unpack(place: _Place, width: int) -> Tree:
 
     groups = None
     if "code" in batch and len(code := batch["code"][place.codes]):
-        start, branch = _starts(per_node("n_codes", 0, np.int64)), batch["branch"][place.codes]
+        start, branch = starts_of(per_node("n_codes", 0, np.int64)), batch["branch"][place.codes]
         groups = Groups(start, code.astype(np.int32), branch.astype(np.int32))
 
     weight = batch["weight"][nodes].astype(np.float64)
@@ -246,7 +240,7 @@ def _unpack(place: _Place, width: int) -> Tree:
         else:
             share = batch["share"][place.labels].astype(np.float64)
         label = batch["label"][place.labels].astype(np.int32)
-        answers = Shares(_starts(n_labels), label, share, width)
+        answers = Shares(starts_of(n_labels), label, share, width)
 
     is_binary = len(size) == 2 * len(splits) + 1
     return Tree(

@@ -130,6 +130,13 @@ class Tree:
         return dense
 
 
+def starts_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """The `start` of `Groups` or `Shares` whose nodes own so many entries each."""
+    start = np.zeros(len(lengths) + 1, np.int64)
+    start[1:] = lengths
+    return np.cumsum(start, out=start)
+
+
 def entries_of(
     start: NDArray[np.integer[Any]], nodes: NDArray[np.integer[Any]]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._engine.hashing import SAMPLE, draw
 from hornbeam._engine.partitions.sampling import Window, draws_within
+from hornbeam._growth.bootstrap import sample_key
 from hornbeam._growth.forest import grow_on_counts
 from hornbeam._model.tree import Tree
 from hornbeam.dask._cluster import own_threads
@@ -32,7 +32,7 @@ class _Draws(NamedTuple):
         if self.total_odds is not None:
             low, high = reach[0], reach[-1]
         window = Window(shares=np.empty(self.size), low=low, high=high)
-        count = draws_within(window, draw(seed, SAMPLE, 0), steps=3 * self.size)
+        count = draws_within(window, sample_key(seed), steps=3 * self.size)
         shares = window.shares[:count]
         if self.total_odds is not None:
             return np.bincount(np.searchsorted(reach[1:], shares, "right"), minlength=n_rows)

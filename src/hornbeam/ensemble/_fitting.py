@@ -1,8 +1,7 @@
 """Fitting, for all four kinds of forest."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -23,6 +22,7 @@ from hornbeam._growth.remote import grow_trees_remotely
 from hornbeam._growth.training import Training
 from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import Model, model_of
+from hornbeam._progress import progress_bar
 from hornbeam.ensemble._base import NO_SEED, ForestEstimator, difference_from
 from hornbeam.ensemble._out_of_bag import out_of_bag_values
 from hornbeam.ensemble._out_of_bag_scores import out_of_bag_results
@@ -187,15 +187,8 @@ class CartForest(ForestEstimator):
         model = model_of(self)
         return Model(model.schema, model.target, model.trees[:1], model.criterion)
 
-    @contextmanager
-    def _progress(self, n_trees: int) -> Iterator[Any]:
-        if not self.verbose:
-            yield lambda: None
-            return
-        from tqdm.auto import tqdm
-
-        with tqdm(total=n_trees, desc=type(self).__name__, unit="tree") as bar:
-            yield bar.update
+    def _progress(self, n_trees: int) -> AbstractContextManager[Any]:
+        return progress_bar(type(self).__name__, n_trees, "tree", self.verbose)
 
     def _out_of_bag(
         self, model: Model, training: Training, bootstrap: Bootstrap, seeds: list[int]

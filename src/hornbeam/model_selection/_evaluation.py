@@ -1,8 +1,7 @@
 """The score of every candidate on every fold, from one fit per family and fold."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,6 +15,7 @@ from sklearn import config_context, get_config
 
 from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._model.model import model_of
+from hornbeam._progress import progress_bar
 from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
 from hornbeam.model_selection._dealing import Split
 from hornbeam.model_selection._families import (
@@ -129,24 +129,13 @@ def _trials(
 
     n_candidates = sum(len(family.members) for family in families)
     title = f"{n_candidates} candidates, {len(splits)} folds"
-    with _progress(title, len(jobs), plan.verbose) as on_fit:
+    with progress_bar(title, len(jobs), "fit", plan.verbose) as on_fit:
         if n_remote := remote_jobs(plan.n_jobs):
             n_columns = int(np.prod(getattr(rows.X, "shape", ())[1:]))
             shared, n_bytes = (rows, splits, plan), 8 * rows.count * (len(splits) + n_columns)
             return list(map(counted, run_remotely(_try_there, shared, n_bytes, jobs, n_remote)))
         # Growing frees the GIL, and threads need no copy of the data or of compiled code.
         return run_in_threads(try_here, jobs, n_threads)
-
-
-@contextmanager
-def _progress(title: str, total: int, verbose: int) -> Iterator[Callable[[], object]]:
-    if not verbose:
-        yield lambda: None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(desc=title, total=total, unit="fit") as bar:
-        yield bar.update
 
 
 def _try_there(shared: tuple[Rows, Sequence[Split], Plan], job: tuple[Family, int]) -> _Trial:

@@ -135,8 +135,7 @@ def seed_of_tree(random_state: Any, settings: Settings, table: Table) -> int:
 
 
 def threads_for(n_jobs: int | None, table: Table, n_trees: int = 1) -> int:
-    n_cells = table.n_rows * table.n_columns if table.sparse is None else table.sparse.nnz
-    useful = n_trees * n_cells // _CELLS_PER_THREAD
+    useful = n_trees * table.n_stored_cells // _CELLS_PER_THREAD
     return min(thread_count(n_jobs), useful) if useful > 1 else 1
 
 

@@ -16,6 +16,7 @@ from hornbeam._cli.files.rows import Rows
 from hornbeam._cli.files.writing import write_table
 from hornbeam._cli.options import Extras, FileOptions, Output
 from hornbeam._cli.outputs import check_outputs, output_stream
+from hornbeam._export.whole_model import output_suffixes
 from hornbeam._model.model import model_of
 
 
@@ -68,8 +69,7 @@ class _Answers:
 
     def names(self) -> list[str]:
         target = model_of(self.estimator).target
-        outputs = target.names or range(target.n_outputs)
-        endings = [f"_{output}" for output in outputs] if target.n_outputs > 1 else [""]
+        endings = output_suffixes(target)
         names = [f"prediction{ending}" for ending in endings]
         if self.extras.proba:
             for ending, classes in zip(endings, target.classes or (), strict=True):

@@ -13,7 +13,7 @@ from hornbeam._engine.multiway.draft import NONE, Draft, lay_out
 from hornbeam._engine.multiway.sample import BLANK
 from hornbeam._engine.tolerance import TOLERANCE
 from hornbeam._growth.multiway.encoding import Encoding, Integers
-from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of
+from hornbeam._model.tree import LEAF, NO_BRANCH, Groups, Shares, Tree, entries_of, starts_of
 
 MOST_EMPTY_LEAVES = 10_000_000
 """The other nodes are bounded by the rows. These grow with rows times categories."""
@@ -53,7 +53,7 @@ def assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
     source = placed(np.arange(len(kept)), NONE, np.intp)
     source = np.where(source == NONE, source[tree.parents()], source)
     entries, lengths = entries_of(shares.start, source)
-    answers = Shares(_starts(lengths), shares.label[entries], shares.share[entries], n_classes)
+    answers = Shares(starts_of(lengths), shares.label[entries], shares.share[entries], n_classes)
     return replace(tree, answers=answers)
 
 
@@ -71,15 +71,9 @@ def _check_size(n_empty: int, columns: Integers, encoding: Encoding) -> None:
     )
 
 
-def _starts(lengths: Integers) -> NDArray[np.int64]:
-    start = np.zeros(len(lengths) + 1, np.int64)
-    start[1:] = lengths.cumsum()
-    return start
-
-
 def _shares_of(draft: Draft, nodes: Array, n_classes: int) -> Shares:
     lengths = nodes["n_counts"]
-    start = _starts(lengths)
+    start = starts_of(lengths)
     entries = (nodes["first_count"] - start[:-1]).repeat(lengths) + np.arange(start[-1])
     weights = draft.count_weights[entries]
     # Sums of fractions that differ only by rounding must tie, so that the first class wins.
@@ -99,14 +93,14 @@ def _branches_of(
         return None, blank_branch
     codes = list(encoding.branch_codes.values())
     which = np.searchsorted(list(encoding.branch_codes), column[splits])
-    start = _starts(np.array([len(each) for each in codes]))
+    start = starts_of(np.array([len(each) for each in codes]))
     entries, n_branches = entries_of(start, which)
     code = np.concatenate(codes)[entries]
     node, branch = splits.repeat(n_branches), entries - start[which].repeat(n_branches)
     is_blank, is_category = code == BLANK, code != BLANK
     blank_branch[node[is_blank]] = branch[is_blank]
     groups = Groups(
-        _starts(np.bincount(node[is_category], minlength=len(column))),
+        starts_of(np.bincount(node[is_category], minlength=len(column))),
         code[is_category].astype(np.int32) - 1,
         branch[is_category].astype(np.int32),
     )
