@@ -102,6 +102,7 @@ def _allocate(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDAr
     dtype = np.min_scalar_type(top)
     size = n_rows * n_columns * dtype.itemsize
     memory = np.empty((size + _PADDING + 3) // 4 * 4, np.uint8)
+    memory[size:] = 0  # Unused lanes read it, and only a valid code has a bucket.
     return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
 
 
