@@ -113,6 +113,7 @@ def test_scikit_learns_own_tools_take_the_result():
     tree = hb.DecisionTreeClassifierCV().fit(X, y)
     theirs = hb.to_sklearn(tree)
     assert theirs.ccp_alpha == tree.ccp_alpha_
+    assert clone(theirs).fit(X, y).min_samples_leaf == tree.min_samples_leaf_
     assert sklearn.tree.export_text(theirs).count("class:") == tree.get_n_leaves()
     forest = hb.to_sklearn(
         hb.RandomForestRegressor(3, criterion="mse", max_features="auto").fit(X, y)

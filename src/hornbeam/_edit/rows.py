@@ -17,14 +17,11 @@ from hornbeam._data.schema import UNSEEN, Target
 from hornbeam._data.table import ArrayTable, SparseTable, Table
 from hornbeam._data.targets import read_y
 from hornbeam._data.weights import row_weights
-from hornbeam._estimator.cart_tree import CartTree
 from hornbeam._estimator.costs import costs_of, searched_weights
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.recount import Outcomes
 from hornbeam._model.tree import Tree
-from hornbeam._tuning.cv_tree import CrossValidatedTree, without_search
-from hornbeam.tree._optimal import as_cart
 
 
 class EditedRows:
@@ -32,7 +29,8 @@ class EditedRows:
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
         model = model_of(estimator)
-        self.estimator = _plain_tree(estimator, model)
+        _check_editable(estimator, model)
+        self.estimator = estimator._without_search()
         table = read_table(X, model.schema, type(estimator).__name__)
         y = _read_outcomes(y, table.n_rows, model.target)
         if model.target.classes is None:
@@ -95,8 +93,7 @@ class EditedRows:
         return ArrayTable(cells, None, types)
 
 
-def _plain_tree(estimator: Any, model: Model) -> Any:
-    """An estimator whose `fit` is CART's, and that has no results of a search."""
+def _check_editable(estimator: Any, model: Model) -> None:
     if model.is_forest or model.algorithm != "cart":
         raise TypeError(
             f"edit takes a single CART tree, not this {type(estimator).__name__}."
@@ -107,11 +104,6 @@ def _plain_tree(estimator: Any, model: Model) -> Any:
             "edit gives every node the value of its own rows, which would not keep to "
             "monotonic_cst. Fit the tree without it."
         )
-    if isinstance(estimator, CartTree):
-        return copy(estimator)
-    if isinstance(estimator, CrossValidatedTree):
-        return without_search(estimator)
-    return as_cart(estimator)
 
 
 def _read_outcomes(y: Any, n_rows: int, target: Target) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """What every fitted estimator does, however its model was grown."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -23,7 +24,7 @@ from hornbeam._model.model import Model, by_output, model_of, relabelled
 from hornbeam._model.nodes import Node, nodes_of
 from hornbeam._predict.dispatch import predictor_of
 from hornbeam._predict.predictor import Predictor
-from hornbeam._state.state import Stateful
+from hornbeam._state.state import Stateful, parameter_defaults
 
 _NOT_METADATA = {"check_input": UNUSED}
 
@@ -67,6 +68,10 @@ class ModelEstimator(Stateful, BaseEstimator):
             is_one = target.n_outputs == 1
             self.__dict__["classes_"] = target.classes[0] if is_one else list(target.classes)
             self.n_classes_: Any = counts[0] if is_one else counts
+
+    def _without_search(self) -> Any:
+        """What is to adopt a changed model: a copy, or for a `SearchedTree` a plain tree."""
+        return copy(self)
 
     def _prepare(self, X: Any, check_input: bool = True) -> tuple[Predictor, Table]:
         model = model_of(self)
@@ -133,6 +138,17 @@ class TreeEstimator(ModelEstimator):
         """A sparse matrix with a row per row of X, and ones at the nodes that it passes."""
         predictor, table = self._prepare(X, check_input)
         return as_configured(predictor.paths(table, self.n_jobs))
+
+
+class SearchedTree(TreeEstimator):
+    """A tree that a search chose. Once that is changed, a plain CART tree holds it."""
+
+    _plain: ClassVar[Any]
+
+    def _plain_tree(self, **chosen: Any) -> Any:
+        """An unfitted tree with the same parameters, apart from those that are `chosen`."""
+        shared = parameter_defaults(self._plain).keys() & vars(self).keys()
+        return self._plain(**{name: vars(self)[name] for name in shared} | chosen)
 
 
 class Classifier(ClassifierMixin, ModelEstimator):

@@ -15,7 +15,7 @@ from hornbeam._data.reading import made_dense
 from hornbeam._data.schema import Target
 from hornbeam._data.table import ArrayTable, Table
 from hornbeam._estimator.assembly import tree_from_splits
-from hornbeam._estimator.base import TreeEstimator
+from hornbeam._estimator.base import SearchedTree
 from hornbeam._estimator.copies import find_copies
 from hornbeam._estimator.costs import costs_of, searched_weights
 from hornbeam._estimator.folds import Split, shuffled_folds
@@ -26,7 +26,7 @@ from hornbeam._estimator.settings import rows_for, seed_of, threads_for
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.model import Model
 from hornbeam._model.recount import Outcomes
-from hornbeam._model.tree import LEAF, Tree
+from hornbeam._model.tree import Tree
 from hornbeam._optimal.axes import CodedTable
 from hornbeam._optimal.fitting import OptimalLearner
 from hornbeam._optimal.settings import MOST_LEAVES, SearchSettings
@@ -41,7 +41,7 @@ _SINGLE_LEAF = (
 )
 
 
-class OptimalTree(TreeEstimator):
+class OptimalTree(SearchedTree):
     """Fitting, for both kinds of optimal tree."""
 
     _rules = OPTIMAL_TREE_RULES
@@ -124,6 +124,14 @@ class OptimalTree(TreeEstimator):
             n_threads=threads_for(self.n_jobs, table),
         )
 
+    def _without_search(self) -> Any:
+        plain = self._plain_tree()
+        if self.max_leaf_nodes == "auto":
+            plain.max_leaf_nodes = max(self.max_leaf_nodes_, 2)
+            plain.min_samples_leaf = self.min_samples_leaf_
+        plain.max_features_ = self.n_features_in_
+        return plain
+
     def _check_target(self, y: Any, target: Target) -> None:
         if target.n_outputs > 1:
             raise ValueError(
@@ -160,7 +168,7 @@ def _folds(coded: CodedTable, y: NDArray[Any], is_classes: bool, seed: int) -> l
 
 
 def _mean_loss(tree: Tree, target: Target, costs: NDArray[np.float64] | None) -> float:
-    leaves = np.flatnonzero(tree.column == LEAF)
+    leaves = np.flatnonzero(tree.is_leaf)
     shares = tree.weight[leaves] / tree.weight[0]
     if target.classes is None:
         return float(shares @ tree.impurity[leaves]) * tree.target_unit * tree.target_unit

@@ -120,7 +120,21 @@ class Tree:
 
     @property
     def n_leaves(self) -> int:
-        return int(np.count_nonzero(self.column == LEAF))
+        return int(np.count_nonzero(self.is_leaf))
+
+    @property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        return self.column == LEAF
+
+    @property
+    def splits(self) -> NDArray[np.intp]:
+        """The nodes that are not leaves."""
+        return np.flatnonzero(self.column != LEAF)
+
+    @property
+    def losses(self) -> NDArray[np.float64]:
+        """Each node's impurity, times its share of the weight."""
+        return self.weight / self.weight[0] * self.impurity
 
     @cached_property
     def depth(self) -> int:

@@ -18,7 +18,7 @@ from hornbeam._model.criteria import criterion_names
 from hornbeam._model.decisions import decided_leaves
 from hornbeam._model.float32 import for_rounded_input, largest_sent_left
 from hornbeam._model.model import Model, check_predicts_means, model_of
-from hornbeam._model.tree import LEAF, Tree, new_tree, shares_from_dense
+from hornbeam._model.tree import Tree, new_tree, shares_from_dense
 from hornbeam._state.state import parameter_defaults
 
 # Subclasses come before their bases.
@@ -53,11 +53,11 @@ def to_sklearn(model: Any) -> Any:
             f"scikit-learn's trees always predict the likeliest class, and node {decided[0]} does "
             "not, because of costs or because it was overruled. So this tree cannot be converted."
         )
-    blank = _counterpart(model, fitted)
+    blank = _counterpart(model._without_search(), fitted)
+    sample = _fitted_sample(blank, fitted)
     if not fitted.is_forest:
-        estimator = _their_tree(_fitted_sample(blank, fitted), blank, fitted)
+        estimator = _their_tree(sample, blank, fitted)
     else:
-        sample = _fitted_sample(blank, fitted)
         estimator = _like(sample, blank, fitted)
         # A forest's trees know neither names nor labels: their classes are positions.
         classes = fitted.target.classes
@@ -96,17 +96,11 @@ def _check_numeric(model: Model) -> None:
 
 def _counterpart(estimator: Any, model: Model) -> Any:
     """An unfitted scikit-learn estimator with the same settings."""
-    is_classifier = model.target.classes is not None
     lineage = [cls.__name__ for cls in type(estimator).__mro__]
-    lineage.append("DecisionTreeClassifier" if is_classifier else "DecisionTreeRegressor")
     theirs = next(cls for name in lineage for cls in _CLASSES if cls.__name__ == name)
     settings = _shared_settings(estimator, theirs) | {"criterion": model.criterion}
     if settings.get("max_features") == "auto":
-        settings["max_features"] = "sqrt" if is_classifier else 1.0
-    if settings.get("max_leaf_nodes") == "auto":
-        settings["max_leaf_nodes"] = max(estimator.max_leaf_nodes_, 2)
-    if hasattr(estimator, "ccp_alpha_"):
-        settings["ccp_alpha"] = estimator.ccp_alpha_
+        settings["max_features"] = 1.0 if model.target.classes is None else "sqrt"
     return theirs(**settings)
 
 
@@ -259,7 +253,7 @@ def _evident_blanks(trees: tuple[Tree, ...], n_columns: int) -> NDArray[np.int64
     """1 for each column whose splits show that it had blanks: scikit-learn keeps no count."""
     blanks = np.zeros(n_columns, np.int64)
     for tree in trees:
-        splits = np.flatnonzero(tree.column != LEAF)
+        splits = tree.splits
         # Blanks that training never saw go to the child with more rows, or else to the right.
         default = tree.rows[splits + 1] <= tree.rows[tree.end[splits + 1]]
         is_learnt = (tree.blank_branch[splits] != default) | (tree.threshold[splits] == np.inf)

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hornbeam._data.costs import Costs, class_factors
-from hornbeam._estimator.base import Classifier, TreeEstimator
+from hornbeam._estimator.base import Classifier, SearchedTree
 from hornbeam._estimator.folds import Split
 from hornbeam._estimator.leaf_size import chases_outliers, large_leaf
 from hornbeam._estimator.parameters import CV_TREE_RULES
@@ -16,7 +16,6 @@ from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._prune.pruning import prune_by_alpha
-from hornbeam._state.state import parameter_defaults
 from hornbeam._tuning.alpha_table import BRIER, Table, cross_validate_path, folds_of
 from hornbeam._tuning.encoded import Encoded
 
@@ -39,11 +38,10 @@ class _Choice(NamedTuple):
         return int(self.table["n_leaves"][self.row])
 
 
-class CrossValidatedTree(TreeEstimator):
+class CrossValidatedTree(SearchedTree):
     """Fitting, for both kinds of CV tree."""
 
     _rules = CV_TREE_RULES
-    _plain: ClassVar[Any]
 
     cv: Any
     scoring: Any
@@ -57,7 +55,8 @@ class CrossValidatedTree(TreeEstimator):
         """
         self._check_parameters()
         is_auto = self.min_samples_leaf == "auto"
-        data = Encoded(self._plain_tree(0.0, 1), X, y, sample_weight)
+        least = 1 if is_auto else self.min_samples_leaf
+        data = Encoded(self._plain_tree(min_samples_leaf=least), X, y, sample_weight)
         splits = folds_of(data, groups, 5 if self.cv is None else self.cv)
         rows, classes = data.weighty_rows()
         grown, large = data.grow(), large_leaf(data.y[rows], classes is not None) if is_auto else 1
@@ -88,13 +87,12 @@ class CrossValidatedTree(TreeEstimator):
         score_name, row = choose_tree(tables, selection, grown.trees[0].rows[0], stake)
         return _Choice(score_name, tables[score_name], row)
 
-    def _plain_tree(self, ccp_alpha: float, auto_leaf_rows: float) -> Any:
-        """An unfitted tree with the same settings, and these values in place of the search."""
-        shared = parameter_defaults(self._plain).keys() & vars(self).keys()
-        tree = self._plain(ccp_alpha=ccp_alpha, **{name: vars(self)[name] for name in shared})
+    def _without_search(self) -> Any:
+        plain = self._plain_tree(ccp_alpha=self.ccp_alpha_)
         if self.min_samples_leaf == "auto":
-            tree.min_samples_leaf = auto_leaf_rows
-        return tree
+            plain.min_samples_leaf = getattr(self, "min_samples_leaf_", 1)  # Format 1 lacks it.
+        plain.max_features_ = self.max_features_
+        return plain
 
     def _single_leaf_message(self, could_split: bool, data: Encoded) -> str:
         message = "The tree is a single leaf, which predicts the same for every row: "
@@ -107,14 +105,6 @@ class CrossValidatedTree(TreeEstimator):
         if self.selection != "auto" and is_default:
             return message + " If a class is rare or the target is skewed, try selection='auto'."
         return message + " Try selection='best'." * (self.selection != "best")
-
-
-def without_search(fitted: CrossValidatedTree) -> Any:
-    """A plain tree that has the settings which a CV tree chose. It lacks only a model."""
-    # A model stored in format 1 has no `min_samples_leaf_`.
-    plain = fitted._plain_tree(fitted.ccp_alpha_, getattr(fitted, "min_samples_leaf_", 1))
-    plain.max_features_ = fitted.max_features_
-    return plain
 
 
 def _usual_cost(costs: Costs, tree: Tree) -> float:

@@ -1,7 +1,6 @@
 """Smaller models from a fitted one, without the data."""
 
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -9,14 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._estimator.optimal_tree import OptimalTree
 from hornbeam._estimator.out_of_bag import OUT_OF_BAG
 from hornbeam._model.model import Model, model_of
 from hornbeam._prune.limits import UNLIMITED, Limits
 from hornbeam._prune.pruning import cut, merge_alike, within_limits
-from hornbeam._tuning.cv_tree import CrossValidatedTree, without_search
 from hornbeam._views.arguments import check_count
-from hornbeam.tree._optimal import as_cart
 
 
 def prune(
@@ -58,23 +54,13 @@ def prune(
         trees = (within_limits(tree, limits) for tree in trees)
     if merge_same_class:
         trees = (merge_alike(tree, grown.target) for tree in trees)
-    pruned = _without_scores(model)
+    pruned = model._without_search()
+    for name in OUT_OF_BAG:  # Only the data could bring these up to date.
+        vars(pruned).pop(name, None)
     if grown.algorithm == "cart":
         _tighten(pruned, limits)
     pruned._adopt(replace(grown, trees=tuple(trees)))
     return pruned
-
-
-def _without_scores(estimator: Any) -> Any:
-    """A copy without the results that only the data could bring up to date."""
-    if isinstance(estimator, CrossValidatedTree):
-        return without_search(estimator)
-    if isinstance(estimator, OptimalTree):
-        return as_cart(estimator)
-    twin = copy(estimator)
-    for name in OUT_OF_BAG:
-        vars(twin).pop(name, None)
-    return twin
 
 
 def _checked_limits(ccp_alpha: Any, max_depth: Any, max_leaf_nodes: Any) -> Limits:

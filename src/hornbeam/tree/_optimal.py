@@ -8,13 +8,14 @@ from hornbeam._estimator.base import Classifier, Regressor
 from hornbeam._estimator.docstrings import documented
 from hornbeam._estimator.optimal_tree import OptimalTree
 from hornbeam._estimator.parameters import keep_parameters
-from hornbeam._state.state import parameter_defaults
 from hornbeam.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 @documented
 class OptimalTreeClassifier(Classifier, OptimalTree):
     """A small tree that predicts classes, searched as a whole for the least cost of mistakes."""
+
+    _plain = DecisionTreeClassifier
 
     def __init__(
         self,
@@ -42,6 +43,8 @@ class OptimalTreeClassifier(Classifier, OptimalTree):
 class OptimalTreeRegressor(Regressor, OptimalTree):
     """A small tree that predicts numbers, searched as a whole for the least squared error."""
 
+    _plain = DecisionTreeRegressor
+
     def __init__(
         self,
         max_leaf_nodes: int | str | None = "auto",
@@ -55,19 +58,3 @@ class OptimalTreeRegressor(Regressor, OptimalTree):
         n_jobs: int | None = None,
     ) -> None:
         keep_parameters(self, locals())
-
-
-def as_cart(fitted: OptimalTree) -> Any:
-    """A CART tree with an optimal tree's limits, for a model that is no longer the searched one.
-
-    It lacks only that model.
-    """
-    kind = DecisionTreeClassifier if isinstance(fitted, Classifier) else DecisionTreeRegressor
-    plain = kind(
-        **{name: vars(fitted)[name] for name in parameter_defaults(kind).keys() & vars(fitted)}
-    )
-    if fitted.max_leaf_nodes == "auto":
-        plain.max_leaf_nodes = max(fitted.max_leaf_nodes_, 2)
-        plain.min_samples_leaf = fitted.min_samples_leaf_
-    plain.max_features_ = fitted.n_features_in_
-    return plain
