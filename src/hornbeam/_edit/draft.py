@@ -217,8 +217,7 @@ class TreeDraft:
         return NodeSearch(self._data, self._is_in(node), **limits)
 
     def _loss_below(self, node: int) -> float:
-        tree, children = self._tree, slice(node + 1, node + 3)
-        return float(tree.weight[children] / tree.weight[0] @ tree.impurity[children])
+        return float(self._tree.losses[node + 1 : node + 3].sum())
 
     def _room_at(self, node: int) -> dict[str, int]:
         """What the model's limits on depth and leaves leave for the branch of a node."""

@@ -86,8 +86,7 @@ class NodeSearch:
         tree, builder = self._grow(table, 1)
         if tree.n_nodes == 1:
             return None
-        loss = tree.weight / tree.weight[0] * tree.impurity
-        gain = max(loss[0] - loss[1:].sum(), 0) * self.share
+        gain = max(tree.losses[0] - tree.losses[1:].sum(), 0) * self.share
         if gain and builder.space.training.category_codes:
             # The same split, made on a column of its two sides, shows the gain with nothing off.
             sides = ArrayTable(leaves_of(tree, table)[:, np.newaxis], None, {})

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._edit.rows import EditedRows
 from hornbeam._model.nodes import Nodes
-from hornbeam._model.tree import LEAF, Tree
+from hornbeam._model.tree import Tree
 
 _MOST_DIGITS = 17
 _CLOCK_STEPS = [seconds * 10**6 for seconds in (86_400, 3_600, 60, 1)]
@@ -23,7 +23,7 @@ def with_round_thresholds(
     is_pinned = np.zeros(len(leaves), bool)
     while True:
         threshold, reached = _round_from_root(tree, data, tolerance, is_pinned)
-        is_emptied = (np.bincount(reached, minlength=tree.n_nodes) == 0) & (tree.column == LEAF)
+        is_emptied = (np.bincount(reached, minlength=tree.n_nodes) == 0) & tree.is_leaf
         if not is_emptied.any():
             return replace(tree, threshold=threshold), reached
         # One row of each leaf that lost them all must stay where it was.

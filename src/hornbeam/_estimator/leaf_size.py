@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._model.tree import LEAF, Tree
+from hornbeam._model.tree import Tree
 
 # These were chosen on the tables of benchmarks/self_pruning.py.
 _LEAST_ROWS = 100
@@ -54,11 +54,10 @@ def _kurtosis(values: NDArray[np.float64]) -> float:
 
 def chases_outliers(tree: Tree, leaf_rows: int) -> bool:
     """Whether much of a tree's gain is from outliers, and no group under `leaf_rows` stands out."""
-    splits = np.flatnonzero(tree.column != LEAF)
+    splits, loss = tree.splits, tree.losses
     left, right = splits + 1, tree.end[splits + 1]
     cut_off = np.where(tree.rows[left] < tree.rows[right], left, right)
     rows = tree.rows[cut_off]
-    loss = tree.weight / tree.weight[0] * tree.impurity
     gains = loss[splits] - loss[left] - loss[right]
     of_outliers = gains[rows <= _OUTLIER_ROWS]
     if not of_outliers.sum() > _LEAST_SHARE_OF_GAIN * abs(gains.sum()):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from hornbeam._data.schema import Target
@@ -16,7 +15,7 @@ from hornbeam._model.counts import divides_rows, with_counted_rows
 from hornbeam._model.model import Model, model_of
 from hornbeam._model.nodes import nodes_of
 from hornbeam._multiway.candidates import list_candidates
-from hornbeam._multiway.encoding import Encoding, encode
+from hornbeam._multiway.encoding import encode
 from hornbeam._multiway.fitting import MultiwaySettings, fit_tree
 from hornbeam._predict.dispatch import predictor_of
 from hornbeam._views.candidates import CandidateList
@@ -62,24 +61,15 @@ class MultiwayClassifier(Classifier, TreeEstimator):
         tree = fit_tree(encoding, settings, target.width, n_threads)
         schema = table.schema(encoding.blanks)
         model = Model(schema, target, (tree,), "entropy", "c45" if settings.is_c45 else "id3")
-        self._adopt(model if weights is None else self._counted(model, encoding, labels, weights))
+        if weights is not None and np.ptp(weights[kept := encoding.kept]):
+            # Growing sums only weights, so the rows of each class are counted afterwards.
+            if divides_rows(tree):
+                tree = replace(tree, counts=None)
+            else:
+                leaves = predictor_of(model).leaves(encoding.table, self.n_jobs)[kept, 0]
+                tree = with_counted_rows(tree, leaves, y[kept].T)
+        self._adopt(replace(model, trees=(tree,)))
         return self
-
-    def _counted(
-        self,
-        model: Model,
-        encoding: Encoding,
-        labels: NDArray[np.int32],
-        weights: NDArray[np.float64],
-    ) -> Model:
-        """Growing sums only weights, so the rows of each class are counted afterwards."""
-        tree, kept = model.trees[0], encoding.kept
-        if np.ptp(weights[kept]) == 0:
-            return model
-        if divides_rows(tree):
-            return replace(model, trees=(replace(tree, counts=None),))
-        leaves = predictor_of(model).leaves(encoding.table, self.n_jobs)[kept, 0]
-        return replace(model, trees=(with_counted_rows(tree, leaves, labels[kept]),))
 
     def candidate_splits(
         self, X: Any, y: Any, node: int = 0, sample_weight: Any = None

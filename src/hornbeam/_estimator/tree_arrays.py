@@ -14,7 +14,7 @@ from hornbeam._data.reading import read_table
 from hornbeam._data.table import Table
 from hornbeam._model.importances import feature_importances, impurity_decreases
 from hornbeam._model.model import Model
-from hornbeam._model.tree import LEAF, Tree
+from hornbeam._model.tree import Tree
 from hornbeam._predict.dispatch import predictor_of
 from hornbeam._predict.predictor import padded_by_output
 
@@ -161,7 +161,7 @@ class TreeArrays:
             out += training_dependence(predictor_of(self._model), points)[0, :, 0]
 
     def _at_splits(self, values: NDArray[Any], at_leaves: int) -> NDArray[Any]:
-        return np.where(self._tree.column == LEAF, at_leaves, values)
+        return np.where(self._tree.is_leaf, at_leaves, values)
 
     def _table(self, X: Any) -> Table:
         plain = replace(self._model.schema, names=None, types={})

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from hornbeam._data.costs import Costs, cheapest, class_factors, read_costs
 from hornbeam._data.schema import Target
 from hornbeam._metrics import Floats, Outcome, Truth
-from hornbeam._model.counts import ClassCounts, listed_entries, weights_follow_rows
+from hornbeam._model.counts import listed_entries, training_counts, weights_follow_rows
 from hornbeam._model.decisions import with_decisions
-from hornbeam._model.tree import LEAF, NO_COUNTS, Shares, Tree
+from hornbeam._model.tree import NO_COUNTS, Shares, Tree
 
 MEAN_COST = "neg_mean_cost"
 """The name of the score."""
@@ -33,7 +33,7 @@ def class_weights_in(tree: Tree, costs: Costs, row_weight: float | None = None) 
     _, label, share, _ = tree.node_values
     owner = tree.node_values.owners()
     if row_weight is not None:
-        return ClassCounts(tree).of(np.arange(len(label)), owner).astype(float) * row_weight
+        return training_counts(tree).of(np.arange(len(label)), owner).astype(float) * row_weight
     return share * tree.weight[owner] / class_factors(costs)[label]
 
 
@@ -61,9 +61,9 @@ def with_true_shares(
 def _counts(grown: Tree, true: Tree, owner: NDArray[np.intp]) -> NDArray[np.int32] | None:
     """The `counts` of the tree with true shares, which may have more or fewer to list."""
     assert isinstance(true.node_values, Shares)
-    is_leaf = true.column == LEAF
+    is_leaf = true.is_leaf
     entries = np.flatnonzero(is_leaf[owner])
-    counts = ClassCounts(grown).of(entries, owner[entries])
+    counts = training_counts(grown).of(entries, owner[entries])
     is_told = abs(true.node_values.share[entries] * true.rows[owner[entries]] - counts) < 1e-6
     if is_told.all() and weights_follow_rows(true) and true.is_constrained is None:
         return NO_COUNTS

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._model.tree import LEAF, NO_COUNTS, Positions, Shares, Tree, entries_of
+from hornbeam._model.tree import NO_COUNTS, Positions, Shares, Tree, entries_of
 
 
 def listed_entries(shares: Shares, is_listed: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -20,7 +20,7 @@ def listed_entries(shares: Shares, is_listed: NDArray[np.bool_]) -> NDArray[np.b
 
 def divides_rows(tree: Tree) -> bool:
     """Whether C4.5 sent parts of a training row down several branches."""
-    return bool(tree.rows[tree.column == LEAF].sum() > tree.rows[0])
+    return bool(tree.rows[tree.is_leaf].sum() > tree.rows[0])
 
 
 def weights_follow_rows(tree: Tree) -> bool:
@@ -37,31 +37,24 @@ def shares_tell_counts(tree: Tree) -> bool:
 
 
 class ClassCounts:
-    """The counts of a tree that has them, and whose rows are whole. A look-up takes log time."""
+    """How much of each class lies below each node of a tree. A look-up takes log time."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(
+        self, tree: Tree, leaves: Positions, labels: Positions, amounts: NDArray[Any] | None = None
+    ) -> None:
+        """From some rows: the leaf and the class of each, and what it counts for if not 1."""
         assert isinstance(tree.node_values, Shares)
-        assert tree.counts is not None
         self.shares, self.end = tree.node_values, tree.end
-        entries, leaves = _entries_and_owners(self.shares, np.flatnonzero(tree.column == LEAF))
-        share = self.shares.share[entries]
-        counts = np.rint(share * tree.rows[leaves]).astype(np.int64)
-        if len(tree.counts):
-            counts[share < 1] = tree.counts
-        # Sorted by class and then by leaf, the counts of a class in any subtree form one run.
-        keys = self._keys(entries, leaves)
-        order = keys.argsort(kind="stable")
-        self.keys, self.totals = keys[order], np.append(0, counts[order].cumsum())
+        # Sorted by class and then by leaf, the rows of a class in any subtree form one run.
+        keys = _keys(labels, leaves).ravel()
+        self.keys = np.sort(keys)
+        self.totals = None if amounts is None else np.append(0, amounts[keys.argsort()].cumsum())
 
-    def _keys(self, entries: Positions, nodes: Positions) -> NDArray[np.int64]:
-        return self.shares.label[entries].astype(np.int64) << 32 | nodes
-
-    def of(self, entries: Positions, nodes: Positions) -> NDArray[np.int64]:
+    def of(self, entries: Positions, nodes: Positions) -> NDArray[Any]:
         """The count of each of some shares, given the node that owns each."""
-        first, stop = (
-            self.keys.searchsorted(self._keys(entries, at)) for at in (nodes, self.end[nodes])
-        )
-        return self.totals[stop] - self.totals[first]
+        runs = self.keys.searchsorted(_keys(self.shares.label[entries], [nodes, self.end[nodes]]))
+        first, stop = runs if self.totals is None else self.totals[runs]
+        return stop - first
 
     def dense(self, nodes: Positions) -> NDArray[np.int64]:
         """A row for each of `nodes`, laid out like `Tree.values`."""
@@ -70,6 +63,22 @@ class ClassCounts:
         places = np.arange(len(nodes)).repeat(lengths), self.shares.label[entries]
         dense[places] = self.of(entries, nodes.repeat(lengths))
         return dense
+
+
+def _keys(labels: Positions, nodes: Any) -> NDArray[np.int64]:
+    return labels.astype(np.int64) << 32 | nodes
+
+
+def training_counts(tree: Tree) -> ClassCounts:
+    """Those of a tree that has `counts`, and whose rows are whole."""
+    shares = tree.node_values
+    assert isinstance(shares, Shares)
+    assert tree.counts is not None
+    entries, leaves = _entries_and_owners(shares, np.flatnonzero(tree.is_leaf))
+    counts = np.rint(shares.share[entries] * tree.rows[leaves]).astype(np.int64)
+    if len(tree.counts):
+        counts[shares.share[entries] < 1] = tree.counts
+    return ClassCounts(tree, leaves, shares.label[entries], counts)
 
 
 def _entries_and_owners(shares: Shares, nodes: Positions) -> tuple[Positions, Positions]:
@@ -83,20 +92,21 @@ def counts_after_cut(tree: Tree, leaves: Positions) -> NDArray[np.int32] | None:
         return tree.counts
     entries, owners = _entries_and_owners(tree.node_values, leaves)
     is_mixed = tree.node_values.share[entries] < 1
-    return ClassCounts(tree).of(entries[is_mixed], owners[is_mixed]).astype(np.int32)
+    return training_counts(tree).of(entries[is_mixed], owners[is_mixed]).astype(np.int32)
 
 
 def with_counted_rows(tree: Tree, leaves: Positions, labels: Positions) -> Tree:
-    """A tree of one output with its `counts`, from the leaf and class of each training row."""
+    """The tree with its `counts`, from the leaf of each training row.
+
+    `labels` has a row for each output, with the classes numbered as in `Shares`.
+    """
     assert isinstance(tree.node_values, Shares)
-    entries, owners = _entries_and_owners(tree.node_values, np.flatnonzero(tree.column == LEAF))
+    entries, owners = _entries_and_owners(tree.node_values, np.flatnonzero(tree.is_leaf))
+    counts = ClassCounts(tree, leaves, labels).of(entries, owners)
     is_listed = tree.node_values.share[entries] < 1
-    if (np.diff(tree.node_values.start)[owners[~is_listed]] > 1).any():
+    if counts.sum() < labels.size or (counts != tree.rows[owners])[~is_listed].any():
         return replace(tree, counts=None)  # Beside far lighter rows, a share has rounded to 1.
-    wanted = (owners << 32 | tree.node_values.label[entries])[is_listed]
-    found = np.sort(leaves.astype(np.int64) << 32 | labels)
-    counts = found.searchsorted(wanted, "right") - found.searchsorted(wanted)
-    return replace(tree, counts=counts.astype(np.int32))
+    return replace(tree, counts=counts[is_listed].astype(np.int32))
 
 
 def with_evident_counts(tree: Tree, monotonic_cst: Any) -> Tree:
@@ -111,7 +121,7 @@ def _shares_are_of_rows(tree: Tree, shares: Shares) -> bool:
     if divides_rows(tree):
         # A row that goes down one branch adds its whole weight there.
         return tree.weight[0] == tree.rows[0] and bool((tree.weight <= tree.rows + 1e-6).all())
-    if not listed_entries(shares, (tree.column == LEAF) & (tree.rows > 0)).any():
+    if not listed_entries(shares, tree.is_leaf & (tree.rows > 0)).any():
         return True
     # Balanced classes also weigh 1 a row, but only where they are mixed as in the root.
     if np.ptp(tree.impurity) < 1e-9 or (tree.weight != tree.rows).any():

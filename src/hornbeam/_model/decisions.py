@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Target
-from hornbeam._model.tree import LEAF, Positions, Shares, Tree, none_unless_any, take_lists
+from hornbeam._model.tree import Positions, Shares, Tree, none_unless_any, take_lists
 
 
 def predictions_of(tree: Tree, target: Target, nodes: Positions | None = None) -> NDArray[Any]:
@@ -36,7 +36,7 @@ def decided_leaves(tree: Tree) -> NDArray[np.intp]:
     """The leaves whose answer cannot be read from their shares."""
     if tree.decision is None:
         return np.empty(0, np.intp)
-    return np.flatnonzero((tree.decision > 0) & (tree.column == LEAF))
+    return np.flatnonzero((tree.decision > 0) & tree.is_leaf)
 
 
 def _likeliest(shares: Shares, n_classes: list[int]) -> NDArray[np.int32]:

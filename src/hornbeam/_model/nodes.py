@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._model.conditions import Condition
-from hornbeam._model.counts import ClassCounts, divides_rows, shares_tell_counts
+from hornbeam._model.counts import ClassCounts, divides_rows, shares_tell_counts, training_counts
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.model import Model
 from hornbeam._model.spelling import column_name
@@ -97,7 +97,7 @@ class Nodes(Sequence["Node"]):
         if self.model.target.classes is None or tree.counts is None:
             return None
         if tree not in _COUNTS:
-            _COUNTS[tree] = None if shares_tell_counts(tree) else ClassCounts(tree)
+            _COUNTS[tree] = None if shares_tell_counts(tree) else training_counts(tree)
         if (listed := _COUNTS[tree]) is not None:
             return listed.dense(ids)
         counts = tree.values(ids) * self.sizes[ids, np.newaxis]

@@ -10,6 +10,7 @@ from hornbeam._data.costs import Costs, class_factors
 from hornbeam._data.schema import Target
 from hornbeam._metrics import Floats
 from hornbeam._model.costs import with_cheapest_answers
+from hornbeam._model.counts import with_counted_rows
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.tree import LEAF, NO_COUNTS, Positions, Tree, shares_from_dense
 from hornbeam._numerics.tolerance import TOLERANCE
@@ -39,7 +40,7 @@ class Levels:
 
     def __init__(self, tree: Tree) -> None:
         self.n_nodes = tree.n_nodes
-        splits = np.flatnonzero(tree.column != LEAF)
+        splits = tree.splits
         depths = tree.depths()[splits]
         runs = np.split(splits[depths.argsort(kind="stable")], np.bincount(depths).cumsum()[:-1])
         self.families = [(run, run + 1, tree.end[run + 1]) for run in reversed(runs)]
@@ -80,40 +81,21 @@ def recounted(tree: Tree, leaves: Positions, outcomes: Outcomes) -> Tree:
 
 def _with_classes(tree: Tree, levels: Levels, leaves: Positions, outcomes: Outcomes) -> Tree:
     target, y, weights, criterion, costs = outcomes
-
-    def tallies(amounts: Floats | None) -> list[NDArray[Any]]:
-        assert target.classes is not None
-        return [
-            np.bincount(leaves * width + labels, amounts, tree.n_nodes * width).reshape(-1, width)
-            for width, labels in zip(map(len, target.classes), y.T, strict=True)
-        ]
-
-    amounts = [levels.carry(part) for part in tallies(weights)]
+    widths, impurity_of = [*map(len, target.classes or ())], CRITERIA[criterion].formula
+    amounts = [
+        levels.carry(np.bincount(leaves * n + labels, weights, tree.n_nodes * n).reshape(-1, n))
+        for n, labels in zip(widths, y.T, strict=True)
+    ]
     shares = np.hstack([part / part.sum(axis=1, keepdims=True) for part in amounts])
     tree = replace(tree, node_values=shares_from_dense(shares))
     if weights is not None and weights.min() < weights.max():
-        tree = replace(tree, counts=_listed_counts(tree, shares, np.hstack(tallies(None))))
+        tree = with_counted_rows(tree, leaves, (y + np.cumsum([0, *widths[:-1]])).T)
     if costs is None:
-        return replace(tree, impurity=_impurity(shares, criterion) / target.n_outputs)
+        return replace(tree, impurity=impurity_of(shares) / target.n_outputs)
     altered = shares * class_factors(costs)
     stakes = altered.sum(axis=1)
-    impurity = _impurity(altered / stakes[:, np.newaxis], criterion) * (stakes / stakes[0])
+    impurity = impurity_of(altered / stakes[:, np.newaxis]) * (stakes / stakes[0])
     return with_cheapest_answers(replace(tree, impurity=impurity), costs)
-
-
-def _listed_counts(tree: Tree, shares: Floats, counts: NDArray[Any]) -> NDArray[np.int32] | None:
-    """`Tree.counts`, from a matrix that has the leaves' counts and zeros at the splits."""
-    is_told = (shares == 0) | (shares == 1)
-    is_leaf = (tree.column == LEAF)[:, np.newaxis]
-    if (is_told & is_leaf & (counts != shares * tree.rows[:, np.newaxis])).any():
-        return None  # Beside far lighter rows, a share has rounded to 1.
-    return counts[~is_told & is_leaf].astype(np.int32)
-
-
-def _impurity(shares: Floats, criterion: str) -> Floats:
-    if criterion == "gini":
-        return (shares * (1 - shares)).sum(axis=1)
-    return 0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
 
 
 def _with_numbers(tree: Tree, levels: Levels, leaves: Positions, outcomes: Outcomes) -> Tree:
@@ -125,25 +107,15 @@ def _with_numbers(tree: Tree, levels: Levels, leaves: Positions, outcomes: Outco
     for y in outcomes.y.T:
         y = np.divide(y, unit, dtype=np.float64)
         if traits.uses_medians:
-            value, loss = _medians(tree, leaves, y, weights)
+            value, loss = _medians(tree, leaves, y, weights, traits.formula)
         else:
-            loss_of = _half_deviance if traits.is_for_counts else _square
-            value, loss = _means(levels, leaves, y, weights, weight, loss_of)
+            value, loss = _means(levels, leaves, y, weights, weight, traits.formula)
         values.append(value * unit)
         losses.append(loss)
     impurity = np.mean(losses, axis=0) / weight
     for _ in range(traits.power):
         impurity *= unit / tree.target_unit
     return replace(tree, node_values=np.stack(values, axis=1), impurity=impurity)
-
-
-def _square(y: Floats, mean: Floats) -> Floats:
-    return np.square(y - mean)
-
-
-def _half_deviance(y: Floats, mean: Floats) -> Floats:
-    ratio = np.divide(y, mean, out=np.ones(len(y)), where=y > 0)
-    return np.maximum(y * np.log(ratio) - (y - mean), 0)
 
 
 def _means(
@@ -166,9 +138,9 @@ def _means(
 
 
 def _medians(
-    tree: Tree, leaves: Positions, y: Floats, weights: Floats | None
+    tree: Tree, leaves: Positions, y: Floats, weights: Floats | None, loss: Any
 ) -> tuple[Floats, Floats]:
-    """Each node's weighted median and absolute error, a level at a time from the root."""
+    """Each node's weighted median and loss, a level at a time from the root."""
     medians, losses = np.empty((2, tree.n_nodes))
     order = y.argsort()
     leaves, y = leaves[order], y[order]
@@ -186,7 +158,7 @@ def _medians(
             for half in ((1 - TOLERANCE) / 2, (1 + TOLERANCE) / 2)
         )
         medians[nodes] = lower / 2 + upper / 2
-        losses[nodes] = np.add.reduceat(abs(y - medians[nodes].repeat(sizes)) * weights, first)
+        losses[nodes] = np.add.reduceat(loss(y, medians[nodes].repeat(sizes)) * weights, first)
 
         is_split = tree.column[nodes] != LEAF
         seconds = tree.end[nodes + is_split]

@@ -79,7 +79,7 @@ class TableAxes:
         run_in_threads(self.coded.values, ordered, self.coded.n_threads)
         plan = np.zeros((tree.n_nodes, PLAN_FIELDS), np.int64)
         plan[:, AXIS], plan[:, SIZE] = LEAF, tree.end - np.arange(tree.n_nodes)
-        for node in np.flatnonzero(tree.column != LEAF).tolist():
+        for node in tree.splits.tolist():
             column = tree.column.item(node)
             if column not in self.coded.n_categories:
                 cut = self.coded.values(column).searchsorted(tree.threshold[node], "right") - 1

@@ -4,14 +4,12 @@ import numpy as np
 
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, entry, record
 
-ABSOLUTE_ERRORS, SQUARED_ERRORS = range(2)
-
 
 @record
 class _Errors(Record):
     """The rows to score, in the order of their leaves, so that those of any node form one run."""
 
-    kind: int
+    is_squared: bool
     end: Int32s
     values: Float64s
     first_row: Int64s
@@ -23,24 +21,22 @@ class _Errors(Record):
 
 @entry
 def _add_errors(errors: _Errors) -> None:
-    kind, first_row, y, weights = errors.kind, errors.first_row, errors.y, errors.weights
+    first_row, y, weights = errors.first_row, errors.y, errors.weights
     for node in range(len(errors.end)):
         value, total = errors.values[node], 0.0
         for row in range(first_row[node], first_row[errors.end[node]]):
             error = abs(value - y[row])
-            if kind == SQUARED_ERRORS:
-                error *= error
-            total += weights[row] * error
+            total += weights[row] * (error * error if errors.is_squared else error)
         errors.totals[node] = total
 
 
 def errors_as_leaf(
-    kind: int, end: Array, values: Array, leaves: Array, y: Array, weights: Array | None
+    is_squared: bool, end: Array, values: Array, leaves: Array, y: Array, weights: Array | None
 ) -> Array:
     """The weighted error of each node's value, on the rows that pass it to reach `leaves`."""
     order = np.sort(leaves << 32 | np.arange(len(leaves))) & 0xFFFFFFFF
     errors = _Errors(
-        kind=kind,
+        is_squared=is_squared,
         end=np.require(end, np.int32, "C"),
         values=np.require(values, np.float64, "C"),
         first_row=np.bincount(leaves + 1, minlength=len(end) + 1).cumsum(),

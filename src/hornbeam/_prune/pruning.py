@@ -14,7 +14,7 @@ from hornbeam._prune.links import links_of
 
 def cut(tree: Tree, new_leaves: NDArray[np.bool_]) -> Tree:
     """The tree without the descendants of the nodes in a mask, numbered afresh in preorder."""
-    if not np.any(new_leaves & (tree.column != LEAF)):
+    if not np.any(new_leaves & ~tree.is_leaf):
         return tree
     # A node is dropped if a new leaf before it has descendants that reach past it.
     reach = np.maximum.accumulate(np.where(new_leaves, tree.end, 0))
@@ -46,13 +46,13 @@ def pruning_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     ends_tie[:-1] = np.logical_not(reaches(alphas[:-1], alphas[1:]))  # type: ignore[arg-type]
     tie = ends_tie.cumsum() - ends_tie
     steps = np.sort(tie << 32 | steps) & 0xFFFFFFFF
-    losses = np.append(links.loss[tree.column == LEAF].sum(), links.saving[steps]).cumsum()
+    losses = np.append(links.loss[tree.is_leaf].sum(), links.saving[steps]).cumsum()
     return np.append(0.0, alphas[ends_tie][tie]), losses / links.weight[0]
 
 
 def within_limits(tree: Tree, limits: Limits) -> Tree:
     """The tree that growing with these limits would have given."""
-    stops, _ = stops_within(tree, [limits], np.flatnonzero(tree.column == LEAF))
+    stops, _ = stops_within(tree, [limits], np.flatnonzero(tree.is_leaf))
     new_leaves = np.zeros(tree.n_nodes, bool)
     new_leaves[stops[0]] = True
     return cut(tree, new_leaves)

@@ -11,19 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.costs import Costs
-from hornbeam._metrics import (
-    Additive,
-    Floats,
-    Truth,
-)
+from hornbeam._metrics import Additive, Floats, Truth
+from hornbeam._model.counts import ClassCounts
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.model import Model
-from hornbeam._model.tree import LEAF, Shares, Tree
+from hornbeam._model.tree import Shares, Tree
 from hornbeam._numerics.tolerance import TOLERANCE
-from hornbeam._prune.errors import ABSOLUTE_ERRORS, SQUARED_ERRORS, errors_as_leaf
+from hornbeam._prune.errors import errors_as_leaf
 from hornbeam._prune.links import links_of
-
-_NUMBER_ERRORS = {"squared": SQUARED_ERRORS, "absolute": ABSOLUTE_ERRORS}
 
 
 class PruningOrder:
@@ -31,7 +26,7 @@ class PruningOrder:
 
     def __init__(self, tree: Tree) -> None:
         alphas = links_of(tree).alpha
-        splits = np.flatnonzero(tree.column != LEAF)
+        splits = tree.splits
         self.splits = splits[np.argsort(alphas[splits])]
         self.alphas = alphas[self.splits] * (1 - TOLERANCE)
 
@@ -71,16 +66,12 @@ class PathScores:
                 else:
                     assert leaves is not None
                     guesses, values = predicted / truth.unit, truth.values / truth.unit
+                    is_squared = metric.error == "squared"
                     errors = errors_as_leaf(
-                        _NUMBER_ERRORS[metric.error],
-                        tree.end,
-                        guesses,
-                        leaves,
-                        values,
-                        truth.weights,
+                        is_squared, tree.end, guesses, leaves, values, truth.weights
                     )
                 changes = errors[splits] - errors[left] - errors[right]
-                totals = np.append(errors[tree.column == LEAF].sum(), changes).cumsum()
+                totals = np.append(errors[tree.is_leaf].sum(), changes).cumsum()
                 with np.errstate(all="ignore"):
                     scores[side] = metric.score(np.maximum(totals, 0), truth)
 
@@ -100,8 +91,9 @@ def _class_errors(
     if leaves is None:
         of_node, of_class = tree.weight, np.rint(share * tree.weight[node])
     else:
-        before = np.bincount(leaves + 1, truth.weights, tree.n_nodes + 1).cumsum()
-        of_node, of_class = before[tree.end] - before[:-1], _weigh(tree, node, label, leaves, truth)
+        of_node = _totals(tree, leaves, truth.weights)
+        counts = ClassCounts(tree, leaves, truth.values, truth.weights)
+        of_class = counts.of(np.arange(len(node)), node)
     squares = share * (share * of_node[node] - 2 * of_class)
     return {
         "mistakes": of_node - np.bincount(node, of_class * (label == predicted[node])),
@@ -116,20 +108,11 @@ def _costs(
     totals, weights = np.empty(tree.n_nodes), 1 if truth.weights is None else truth.weights
     for answer in np.unique(predicted).tolist():
         of_rows = costs[:, answer].take(truth.values) * weights
-        before = np.bincount(leaves + 1, of_rows, tree.n_nodes + 1).cumsum()
-        nodes = np.flatnonzero(predicted == answer)
-        totals[nodes] = before[tree.end[nodes]] - before[nodes]
+        np.copyto(totals, _totals(tree, leaves, of_rows), where=predicted == answer)
     return totals
 
 
-def _weigh(
-    tree: Tree, node: NDArray[Any], label: NDArray[Any], leaves: NDArray[np.intp], truth: Truth
-) -> NDArray[Any]:
-    """For pairs of a node and a class, the weight of the rows of that class that pass the node."""
-    # In order of class and then of leaf, those rows form a run.
-    keys = truth.values.astype(np.int64) * tree.n_nodes + leaves
-    first_key = label.astype(np.int64) * tree.n_nodes
-    runs = np.sort(keys).searchsorted([first_key + node, first_key + tree.end[node]])
-    if truth.weights is not None:
-        runs = np.append(0, truth.weights[np.argsort(keys)].cumsum())[runs]
-    return runs[1] - runs[0]
+def _totals(tree: Tree, leaves: NDArray[np.intp], amounts: Floats | None) -> NDArray[Any]:
+    """For each node, the sum over the rows that pass it."""
+    before = np.bincount(leaves + 1, amounts, tree.n_nodes + 1).cumsum()
+    return before[tree.end] - before[:-1]

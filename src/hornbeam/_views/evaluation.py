@@ -23,7 +23,6 @@ from hornbeam._model.costs import least_constant_cost, mean_costs
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.model import Model, by_output, model_of
 from hornbeam._model.spelling import counted, printable
-from hornbeam._model.tree import LEAF
 from hornbeam._numerics.units import in_range, unit_of
 from hornbeam._predict.dispatch import predictor_of
 
@@ -246,7 +245,7 @@ def are_training_rows(model: Model, table: Table) -> bool:
     evidence, stops = 0, predictor_of(model).leaves(table)
     for index in range(min(len(model.trees), 10)):
         tree = model.trees[index]
-        is_leaf = tree.column == LEAF
+        is_leaf = tree.is_leaf
         trained = tree.rows[is_leaf]
         if (np.bincount(stops[:, index], minlength=tree.n_nodes)[is_leaf] < trained).any():
             return False

@@ -16,7 +16,6 @@ from hornbeam._model.conditions import Condition, Wording, cell_text
 from hornbeam._model.model import predicts_quantiles
 from hornbeam._model.nodes import Nodes, Step
 from hornbeam._model.spelling import exact_number, percent, printable
-from hornbeam._model.tree import LEAF
 from hornbeam._predict.dispatch import predictor_of
 from hornbeam._views.arguments import tree_nodes_of
 from hornbeam._views.effects.words import Effect, explain_by_effects, lines_of_effects
@@ -172,7 +171,7 @@ def explain_rows(model: Any, X: Any, positive: Any = None) -> Iterator[str]:
     if nodes.model.algorithm != "c45":
         stops = predictor.leaves(table, model.n_jobs)[:, 0]
         return map(_rule_texts(nodes, stops).__getitem__, stops.tolist())
-    leaves = np.flatnonzero(nodes.tree.column == LEAF)
+    leaves = np.flatnonzero(nodes.tree.is_leaf)
     reached = predictor.paths(table, model.n_jobs)[:, leaves]
     stops, shares = leaves[reached.indices], reached.data.tolist()
     texts = list(map(_rule_texts(nodes, stops).__getitem__, stops.tolist()))

@@ -11,7 +11,6 @@ from hornbeam._model.conditions import NOT_NEW, Condition, Speller, Wording
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Nodes
 from hornbeam._model.spelling import printable, rounded_threshold, with_decimals
-from hornbeam._model.tree import LEAF
 
 MOST_NAMED = 12
 """How many categories of a set a rule or an explanation prints."""
@@ -24,7 +23,7 @@ _EXACT = Wording()
 
 def brief_wording(nodes: Nodes) -> Wording:
     """Thresholds as a picture of the tree has them, and long lists of categories cut short."""
-    splits = np.flatnonzero(nodes.tree.column != LEAF)
+    splits = nodes.tree.splits
     return Wording(rounded_thresholds(nodes, splits), most_named=MOST_NAMED)
 
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from hornbeam._data.table import Table
 from hornbeam._metrics import Floats
 from hornbeam._model.model import Model
-from hornbeam._model.tree import LEAF
 from hornbeam._numerics.units import in_range
 from hornbeam._predict.dispatch import predictor_of
 
@@ -20,7 +19,7 @@ class RowGroups:
     """
 
     def __init__(self, model: Model, table: Table, weights: Floats | None, n_jobs: Any) -> None:
-        predictor, is_end = predictor_of(model), model.trees[0].column == LEAF
+        predictor, is_end = predictor_of(model), model.trees[0].is_leaf
         self.weights = np.ones(table.n_rows) if weights is None else in_range(weights)
         """The weight of each row."""
         if model.algorithm == "c45":
