@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hornbeam._data.encoding.codes import rank_table
+from hornbeam._data.encoding import codes as encoding
+from hornbeam._data.encoding.codes import rank_bytes, rank_table
 from hornbeam._data.reading import read_training_table
 from hornbeam._jit import forced_mode
 
@@ -75,3 +76,29 @@ def test_pixels_take_one_byte():
     ranks = rank_table(read_training_table(X, None), 1, always_reserve_zero=False)
     assert ranks.cells.dtype == np.uint8
     np.testing.assert_array_equal(ranks.cells, X)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("cheap_cells", [1, 200_000])
+def test_a_table_coded_in_rounds_gets_the_same_codes(monkeypatch, n_threads, cheap_cells):
+    """The later columns need wider codes than those that have been written by then."""
+    rng, n = np.random.default_rng(0), 9001
+    parts = rng.integers(0, 9, (n, 31)), rng.integers(0, 999, (n, 21)), rng.normal(size=(n, 9))
+    table = read_training_table(np.column_stack(parts), None)
+    whole = rank_table(table, 1, may_interpolate=True)
+    monkeypatch.setattr(encoding, "_CHEAP_CELLS", cheap_cells)
+    monkeypatch.setattr("hornbeam._data.encoding.rows._CELLS_PER_THREAD", 100)
+    in_rounds = rank_table(table, n_threads, may_interpolate=True)
+    np.testing.assert_array_equal(in_rounds.memory, whole.memory)
+    np.testing.assert_array_equal(whole.cells[:, :31], parts[0] + 1)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.bool_])
+@pytest.mark.parametrize("order", "CF")
+def test_bytes_get_the_codes_of_any_other_numbers(dtype, order):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, rng.integers(1, 200, 60), (300, 60)) + rng.integers(0, 3, 60)
+    table = read_training_table(X.astype(dtype, order), None)
+    expected = rank_table(table, 1, always_reserve_zero=False)
+    for found, wanted in zip(rank_bytes(table), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted, strict=True)

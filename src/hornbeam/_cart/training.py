@@ -11,7 +11,7 @@ from hornbeam._cart.orders.table import many_valued
 from hornbeam._cart.search.sparse import SparseEntries, new_entries
 from hornbeam._cart.search.tables import NO_CODES, NO_VALUES, new_codes, new_values
 from hornbeam._cart.settings import CartSettings
-from hornbeam._data.encoding.codes import rank_table
+from hornbeam._data.encoding.codes import Ranks, are_codes_already, rank_bytes, rank_table
 from hornbeam._data.schema import Schema, Target
 from hornbeam._data.table import ArrayTable, Table
 from hornbeam._model.criteria import CriterionTraits
@@ -48,11 +48,8 @@ class Training:
         elif settings.draws_cuts or not _repays_encoding(table, settings, n_trees):
             self.values = new_values(table.narrow_matrix(is_row_major=settings.draws_cuts))
         else:
-            # Ranks take longer to find, but sort sooner, and in a short table take half the room.
-            is_read_often = n_trees >= 10 and table.n_rows < 1 << 16
-            wants_ranks = is_read_often or settings.traits.uses_medians
-            cells, memory, top, blanks, values_before = rank_table(
-                table, n_threads, always_reserve_zero=False, may_interpolate=not wants_ranks
+            cells, memory, top, blanks, values_before = _encoded(
+                table, settings, n_threads, n_trees
             )
             self.codes = new_codes(cells, memory, top, values_before)
         self.schema: Schema = table.schema(blanks)
@@ -76,7 +73,17 @@ class Training:
 def _repays_encoding(table: Table, settings: CartSettings, n_trees: int) -> bool:
     """False where a tree draws so few columns that most cells would never be read."""
     n_levels = min(settings.max_depth, table.n_rows.bit_length())
-    return _SORT_COST * n_trees * n_levels * settings.max_features >= table.n_columns
+    sort_cost = _SORT_COST * (10 if are_codes_already(table) else 1)
+    return sort_cost * n_trees * n_levels * settings.max_features >= table.n_columns
+
+
+def _encoded(table: Table, settings: CartSettings, n_threads: int, n_trees: int) -> Ranks:
+    if are_codes_already(table):
+        return rank_bytes(table)
+    # Ranks take longer to find, but sort sooner, and in a short table take half the room.
+    is_read_often = n_trees >= 10 and table.n_rows < 1 << 16
+    wants_ranks = is_read_often or settings.traits.uses_medians
+    return rank_table(table, n_threads, always_reserve_zero=False, may_interpolate=not wants_ranks)
 
 
 def target_unit_for(span: float, traits: CriterionTraits) -> float:

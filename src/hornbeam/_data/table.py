@@ -65,6 +65,11 @@ class Table:
     def n_stored_cells(self) -> int:
         return self.n_rows * self.n_columns if self.sparse is None else int(self.sparse.nnz)
 
+    @property
+    def holds_bytes(self) -> bool:
+        """Whether `narrow_matrix` gives bytes."""
+        return False
+
     def block(self, first: int, stop: int) -> Floats:
         """Columns `first` to `stop - 1` of a dense table, with any strides. Never write to it."""
         raise NotImplementedError
@@ -111,8 +116,12 @@ class ArrayTable(Table):
             return array
         return packed(array, float_type(array))
 
+    @property
+    def holds_bytes(self) -> bool:
+        return self._array.dtype in (np.uint8, np.bool_)
+
     def narrow_matrix(self, is_row_major: bool) -> NDArray[Any]:
-        if self._array.dtype not in (np.uint8, np.bool_):
+        if not self.holds_bytes:
             return super().narrow_matrix(is_row_major)
         return (packed(self._array) if is_row_major else self._array).view(np.uint8)
 
@@ -126,7 +135,7 @@ class ArrayTable(Table):
 
     def count_blanks(self) -> NDArray[np.int64]:
         blanks = np.zeros(self.n_columns, np.int64)
-        if self._array.dtype.kind == "f":
+        if self._array.dtype.kind == "f" and np.isnan(self._array.max(initial=0)):
             step = max(1, _PIECE // self.n_columns)
             for first in range(0, self.n_rows, step):
                 blank = np.isnan(self._array[first : first + step])

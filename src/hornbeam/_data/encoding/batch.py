@@ -1,12 +1,10 @@
-"""Reads a batch of neighbouring columns, codes each the quickest way, and writes the codes out."""
+"""Reads a batch of neighbouring columns, and codes each the quickest way."""
 
 from math import inf
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hornbeam._data.encoding.column import FEW_VALUES, ZONES, Column, ColumnSummary
+from hornbeam._data.encoding.column import FEW_VALUES, ZONES, Column, ColumnSummary, run_of
 from hornbeam._data.encoding.interpolation import rank_by_interpolation
 from hornbeam._data.encoding.radix import has_common_values, rank_by_sorting, rank_distinct
 from hornbeam._data.table import flat_view
@@ -16,8 +14,6 @@ from hornbeam._jit import (
     Float64s,
     Record,
     Records,
-    UInt16s,
-    UInt32s,
     entry,
     inline,
     kernel,
@@ -42,20 +38,16 @@ from hornbeam._jit.simd import (
     to_int,
 )
 
-_PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
-_TILE = 256  # Rows moved at a time, so that a row-major table crosses the memory bus once.
+_TILE = 256  # Rows read at a time, so that a row-major table crosses the memory bus once.
 
 
 @record
 class ColumnBatch(Record):
-    """Some neighbouring columns of a table, and where their codes go."""
+    """Some neighbouring columns of a table."""
 
     source: Float32s | Float64s
     summaries: Records[ColumnSummary]
     column: Column
-    short_cells: UInt16s
-    long_cells: UInt32s
-    """The codes of the whole table, row by row, go to whichever of these two is not empty."""
     always_reserve_zero: bool
     may_interpolate: bool
     row_step: int
@@ -63,43 +55,25 @@ class ColumnBatch(Record):
     first_column: int
     n_columns: int
 
-    @inline
-    def start_of(self, index: int) -> int:
-        return index * (self.column.n_rows + LANES)
-
-    @inline
-    def code_start_of(self, index: int) -> int:
-        return self.start_of(index) * (1 + self.column.holds_doubles())
-
-
-def allocate_codes(n_rows: int, n_columns: int, top: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-    """Room for codes up to `top`, as a table and as padded bytes."""
-    dtype = np.min_scalar_type(top)
-    size = n_rows * n_columns * dtype.itemsize
-    memory = np.empty((size + _PADDING + 3) // 4 * 4, np.uint8)
-    memory[size:] = 0  # Unused lanes read it, and only a valid code has a bin.
-    return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
-
 
 def rank_columns(
     block: Array,
     first_column: int,
+    codes: Array,
     summaries: Records[ColumnSummary],
     column: Column,
-    cells: Array,
-    memory: Array,
     always_reserve_zero: bool,
     may_interpolate: bool,
 ) -> None:
-    """Code a block of columns into what `allocate_codes` gave, with codes of two or four bytes."""
+    """Fill the summaries of a block of columns, and `codes`, which has a run for each."""
     source, row_step, column_step = flat_view(block)
-    is_long = cells.itemsize == 4
+    column.codes = codes
+    if not column.holds_doubles:
+        column.values = codes.view(np.float32)
     batch = ColumnBatch(
         source=source,
         summaries=summaries,
         column=column,
-        short_cells=memory.view(np.uint16)[: 0 if is_long else None],
-        long_cells=memory.view(np.uint32)[: None if is_long else 0],
         always_reserve_zero=always_reserve_zero,
         may_interpolate=may_interpolate,
         row_step=row_step,
@@ -113,13 +87,14 @@ def rank_columns(
 @entry
 def rank_batch(batch: ColumnBatch) -> None:
     column = batch.column
-    for first in range(0, column.n_rows, _TILE):
-        for index in range(batch.n_columns):
-            _read(batch, index, first, minimum(first + _TILE, column.n_rows))
+    _read(batch)
     for index in range(batch.n_columns):
-        summary, column.at = batch.summaries[batch.first_column + index], batch.start_of(index)
-        column.code_at = batch.code_start_of(index)
+        summary, column.at = (
+            batch.summaries[batch.first_column + index],
+            index * run_of(column.n_rows),
+        )
         column.zones_at = (batch.first_column + index) * (ZONES + 1)
+        _summarise(column, summary)
         summary.first = int(batch.always_reserve_zero | summary.is_category | (summary.blanks > 0))
         if summary.is_category:
             summary.least = 0.0
@@ -130,31 +105,41 @@ def rank_batch(batch: ColumnBatch) -> None:
             rank_distinct(column, summary)
         elif not (batch.may_interpolate and rank_by_interpolation(column, summary)):
             rank_by_sorting(column, summary, column.n_rows)
-    if len(batch.short_cells):
-        _write(batch, batch.short_cells)
-    else:
-        _write(batch, batch.long_cells)
+
+
+@kernel
+def _read(batch: ColumnBatch) -> None:
+    """Copy each column to its run of `values`. Its last cell also fills the spare lanes."""
+    source, values, n_rows = batch.source, batch.column.values, batch.column.n_rows
+    step, run, in_lanes = batch.row_step, run_of(n_rows), n_rows - n_rows % LANES
+    tile = n_rows if step == 1 else _TILE
+    for first in range(0, in_lanes, tile):
+        for index in range(batch.n_columns):
+            offset, ahead = index * batch.column_step, (_TILE + index % LANES) * step
+            for row in range(first, minimum(first + tile, in_lanes), LANES):
+                at = offset + row * step
+                prefetch(source, at + ahead)
+                here = (
+                    load(source, at) if step == 1 else gather_rows(source, at, lane_numbers(), step)
+                )
+                store(values, index * run + row, here)
+    last_rows = minimum(lane_numbers() + in_lanes, n_rows - 1)
+    for index in range(batch.n_columns):
+        here = gather_rows(source, index * batch.column_step, last_rows, step)
+        store(values, index * run + in_lanes, here)
 
 
 @inline
-def _read(batch: ColumnBatch, index: int, first: int, stop: int) -> None:
-    summary = batch.summaries[batch.first_column + index]
-    values, start = batch.column.values, batch.start_of(index)
-    source, step, offset = batch.source, batch.row_step, index * batch.column_step
-    lows, highs = (
-        broadcast(summary.least if first else inf),
-        broadcast(summary.most if first else -inf),
-    )
-    fractions, blanks = broadcast(0.0), 0
-    for row in range(first, stop, LANES):
-        here = gather_rows(source, offset, minimum(lane_numbers() + row, stop - 1), step)
-        store(values, start + row, here)
+def _summarise(column: Column, summary: ColumnSummary) -> None:
+    lows, highs, fractions, blanks = broadcast(inf), broadcast(-inf), 0, 0
+    for row in range(0, column.n_rows, LANES):
+        here = load(column.values, column.at + row)
         lows, highs = minimum(here, lows), maximum(here, highs)
-        fractions = maximum(maximum(here - rounded(here), rounded(here) - here), fractions)
-        blanks += bit_count(lane_bits(here != here) & inside_bits(row, stop))
+        is_blank = lane_bits(here != here)
+        fractions |= lane_bits(here != rounded(here)) ^ is_blank
+        blanks += bit_count(is_blank & inside_bits(row, column.n_rows))
     summary.least, summary.most = least(lows), greatest(highs)
-    summary.blanks += blanks
-    summary.has_fractions |= greatest(fractions) > 0
+    summary.blanks, summary.has_fractions = blanks, fractions != 0
 
 
 @inline
@@ -162,16 +147,5 @@ def _code_by_subtraction(column: Column, summary: ColumnSummary) -> None:
     values, codes, lowest, first = column.values, column.codes, summary.least, summary.first
     for row in range(0, column.n_rows, LANES):
         steps = load(values, column.at + row) - lowest
-        store(codes, column.code_at + row, to_int(maximum(steps + first, 0.0)))
+        store(codes, column.at + row, to_int(maximum(steps + first, 0.0)))
     summary.top = int(maximum(summary.most - lowest + first, 0.0))
-
-
-@kernel
-def _write(batch: ColumnBatch, cells: Array) -> None:
-    codes, n_rows, width = batch.column.codes, batch.column.n_rows, len(batch.summaries)
-    for first in range(0, n_rows, _TILE):
-        for index in range(batch.n_columns):
-            column, start = batch.first_column + index, batch.code_start_of(index)
-            for row in range(first, minimum(first + _TILE, n_rows)):
-                prefetch(cells, (row + _TILE // 4) * width + column)
-                cells[row * width + column] = codes[start + row]

@@ -31,7 +31,7 @@ class Column(Record):
     """The column that is being coded.
 
     `values` has `n_rows` items from `at`, and room for a set of lanes more.
-    Its codes, from `code_at`, take the place of the values as those are done with.
+    So have its `codes`, which take the place of float32 values as those are done with.
     """
 
     values: Float32s | Float64s
@@ -50,28 +50,30 @@ class Column(Record):
     values_before: UInt16s
     """For each column and zone, the values in earlier zones, counting at most two in each."""
     n_rows: int
+    holds_doubles: bool
     at: int = 0
-    code_at: int = 0
     zones_at: int = 0
-
-    @inline
-    def holds_doubles(self) -> bool:
-        return len(self.codes) > len(self.values)
 
     @inline
     def keep_new_codes(self) -> None:
         for row in range(0, self.n_rows, LANES):
-            store(self.codes, self.code_at + row, load(self.new_codes, row))
+            store(self.codes, self.at + row, load(self.new_codes, row))
+
+
+@inline
+def run_of(n_rows: int) -> int:
+    """The items from one column to the next: an odd number of cache lines, with spare lanes."""
+    return (n_rows + LANES | 31) + 17
 
 
 def new_column(n_columns: int, n_rows: int, dtype: np.dtype[Any], values_before: Array) -> Column:
-    """With room for the values of `n_columns` columns, which are coded one after another."""
+    """For batches of `n_columns` columns. `rank_columns` gives it their `codes`."""
     length = n_rows + FEW_VALUES
     hash_table, pending = np.empty(4 * length, np.int32), np.empty(length, np.int32)
-    values = np.empty(n_columns * (n_rows + LANES), dtype)
+    holds_doubles = dtype == np.float64
     return Column(
-        values=values,
-        codes=values.view(np.int32),
+        values=np.empty(n_columns * run_of(n_rows) * holds_doubles, dtype),
+        codes=np.empty(0, np.int32),
         new_codes=np.empty(length, np.int32),
         values_before=values_before,
         words=hash_table[: 2 * length].view(np.int64),
@@ -82,6 +84,7 @@ def new_column(n_columns: int, n_rows: int, dtype: np.dtype[Any], values_before:
         repeats=pending,
         counts=np.empty(DIGIT_COUNTS, np.int32),
         n_rows=n_rows,
+        holds_doubles=holds_doubles,
     )
 
 

@@ -51,7 +51,7 @@ def rank_by_interpolation(column: Column, summary: ColumnSummary) -> bool:
     extent = _place(broadcast(summary.most), base)[0] - lowest
     scale = scale_to(float(minimum(column.n_rows // 4 + 1, _CELLS)), maximum(extent, 2.0**-32))
     n_cells = int(extent * scale) + 1
-    may_collide = column.holds_doubles() or 3 * extent * _SINGLES > _CODES
+    may_collide = column.holds_doubles or 3 * extent * _SINGLES > _CODES
     step = where(may_collide, _ROOM, 1)
     _count_sample(column, base, lowest, scale, n_cells)
     least_run = 1 + int(where(may_collide, 0.0, _SINGLES / scale))

@@ -4,20 +4,32 @@ from hornbeam._data.encoding.column import FEW_VALUES, ZONES, Column, ColumnSumm
 from hornbeam._jit import inline, kernel
 from hornbeam._jit.simd import (
     LANES,
+    Lanes,
+    bit_count,
     bit_length,
     bits_of,
     broadcast,
+    compress,
     gather,
+    inside_bits,
+    lane_bits,
+    lane_numbers,
+    leading_bits,
     load,
+    maximum,
     minimum,
     store,
+    to_float,
+    to_int,
+    trailing_bits,
     where,
 )
 from hornbeam._numerics.value_sort import ROW_MASK, end_of_ties, sort_values
 
 _PROBES, _MOST_REPEATS = 256, 8
 _PROBE_BITS = 11
-_MASK = (1 << 62) - 1
+_RUN = 128  # Rows that are looked up together.
+_MAGNITUDE = (1 << 31) - 1
 _FREE = -1
 
 
@@ -35,7 +47,7 @@ def _code_by_rank(column: Column, summary: ColumnSummary, count: int, known: int
 
     Equal ranges of the latter hold equally many rows, and a common value has a range to itself.
     """
-    words, codes, start = column.words, column.codes, column.code_at
+    words, codes, start = column.words, column.codes, column.at
     lowest, rises, has_repeats = summary.first, 0, count < column.n_rows
     for row in range(count if summary.blanks else 0):
         codes[start + row] = 0
@@ -61,8 +73,10 @@ def _code_by_rank(column: Column, summary: ColumnSummary, count: int, known: int
 
 
 @inline
-def _hash(number: int, bits: int) -> int:
-    return ((number ^ number >> 29) * 0x1E3779B97F4A7C15 & _MASK) >> 62 - bits
+def _slots_of(values: Lanes, bits: int) -> Lanes:
+    """A hash of each value."""
+    mixed = leading_bits(values) * 0x2C1B3C6D + trailing_bits(values)
+    return ((mixed ^ mixed >> 15) * 0x297A2D39 & _MAGNITUDE) >> 31 - bits
 
 
 @kernel
@@ -71,12 +85,14 @@ def has_common_values(column: Column) -> bool:
     values, last_seen, repeats = column.values, column.counts, 0
     for slot in range(0, 1 << _PROBE_BITS, LANES):
         store(last_seen, slot, broadcast(0))
-    for probe in range(_PROBES):
-        row = _hash(probe * probe, 31) * column.n_rows >> 31
-        value = float(values[column.at + row])
-        slot = _hash(bits_of(value), _PROBE_BITS)
-        other, last_seen[slot] = int(last_seen[slot]), row
-        repeats += int((other != row) & (values[column.at + other] == value))
+    for first in range(0, _PROBES, LANES):
+        places = _slots_of(to_float(lane_numbers() + first), 31)
+        rows = to_int(places * (column.n_rows * 2.0**-31))
+        slots = _slots_of(gather(values, column.at, rows), _PROBE_BITS)
+        for lane in range(LANES):
+            row, slot = int(rows[lane]), int(slots[lane])
+            other, last_seen[slot] = int(last_seen[slot]), row
+            repeats += int((other != row) & (values[column.at + other] == values[column.at + row]))
     return repeats > _MOST_REPEATS
 
 
@@ -86,28 +102,58 @@ def rank_distinct(column: Column, summary: ColumnSummary) -> None:
     numbers = column.new_codes
     store(numbers, column.n_rows, broadcast(0))
     for row in range(0, column.n_rows, LANES):
-        store(numbers, row, gather(column.codes, column.code_at, load(numbers, row)))
+        store(numbers, row, gather(column.codes, column.at, load(numbers, row)))
     column.keep_new_codes()
 
 
 @inline
 def _list_distinct(column: Column) -> int:
     """Move one of each value to the front, count them, and leave each row's number among them."""
-    values, table, repeats, start = column.values, column.owners, column.repeats, column.at
-    table_bits, count = bit_length(column.n_rows) + 1, 0
-    for slot in range(0, 1 << table_bits, LANES):
-        store(table, slot, broadcast(_FREE))
-    for row in range(column.n_rows):
-        value = float(values[start + row])
-        slot = _hash(bits_of(value), table_bits)
+    bits, numbers, repeats = bit_length(column.n_rows) + 1, column.new_codes, column.repeats
+    for slot in range(0, 1 << bits, LANES):
+        store(column.owners, slot, broadcast(_FREE))
+    count = 0
+    for first in range(0, column.n_rows, _RUN):
+        n_missed = _look_up(column, first, minimum(first + _RUN, column.n_rows), bits)
+        count = _add_missed(column, n_missed, count, bits)
+    for number in range(count):
+        repeats[number] = 0
+    for row in range(column.n_rows if count > FEW_VALUES else 0):
+        repeats[numbers[row]] += 1
+    return count
+
+
+@kernel
+def _look_up(column: Column, first: int, stop: int, bits: int) -> int:
+    """List the rows whose value is not in its first slot, which they get in place of a number."""
+    values, numbers, n_missed = column.values, column.new_codes, 0
+    for row in range(first, stop, LANES):
+        store(numbers, row, _slots_of(load(values, column.at + row), bits))
+    for row in range(first, stop, LANES):
+        here, slots = load(values, column.at + row), load(numbers, row)
+        found = gather(column.owners, 0, slots)
+        known = gather(values, column.at, maximum(found, 0))
+        is_hit = ((known == here) | (known != known) & (here != here)) & (found != _FREE)
+        store(numbers, row, where(is_hit, found, slots))
+        missed = ~lane_bits(is_hit) & inside_bits(row, stop)
+        store(column.losers, n_missed, compress(lane_numbers() + row, missed))
+        n_missed += bit_count(missed)
+    return n_missed
+
+
+@kernel
+def _add_missed(column: Column, n_missed: int, count: int, bits: int) -> int:
+    values, table, start = column.values, column.owners, column.at
+    for index in range(n_missed):
+        row = column.losers[index]
+        value, slot = float(values[start + row]), int(column.new_codes[row])
         number = int(table[slot])
         while number != _FREE and bits_of(float(values[start + number])) != bits_of(value):
-            slot = slot + 1 & (1 << table_bits) - 1
+            slot = slot + 1 & (1 << bits) - 1
             number = int(table[slot])
         if number == _FREE:
             table[slot] = number = count
-            values[start + count], repeats[count] = value, 0
+            values[start + count] = value
             count += 1
         column.new_codes[row] = number
-        repeats[number] += 1
     return count
