@@ -10,6 +10,7 @@ from hornbeam._jit import (
     Record,
     Records,
     entry_for,
+    inline,
     kernel,
     record,
 )
@@ -43,6 +44,8 @@ class DraftNode(Record):
     """The errors of the leaves below: counted while collapsing, estimated while pruning."""
     complete_weight: float = 0.0
     """The part of `weight` that is in complete rows. Only pruning keeps it."""
+    tested: int = 0
+    """The `bit_of` each column that is tested here or below."""
     first_count: int = 0
     n_counts: int = 0
 
@@ -99,12 +102,20 @@ class Draft(Record):
         self.n_nodes, self.n_counts = self.n_nodes + len(nodes) - 1, counts.stop
 
     @kernel
-    def cost_below(self, node: DraftNode) -> float:
-        cost, child = 0.0, node.child
+    def sum_up(self, node: DraftNode, cost_as_leaf: float) -> None:
+        """Set `cost` and `tested` from the children's."""
+        child = node.child
+        node.cost, node.tested = (cost_as_leaf, 0) if child == NONE else (0.0, bit_of(node.column))
         while child != NONE:
-            cost += self.nodes[child].cost
+            node.cost += self.nodes[child].cost
+            node.tested |= self.nodes[child].tested
             child = self.nodes[child].sibling
-        return cost
+
+
+@inline
+def bit_of(column: int) -> int:
+    """Columns that share a bit only make pruning merge fewer rows."""
+    return 1 << column % 63
 
 
 def enlarged(records: Records, wanted: int) -> Records:

@@ -53,8 +53,8 @@ class Encoding(ABC):
         """The codes that occur in a column and their values, in rising order. They may repeat."""
 
     @abstractmethod
-    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
-        """Whether each kept row has no blank in these columns."""
+    def is_known(self, column: int) -> NDArray[np.bool_]:
+        """Whether each kept row has a value in a column."""
 
     def place_thresholds(
         self, column: int, low: Integers, high: Integers
@@ -101,8 +101,8 @@ class DenseEncoding(Encoding):
         known = codes[len(codes) - np.count_nonzero(codes) :]  # Blanks sort first; NaN sorts last.
         return known, values[: len(known)].astype(np.float64, copy=False)
 
-    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
-        return np.asarray((self._codes.take(columns, axis=1) != BLANK).all(axis=1))
+    def is_known(self, column: int) -> NDArray[np.bool_]:
+        return np.asarray(self._codes[:, column] != BLANK)
 
 
 def _number_branches(codes: Integers, blank_has_branch: bool) -> Integers:
@@ -144,9 +144,8 @@ class SparseEncoding(Encoding):
         values = np.unique(stored[~np.isnan(stored)]).astype(np.float64)
         return self._codes_of(values), values
 
-    def are_complete(self, columns: Integers) -> NDArray[np.bool_]:
-        cells = self._columns[:, columns]
-        return np.bincount(cells.indices[np.isnan(cells.data)], minlength=len(self.kept)) == 0
+    def is_known(self, column: int) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(self._columns[:, [column]].toarray()[:, 0]))
 
 
 def encode(

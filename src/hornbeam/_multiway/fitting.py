@@ -19,7 +19,7 @@ from hornbeam._model.tree import (
     starts_of,
     take_lists,
 )
-from hornbeam._multiway.draft import NONE, Draft, lay_out
+from hornbeam._multiway.draft import NONE, Draft, bit_of, lay_out
 from hornbeam._multiway.encoding import Encoding, Integers
 from hornbeam._multiway.grow import SplitRules, grow, new_rules
 from hornbeam._multiway.prune import prune
@@ -56,8 +56,7 @@ def fit_tree(
     # This comes first, because raising sends rows to cuts that were made without them.
     tested = _place_thresholds(nodes, encoding, n_threads)
     if settings.confidence is not None:
-        is_complete = encoding.are_complete(tested[encoding.blanks[tested] > 0])
-        prune(walk, is_complete, settings.confidence, settings.raises_subtrees)
+        prune(walk, *_known_cells(encoding, tested), settings.confidence, settings.raises_subtrees)
     return _assemble(walk.draft, encoding, n_classes)
 
 
@@ -80,6 +79,18 @@ def _place_thresholds(nodes: Array, encoding: Encoding, n_threads: int) -> Integ
 
     run_in_threads(place, tested.tolist(), n_threads)
     return tested
+
+
+def _known_cells(encoding: Encoding, tested: Integers) -> tuple[Array, Array]:
+    """For each row, whether it is complete, and the `bit_of` each tested column that it knows."""
+    n_rows, has_blanks = len(encoding.kept), encoding.sample.has_blanks[tested]
+    always_known = sum({bit_of(column) for column in tested[~has_blanks].tolist()})
+    is_complete, known = np.ones(n_rows, np.bool_), np.full(n_rows, always_known, np.int64)
+    for column in tested[has_blanks].tolist():
+        is_known = encoding.is_known(column)
+        is_complete &= is_known
+        known |= is_known * np.int64(bit_of(column))
+    return is_complete, known
 
 
 def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:

@@ -149,9 +149,9 @@ def _collapse(draft: Draft) -> None:
     """A collapsed node keeps the cost of its leaves, since collapsing is from the root down."""
     for index in range(draft.n_nodes - 1, -1, -1):  # Children follow their parents.
         node = draft.nodes[index]
-        node.cost = node.errors if node.child == NONE else draft.cost_below(node)
+        draft.sum_up(node, node.errors)
         if node.cost >= node.errors - _LEAST_IMPROVEMENT:
-            node.child = NONE
+            node.child, node.tested = NONE, 0
 
 
 class _Subtree(NamedTuple):

@@ -3,12 +3,17 @@
 The walk tallies each node on its way down and judges it on its way up. To judge raising, a *trial*
 sends the node's rows through its heaviest child, on the same stack and without changing the draft.
 That child's complete rows would end where they are already, so their tallies stand in for them.
+
+Rows that are blank in every column that a subtree tests all reach the same leaves, in the same
+shares. While the walk is in that subtree, one such row of each class carries the others' weight.
 """
 
 import math
 from statistics import NormalDist
 
-from hornbeam._jit import Array, Bools, Record, entry_for, inline, kernel, record
+import numpy as np
+
+from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, entry_for, inline, kernel, record
 from hornbeam._jit.simd import maximum, minimum
 from hornbeam._multiway.cells import TRAINING
 from hornbeam._multiway.draft import NONE, DraftNode
@@ -55,20 +60,65 @@ class Pruner(Record):
     bound: ErrorBound
     raises: bool
     is_complete: Bools
+    known: Int64s
+    """For each row, the `bit_of` each tested column in which it has a value."""
+    carrier_of: Int32s
+    """By class. All `NONE` between merges."""
+    carriers: Int32s
+    carrier_weights: Float64s
+    """For each merged row, the row that took its weight, and what that weighed before."""
+    has_blanks: bool
     trial_floor: int
     """Visits from this height of the stack upward belong to a trial. `NONE` outside one."""
     trial_cost: float = 0.0
     heaviest: int = 0
+    n_merged: int = 0
 
     @kernel
     def open(self, visit: Visit) -> None:
         walk, node = self.walk, self.walk.draft.nodes[visit.node]
         walk.tally.count(walk.sample, visit.start, visit.stop)
         walk.draft.keep_tally(node, walk.tally)
+        node.rows += self.n_merged
         self._count_complete_rows(node)
         visit.stage = OPEN
         if node.child != NONE:
+            self.merge_rows(visit, node)
             walk.branch_out(visit, node)
+
+    @kernel
+    def merge_rows(self, visit: Visit, node: DraftNode) -> None:
+        """Shorten the run by the rows that no test from here down can tell from their carrier."""
+        if not self.has_blanks:
+            return
+        walk, carrier_of, start, stop = self.walk, self.carrier_of, visit.start, visit.stop
+        rows, labels, weights = walk.sample.rows, walk.sample.labels, walk.sample.weights
+        for i in range(stop - 1, start - 1, -1):
+            row = int(rows[i])
+            walk.row_keys[i - start] = 0
+            if self.known[row] & node.tested == 0:
+                carrier = int(carrier_of[labels[row]])
+                if carrier == NONE:
+                    carrier_of[labels[row]] = row
+                else:
+                    self.carriers[row], self.carrier_weights[row] = carrier, weights[carrier]
+                    weights[carrier] += weights[row]
+                    walk.row_keys[i - start] = 1
+        visit.stop = walk.put_last(start, stop)
+        for at in range(start, visit.stop):
+            carrier_of[labels[rows[at]]] = NONE
+        visit.n_merged += stop - visit.stop
+        self.n_merged += stop - visit.stop
+
+    @kernel
+    def leave(self, visit: Visit) -> None:
+        """Undo the visit's merges, the latest first."""
+        rows, weights = self.walk.sample.rows, self.walk.sample.weights
+        for i in range(visit.stop, visit.stop + visit.n_merged):
+            weights[self.carriers[rows[i]]] = self.carrier_weights[rows[i]]
+        visit.stop += visit.n_merged
+        self.n_merged -= visit.n_merged
+        self.walk.leave(visit)
 
     @inline
     def _count_complete_rows(self, node: DraftNode) -> None:
@@ -119,6 +169,7 @@ class Pruner(Record):
         walk, draft, tally = self.walk, self.walk.draft, self.walk.tally
         visit.stage = OPEN
         if visit.node != NONE and draft.nodes[visit.node].child != NONE:
+            self.merge_rows(visit, draft.nodes[visit.node])
             walk.divide(visit, draft.nodes[visit.node], True)
             return
         tally.count(walk.sample, visit.start, visit.stop)
@@ -135,20 +186,20 @@ class Pruner(Record):
         draft = self.walk.draft
         node = draft.nodes[visit.node]
         as_leaf = self.bound.errors(node.weight, node.errors)
-        node.cost = as_leaf if node.child == NONE else draft.cost_below(node)
+        draft.sum_up(node, as_leaf)
         if as_leaf <= minimum(node.cost, self.trial_cost) + _PREFER_SIMPLER:
-            node.child, node.cost = NONE, as_leaf
+            node.child, node.cost, node.tested = NONE, as_leaf, 0
             draft.n_counts = node.first_count + node.n_counts
         elif self.trial_cost <= node.cost + _PREFER_SIMPLER:
             _take_split(node, draft.nodes[self.heaviest])
             draft.n_counts, visit.stage = node.first_count, ENTERED
             return
-        self.walk.leave(visit)
+        self.leave(visit)
 
 
 @inline
 def _take_split(node: DraftNode, source: DraftNode) -> None:
-    node.child, node.column = source.child, source.column
+    node.child, node.column, node.tested = source.child, source.column, source.tested
     node.cut, node.threshold = source.cut, source.threshold
 
 
@@ -170,7 +221,7 @@ def _advance(pruner: Pruner, work_allowed: int) -> int:
             if visit.stage == ENTERED:
                 pruner.open_in_trial(visit)
             else:
-                walk.leave(visit)
+                pruner.leave(visit)
         elif visit.stage == ENTERED:
             pruner.open(visit)
         elif visit.stage == OPEN:
@@ -180,18 +231,27 @@ def _advance(pruner: Pruner, work_allowed: int) -> int:
     return DONE
 
 
-def prune(walk: Walk, is_complete: Array, confidence: float, raises: bool) -> None:
+def prune(walk: Walk, is_complete: Array, known: Array, confidence: float, raises: bool) -> None:
     """Prune a finished walk's draft. Each cut must already be where its threshold will be."""
     if walk.sample.is_large:
         # Growing has left each node's rows in one run, so in that order they are read in turn.
         rows = walk.sample.rows
         walk.sample = walk.sample.gathered(rows, walk.sample.given_weights.take(rows))
-        is_complete = is_complete.take(rows)
+        is_complete, known = is_complete.take(rows), known.take(rows)
     walk.start()
     bound = ErrorBound(
         log_confidence=math.log(confidence), quantile=-NormalDist().inv_cdf(confidence)
     )
     pruner = Pruner(
-        walk=walk, bound=bound, raises=raises, is_complete=is_complete, trial_floor=NONE
+        walk=walk,
+        bound=bound,
+        raises=raises,
+        is_complete=is_complete,
+        known=known,
+        carrier_of=np.full(len(walk.tally.label_in), NONE, np.int32),
+        carriers=np.empty(len(known), np.int32),
+        carrier_weights=np.empty(len(known)),
+        has_blanks=not is_complete.all(),
+        trial_floor=NONE,
     )
     run(_advance, pruner, {FULL: walk.make_room})

@@ -33,6 +33,8 @@ class Visit(Record):
     """How many of the rows have a blank in the parent's column."""
     share: float = 0.0
     is_divided: bool = False
+    n_merged: int = 0
+    """The rows from `stop` on, whose weight the pruner has given to others."""
 
 
 @record
@@ -81,7 +83,7 @@ class Walk(Record):
         visit = self.visits[self.n_visits]
         self.n_visits += 1
         visit.node, visit.start, visit.stop, visit.depth = node, start, stop, depth
-        visit.stage, visit.n_blanks, visit.is_divided = WAITING, 0, False
+        visit.stage, visit.n_blanks, visit.n_merged, visit.is_divided = WAITING, 0, 0, False
         return visit
 
     @kernel
@@ -111,7 +113,7 @@ class Walk(Record):
         for i in range(visit.stop - visit.n_blanks, visit.stop):
             row = rows[i]
             weight, whole = weights[row] * factor, given_weights[row]
-            weights[row] = where(reaches(weight, whole), whole, weight)
+            weights[row] = where(reaches(weight, whole) & reaches(whole, weight), whole, weight)
 
     @kernel
     def divide(self, visit: Visit, node: DraftNode, adds_rows: bool) -> int:
