@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from support.slow_c45 import SlowC45, outline, slow_id3
 
+from hornbeam import export_text
 from hornbeam._jit import forced_mode
 from hornbeam._multiway import grow, pacing, sample, search
 from hornbeam.tree import C45Classifier, ID3Classifier
@@ -129,3 +130,37 @@ def test_blanks_are_never_sorted(monkeypatch):
     with forced_mode("interpreted"):
         C45Classifier(max_depth=1).fit(X, rng.integers(20, size=300))
     assert sorted_counts == np.isfinite(X).sum(axis=0).tolist()
+
+
+def mostly_blank(seed, n_rows, n_columns=3):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns)).round(2)
+    return np.where(rng.random(X.shape) < 0.6, np.nan, X), rng.integers(20, size=n_rows)
+
+
+@pytest.mark.parametrize("n_columns", [3, 70])
+def test_rows_that_pruning_merges(n_columns):
+    """Columns 0 and 63 share a bit."""
+    n_raised = 0
+    for seed in range(4):
+        X, y = np.zeros((250, n_columns)), mostly_blank(seed, 250)[1]
+        X[:, [0, 1, min(63, n_columns - 1)]] = mostly_blank(seed, 250)[0]
+        rows = np.where(np.isnan(X), None, X)
+        slow = SlowC45(list(zip(rows, y, np.ones(250), strict=True)))
+        model = C45Classifier().fit(X, y)
+        assert_same_tree(model, slow.root)
+        reached = np.diff(model.decision_path(X).tocsc().indptr)
+        assert [node.rows for node in model.nodes_] == reached.tolist()
+        n_raised += slow.n_raised
+    assert n_raised
+
+
+@pytest.mark.parametrize("least", [0.3, 1, 2])
+def test_columns_that_are_ruled_out_unsorted(least):
+    """The search of a sparse table sorts every column, and so does `candidate_splits`."""
+    X, y = mostly_blank(0, 1500, 6)
+    model = C45Classifier(prune=False, min_leaf_weight=least)
+    expected = export_text(model.fit(csr_array(X), y), max_depth=None)
+    assert export_text(model.fit(X, y), max_depth=None) == expected
+    light = [node for node in model.nodes_ if 15 < node.weight < 20 and node.rows > 700]
+    assert all(each.gain > 0 for each in model.candidate_splits(X, y, light[0].id)[1:])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hornbeam._jit import Array, Bools, Record, Records, entry, entry_for, kernel, record
+from hornbeam._multiway.cells import DenseCells
 from hornbeam._multiway.draft import NONE, Draft
 from hornbeam._multiway.pacing import DONE, FULL, PAUSED, STRETCH, run
 from hornbeam._multiway.sample import CACHED_ROWS, SLACK, TrainingSample
@@ -22,6 +23,7 @@ from hornbeam._threads import run_in_threads
 _SEARCHED = OPEN + 1
 _LARGE_NODE, _SUBTREE = FULL + 1, FULL + 2
 _FEWEST_ROWS_APART = 2048  # Fewer do not repay the setting up of another grower.
+_MOST_CELLS_ASIDE = 1 << 25
 _LEAST_IMPROVEMENT = 1e-3
 _WORK_FOR_THREADS = 1 << 17
 _CODES_TO_SORT = 2048
@@ -97,7 +99,18 @@ class MultiwayGrower(Record):
     """A node that takes this much work is left for Python to search, some columns at a time."""
     fewest_rows_apart: int
     most_rows_apart: int
-    """A node of a size in this range is left for Python to grow apart from the others."""
+
+    @kernel
+    def goes_apart(self, visit: Visit) -> bool:
+        """Whether Python is to grow the node apart. Towards the most, fractions of rows add up."""
+        sample, size = self.walk.sample, 0.0
+        if visit.stop - visit.start < self.fewest_rows_apart or not self.most_rows_apart:
+            return False
+        for i in range(visit.start, visit.stop):
+            size += sample.weights[sample.rows[i]] / sample.given_weights[sample.rows[i]]
+            if size > self.most_rows_apart:
+                return False
+        return True
 
     @kernel
     def open(self, visit: Visit) -> None:
@@ -131,7 +144,7 @@ def _advance(grower: MultiwayGrower, work_allowed: int) -> int:
             grower.open(visit)
             work += visit.stop - visit.start
             if visit.stage == _SEARCHED:
-                if grower.fewest_rows_apart <= visit.stop - visit.start <= grower.most_rows_apart:
+                if grower.goes_apart(visit):
                     return _SUBTREE
                 if search.work() >= grower.large_work:
                     return _LARGE_NODE
@@ -165,7 +178,7 @@ class _Subtree(NamedTuple):
 
 def grow(sample: TrainingSample, rules: SplitRules, n_threads: int) -> Walk:
     """A finished walk, whose draft is collapsed. Each cut is the greatest code that went left."""
-    walk = _Growth(sample, rules, n_threads).run(depth=0)
+    walk = _Growth(sample, rules, n_threads).run(0, isinstance(sample.codes, DenseCells))
     if rules.is_c45:
         _collapse(walk.draft)
     return walk
@@ -182,15 +195,15 @@ class _Growth:
         self.walk, self.candidates = new_walk(sample), new_candidates(len(sample.n_codes))
         self.searches, self.subtrees = [self._new_search()], list[_Subtree]()
 
-    def run(self, depth: int) -> Walk:
-        walk, sample, n_rows = self.walk, self.sample, len(self.sample.rows)
+    def run(self, depth: int, sets_aside: bool) -> Walk:
+        walk, n_rows = self.walk, len(self.sample.rows)
         grower = MultiwayGrower(
             walk=walk,
             search=self.searches[0],
             rules=self.rules,
             large_work=_large_work(self.searches[0], self.n_threads),
             fewest_rows_apart=_FEWEST_ROWS_APART,
-            most_rows_apart=min(n_rows // 8, CACHED_ROWS) if sample.is_large else 0,
+            most_rows_apart=min(n_rows // 8, CACHED_ROWS) if sets_aside else 0,
         )
         handlers = {FULL: walk.make_room, _LARGE_NODE: self._search, _SUBTREE: self._set_aside}
         walk.start(depth)
@@ -211,13 +224,14 @@ class _Growth:
         visit.stage, rows = OPEN, self.sample.rows[visit.start : visit.stop].copy()
         self.subtrees.append(_Subtree(visit.node, visit.depth, rows, self.sample.weights[rows]))
         # Rows with blanks are in several subtrees, which must not pile up.
-        if sum(len(subtree.rows) for subtree in self.subtrees) > len(self.sample.rows):
+        most_rows = max(len(self.sample.rows), _MOST_CELLS_ASIDE // len(self.candidates))
+        if sum(len(subtree.rows) for subtree in self.subtrees) > most_rows:
             self._finish_subtrees()
 
     def _finish_subtrees(self) -> None:
         def grow_apart(subtree: _Subtree) -> Draft:
             sample = self.sample.gathered(subtree.rows, subtree.weights)
-            return _Growth(sample, self.rules, n_threads=1).run(subtree.depth).draft
+            return _Growth(sample, self.rules, n_threads=1).run(subtree.depth, False).draft
 
         drafts = run_in_threads(grow_apart, self.subtrees, self.n_threads)
         for subtree, draft in zip(self.subtrees, drafts, strict=True):

@@ -13,7 +13,18 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, entry_for, inline, kernel, record
+from hornbeam._jit import (
+    Array,
+    Bools,
+    Float64s,
+    Int32s,
+    Int64s,
+    Record,
+    entry_for,
+    inline,
+    kernel,
+    record,
+)
 from hornbeam._jit.simd import maximum, minimum
 from hornbeam._multiway.cells import TRAINING
 from hornbeam._multiway.draft import NONE, DraftNode

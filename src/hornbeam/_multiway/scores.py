@@ -16,7 +16,7 @@ CODE_SHIFT = 32
 """A word is an entry's code above this bit, and below it the place of its slot and its weight."""
 PLACE = (1 << CODE_SHIFT) - 1
 
-_BIT = math.log(2)
+BIT = math.log(2)
 _CHUNK = 256
 LARGEST_LEAST_SIDE = 25.0
 
@@ -140,7 +140,7 @@ class ColumnScorer(Record):
         """Blanks count as one more branch."""
         if self.blank_weight > 0:
             branch_terms += x_log_ratio(self.blank_weight, self.weight)
-        return -branch_terms / (self.weight * _BIT)
+        return -branch_terms / (self.weight * BIT)
 
     @kernel
     def _score_branches(self, entries: SortedEntries, candidate: Candidate) -> None:
@@ -164,7 +164,7 @@ class ColumnScorer(Record):
             first = stop
         for slot in range(self.tally.n_slots):
             gain -= x_log_ratio(class_totals[slot], known_weight)
-        candidate.gain = simd.maximum(gain, 0.0) / (self.weight * _BIT)
+        candidate.gain = simd.maximum(gain, 0.0) / (self.weight * BIT)
         candidate.split_info = self._split_info(branch_terms)
         candidate.is_valid = n_heavy >= 2
 
@@ -191,8 +191,8 @@ class ColumnScorer(Record):
             left, right = self.best_side, self.known_weight - self.best_side
             branch_terms = x_log_ratio(left, self.weight) + x_log_ratio(right, self.weight)
             candidate.split_info = self._split_info(branch_terms)
-            candidate.penalty = simd.log(float(n_cuts)) / (self.weight * _BIT)
-            candidate.gain = self.best_gain / (self.weight * _BIT) - candidate.penalty
+            candidate.penalty = simd.log(float(n_cuts)) / (self.weight * BIT)
+            candidate.gain = self.best_gain / (self.weight * BIT) - candidate.penalty
             candidate.is_valid = candidate.gain > SLACK
             candidate.cut = entries.code(self.best_position)
             candidate.above_cut = entries.code(self.best_position + 1)
@@ -233,7 +233,7 @@ class ColumnScorer(Record):
     @inline
     def _keep_best_cut(self, n_found: int) -> None:
         """As in Weka, a cut must beat the best one below it by more than the tolerance."""
-        margin, whole = SLACK * self.weight * _BIT, simd.broadcast(self.known_weight)
+        margin, whole = SLACK * self.weight * BIT, simd.broadcast(self.known_weight)
         for i in range(0, n_found, simd.LANES):
             gains = simd.load(self.wholes, i) - _two_sides(simd.load(self.sides, i), whole)
             if simd.lane_bits(gains > self.best_gain + margin) == 0:

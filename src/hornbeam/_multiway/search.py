@@ -15,10 +15,11 @@ from hornbeam._jit import (
     kernel,
     record,
 )
-from hornbeam._jit.simd import minimum, prefetch
+from hornbeam._jit.simd import log, minimum, prefetch
 from hornbeam._multiway.cells import TRAINING, DenseCells, SparseCells
 from hornbeam._multiway.sample import BLANK, SLACK, Tally, TrainingSample, new_tally
 from hornbeam._multiway.scores import (
+    BIT,
     CODE_SHIFT,
     LARGEST_LEAST_SIDE,
     PLACE,
@@ -33,6 +34,7 @@ from hornbeam._numerics.tolerance import reaches
 _HISTOGRAM_CELLS = 1 << 17
 # Reading a histogram's cell takes about a tenth as long as sorting and scoring a row.
 _CELLS_PER_ROW = 10
+_BIN_BITS, _FEWEST_TO_BIN = 10, 256
 _ROWS_AHEAD = 8
 _NOT_CONSTANT = 2**62
 
@@ -48,6 +50,8 @@ class ColumnSearch(Record):
     row_entries: SortedEntries
     spare_words: Int64s
     digit_counts: Int64s
+    lists_all: bool
+    """Whether a candidate that is not valid needs its figures too."""
 
     def score_columns(self, first: int, stop: int, depth: int) -> None:
         raise NotImplementedError
@@ -79,6 +83,8 @@ class DenseSearch(ColumnSearch):
     batch_columns: Int64s
     batch_starts: Int64s
     cell_entries: SortedEntries
+    bins: Float64s
+    """The weight in equal ranges of codes. All zero between searches."""
 
     @inline
     def work(self) -> int:
@@ -105,18 +111,43 @@ class DenseSearch(ColumnSearch):
 
     @inline
     def _score_by_sorting(self, column: int, depth: int) -> None:
-        sample, words, start = self.sample, self.row_entries.words, self.tally.start
-        n_entries = self.tally.n_rows
+        sample, tally, words, n_entries = self.sample, self.tally, self.row_entries.words, 0
+        rows, codes, n_columns = sample.rows, sample.codes.items, sample.codes.n_columns
+        start = tally.start
+        # Blanks go down every branch, so deep in a tree they are most of the rows.
+        for i in range(tally.n_rows):
+            code = int(codes[int(rows[start + i]) * n_columns + column])
+            words[n_entries] = code << CODE_SHIFT | i
+            n_entries += int(code != BLANK)
+        self.row_entries.omits_blanks = n_entries < tally.n_rows
+        if self._cannot_be_valid(n_entries, column):
+            self.candidates[column].clear()
+            self.candidates[column].constant_from = _NOT_CONSTANT
+        else:
+            self.sort_and_score(n_entries, column, depth)
+
+    @inline
+    def _cannot_be_valid(self, n_entries: int, column: int) -> bool:
+        """A cut gains at most a bit for each unit of weight, and pays log2 of the number of cuts.
+
+        So many light entries need no sorting, if enough cuts lie between the bins that they fill.
+        """
+        tally, words, bins = self.tally, self.row_entries.words, self.bins
+        if self.lists_all or self.sample.is_nominal[column] or n_entries < _FEWEST_TO_BIN:
+            return False
+        if tally.weight() * n_entries > _BIN_BITS * tally.n_rows:
+            return False
+        weights, scale = tally.row_weights, (len(bins) << 32) // self.sample.n_codes[column]
+        known, left, n_cuts = 0.0, 0.0, 0
         for i in range(n_entries):
-            words[i] = sample.code(sample.rows[start + i], column) << CODE_SHIFT | i
-        if sample.has_blanks[column]:
-            # They go down every branch, so deep in a tree they are most of the rows.
-            n_entries = 0
-            for i in range(self.tally.n_rows):
-                words[n_entries] = word = words[i]
-                n_entries += int(word >> CODE_SHIFT != BLANK)
-        self.row_entries.omits_blanks = n_entries < self.tally.n_rows
-        self.sort_and_score(n_entries, column, depth)
+            bins[(words[i] >> CODE_SHIFT) * scale >> 32] += weights[words[i] & PLACE]
+            known += weights[words[i] & PLACE]
+        least = self.scorer.least_side(known)
+        for i in range(len(bins)):
+            left += bins[i]
+            n_cuts += int((bins[i] > 0) & (minimum(left, known - left) >= least + SLACK))
+            bins[i] = 0.0
+        return known < 2 * least - SLACK or (n_cuts > 0 and known * BIT <= log(float(n_cuts)))
 
     @kernel
     def _score_by_counting(self, n_batched: int, depth: int) -> None:
@@ -251,6 +282,7 @@ def new_search(
         "scorer": new_scorer(tally, min_leaf_weight, sample.n_classes),
         "row_entries": SortedEntries(words=words, slots=tally.row_slots, weights=tally.row_weights),
         "spare_words": spare_words,
+        "lists_all": False,
         "digit_counts": np.empty(DIGIT_COUNTS, np.int64),
     }
     if isinstance(sample.codes, SparseCells):
@@ -263,6 +295,7 @@ def new_search(
     size = min(int(sample.n_codes.sum()) * len(tally.label_in), _HISTOGRAM_CELLS)
     return DenseSearch(
         histogram=np.zeros(size),
+        bins=np.zeros(1 << _BIN_BITS),
         batch_columns=np.empty(len(candidates), np.int64),
         batch_starts=np.empty(len(candidates), np.int64),
         cell_entries=SortedEntries(
@@ -285,6 +318,7 @@ def search_rows(
     sample.weights[rows] *= shares
     candidates = new_candidates(len(sample.n_codes))
     search = new_search(sample, new_tally(sample), candidates, min_leaf_weight)
+    search.lists_all = True
     _count(search.tally, sample, len(rows))
     score_columns(search, 0, len(candidates), 0)
     return search
