@@ -31,7 +31,8 @@ def frame(values):
 
 
 def one_class_each(values):
-    return hb.DecisionTreeClassifier().fit(frame(values), range(len(values)))
+    tree = hb.DecisionTreeClassifier(categorical_features=["c"])
+    return tree.fit(frame(values), range(len(values)))
 
 
 @pytest.mark.parametrize("reader", READERS)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from hornbeam import C45Classifier, ID3Classifier
+from hornbeam import C45Classifier, DecisionTreeClassifier, ID3Classifier
 from hornbeam._data.reading import read_table, read_training_table
 from hornbeam._data.schema import UNSEEN, ColumnType
 
@@ -213,17 +213,49 @@ def test_all_categories_refuses_measurements_unless_asked_for(lengths):
     assert len(categories(X.astype("category"), all_categories=True)[0]) == len(X)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%d/%m/%Y", "%Y.%m.%d %H:%M"])
-def test_dates_as_text_are_refused_even_if_they_repeat(form):
-    X = pd.DataFrame({"day": pd.date_range("2024", periods=40).strftime(form).repeat(5)})
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S+09:00"])
+@pytest.mark.parametrize("count", [2, 12, 40])
+def test_iso_dates_as_text_are_dates(form, count):
+    days = pd.date_range("2024", periods=count, freq="2D")
+    X = pd.DataFrame({"day": [*days.strftime(form), None, ""] * 5})
+    y = [*(days >= days[count // 2]), False, False] * 5
+    tree = DecisionTreeClassifier().fit(X, y)
+    new = pd.to_datetime(["2023-06-01", "2025-06-01"]).strftime(form)
+    assert tree.predict(pd.DataFrame({"day": new})).tolist() == [False, True]
+    assert read_training_table(X.astype("category"), "from_dtype").types[0].kind == "category"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%d/%m/%Y", "%m/%d/%y", "%Y.%m.%d %H:%M", "%Y/%m/%d", "%Y-%m", "%Y年%m月%d日"),
+        *("%Y년 %m월", "%Y. %m. %d.", "%d %b %Y", "%B %d, %Y", "%b %Y", "%d-%b-%y", "%d%b%Y"),
+    ],
+)
+@pytest.mark.parametrize("count", [2, 40])
+def test_other_dates_as_text_are_refused_however_few(form, count):
+    days = pd.date_range("2024", periods=count, freq="MS")
+    X = pd.DataFrame({"day": [day.strftime(form) for day in days] * 5})
     with pytest.raises(ValueError, match=r"'day'.*dates as text.*to_datetime"):
         read_training_table(X, "from_dtype")
-    assert len(read_training_table(X, ["day"]).types[0].categories) == 40
+    assert len(read_training_table(X, ["day"]).types[0].categories) == count
 
 
-@pytest.mark.parametrize("form", ["${:,}", "£{}.50", "{}.5%", "{},000", "{}元", "{}년 3월 1일"])
+def test_a_word_among_dates_is_named():
+    with pytest.raises(ValueError, match="dates as text, such as '2024-01-02', beside 'soon'"):
+        categories(pd.DataFrame({"x": ["2024-01-02", "2024-01-03", "2024-01-04", "soon"]}))
+
+
+@pytest.mark.parametrize(
+    "texts", [["1.2.10", "1.3.0"], ["2011-12", "2012-13", "2013-14"], ["10-19", "20-29"], ["May"]]
+)
+def test_text_that_only_resembles_dates_is_categories(texts):
+    assert len(categories(pd.DataFrame({"x": texts}))[0]) == len(texts)
+
+
+@pytest.mark.parametrize("form", ["${:,}", "£{}.50", "{}.5%", "{},000", "{}元"])
 def test_amounts_as_text_are_refused_even_if_they_repeat(form):
-    X = pd.DataFrame({"x": [form.format(n + 1990 * ("년" in form)) for n in range(1, 41)] * 5})
+    X = pd.DataFrame({"x": [form.format(n) for n in range(1, 41)] * 5})
     with pytest.raises(ValueError, match=r"'x'.*Convert these amounts or times"):
         categories(X)
     assert len(categories(X, ["x"])[0]) == 40

@@ -34,6 +34,7 @@ from hornbeam._data.values import (
     microseconds,
     parse_exact,
     parse_number,
+    parse_time,
     source_of,
 )
 
@@ -50,7 +51,15 @@ VERY_MANY_VALUES = 100
 NEARLY_ALL_DISTINCT = 0.9
 _ALWAYS_NAMED, _RANKED_CATEGORIES, _RANKED_ROWS = 4, 256, 2**16
 
-_DAY = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?\b|\d{4}-\d\d-\d\dT|\d\d?([-/.])\d\d?\2\d{4}\b")
+_YEAR, _MONTH, _DAY = r"(1[89]|2[01])\d\d", "(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
+_MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATE = re.compile(
+    rf"\s*(\d{{4}}-\d\d-\d\d|{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}|{_YEAR}[-/](0[1-9]|1[0-2])"
+    rf"|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d"
+    rf"|{_YEAR} ?[年년] ?{_MONTH} ?[月월]( ?{_DAY} ?[日일])?|{_YEAR}\. {_MONTH}\. {_DAY}\.?"
+    rf"|({_DAY}[- ]?)?{_MONTH_NAME}[-,. ]*({_DAY},? )?{_YEAR}|{_DAY}-{_MONTH_NAME}-\d\d)"
+    r"([T, ].{0,10}\d[:时時시].*)?\s*"
+)
 _MEASURE = re.compile(
     r"[-+(]?([A-Z]{0,2}[$€£¥￥₩₹]|[A-Z]{3} )? ?-?\d[\d,.]{0,30}( ?[^\d\s]{1,4})?"  # $1,200; 3 kg
     r"|\d{1,4} ?[年년:].{1,30}"  # 2024年3月1日 or 18:30
@@ -62,7 +71,6 @@ _PLAIN_MEASURE = re.compile(
     r"[-+(]?[A-Z]{0,2}[$€£¥￥₩₹] ?-?\d[\d,.]{0,30}\)?"  # $1,200
     r"|[-+]?\d[\d,.]{0,30} ?[%€元円원]"  # 13.5%
     r"|[-+]?\d{1,3}(,\d{3})+(\.\d+)?"  # 1,200
-    r"|\d{4} ?[年년] ?\d\d? ?[月월] ?\d\d? ?[日일]"
 )
 _NAME_IT = "name it in categorical_features if its values really are categories"
 
@@ -79,6 +87,8 @@ def infer(column: Column, policy: Policy, refuses_ids: bool = False) -> Typed:
     column = column.used()
     if policy == "named" or (column.declared and policy in ("from_dtype", "always")):
         return _as_categories(column)
+    if not column.declared and policy != "always":
+        column = _with_dates_read(column)
     known = [value for value in column.values if value is not None]
     measure = _measure_type(known)
     if measure is None:
@@ -91,12 +101,24 @@ def infer(column: Column, policy: Policy, refuses_ids: bool = False) -> Typed:
         if not column.declared and all(is_pandas(source_of(v), "Interval") for v in known):
             return _as_categories(column if policy == "always" else _in_order(column, known))
         if not column.declared:
+            _refuse_dates(known, MANY_NAMES if policy == "always" else 2)
             _refuse_ruinous_text(column, known, refuses_ids)
     elif policy == "always":
         _refuse_measurements(column, known)
     elif known or policy == "never":  # text that is wholly blank here may not be in a later table
         return measure, column.broadcast([_measure(value) for value in column.values])
     return _as_categories(column)
+
+
+def _with_dates_read(column: Coded) -> Coded:
+    """If all its text is ISO 8601 dates, which prediction reads too, the column of those dates."""
+    dates: list[Any] = []
+    for value in column.values:
+        found = parse_time(value) if type(value) is str else value
+        if not (isinstance(found, date) or value is None or not str(value).strip()):
+            return column
+        dates.append(found)
+    return column._replace(values=dates) if any(dates) else column
 
 
 def loses_values(column: Column, cells: NDArray[Any]) -> bool:
@@ -218,6 +240,23 @@ def _of_one_type(values: Sequence[Plain]) -> list[Any]:
     ]
 
 
+def _refuse_dates(known: list[Any], least: int) -> None:
+    """Refuse `least` or more dates that were not read, unless most of the values are other text."""
+    dates, others = list[Any](), list[Any]()
+    for value in known:
+        is_date = isinstance(value, date) or (isinstance(value, str) and _DATE.fullmatch(value))
+        (dates if is_date else others).append(value)
+        if 3 * len(others) > len(known):
+            return
+    if len(dates) >= least:
+        strays = f", beside {', '.join(map(repr, others[:3]))}" if others else ""
+        raise ValueError(
+            f"It holds dates as text, such as {dates[0]!r}{strays}. As categories, new dates would "
+            "mean nothing to a tree. Convert them (in pandas, pd.to_datetime(column)), or "
+            f"{_NAME_IT}."
+        )
+
+
 def _refuse_ruinous_text(column: Coded, known: list[Any], refuses_ids: bool) -> None:
     """Refuse measures that are written as text: as categories, no new value would be understood."""
     if len(known) < MANY_VALUES:
@@ -234,11 +273,6 @@ def _refuse_ruinous_text(column: Coded, known: list[Any], refuses_ids: bool) -> 
         )
     if len(known) < MANY_NAMES:
         return
-    if all(isinstance(value, str) and _DAY.match(value) for value in known):
-        raise ValueError(
-            f"It holds dates as text, such as {known[0]!r}. As categories, new dates would mean "
-            f"nothing to a tree. Convert them (in pandas, pd.to_datetime(column)), or {_NAME_IT}."
-        )
     n_rows = column.counts()[[value is not None for value in column.values]].sum()
     are_distinct = len(known) >= NEARLY_ALL_DISTINCT * n_rows
     are_measures = _are_measures(known, _MEASURE if are_distinct else _PLAIN_MEASURE)
