@@ -20,12 +20,16 @@ from hornbeam._data.schema import Target
 from hornbeam._data.table import MAX_ROWS, Table
 from hornbeam._estimator.base import Classifier
 from hornbeam._estimator.cart_tree import CartTree
+from hornbeam._estimator.copies import find_copies
 from hornbeam._estimator.forest import NO_SEED, ForestEstimator, difference_from
 from hornbeam._estimator.out_of_bag import (
     OUT_OF_BAG,
     OutOfBagVotes,
+    Regrow,
     Samples,
     count_votes,
+    juries,
+    leaves_few_voters,
     out_of_bag_results,
 )
 from hornbeam._estimator.parameters import (
@@ -100,13 +104,22 @@ class CartForest(ForestEstimator):
         distinct = dict(zip(map(id, all_draws), all_draws, strict=True))
         known = {key: d for key, d in distinct.items() if d and share_one_table([d, draws])}
         here = list(map(known.get, map(id, all_draws)))
-        results = self._measure(model, problem, seeds, here)
+
+        def regrow(bootstrap: Bootstrap, own: list[int]) -> Any:
+            return grow_trees(training, replace(sampling, bootstrap=bootstrap), own, n_threads)
+
+        results = self._measure(model, problem, seeds, here, regrow)
         self._adopt_grown(model, seeds, all_draws)
         self.__dict__.update(results)
         return self
 
     def _measure(
-        self, model: Model, problem: Problem, seeds: list[int], draws: list[Draws | None]
+        self,
+        model: Model,
+        problem: Problem,
+        seeds: list[int],
+        draws: list[Draws | None],
+        regrow: Regrow,
     ) -> dict[str, Any]:
         """The attributes that come from taking the training rows down the grown trees.
 
@@ -118,10 +131,10 @@ class CartForest(ForestEstimator):
         is_continued = self.warm_start and counted_draws is draws[-1]
         if not (votes and is_continued and votes.n_trees < len(seeds)):
             votes = None
-        new = slice(votes.n_trees if votes else 0, None)
-        samples = Samples(seeds[new], bootstraps_of(draws[new]), problem.table.n_rows, self.n_jobs)
-        voting = replace(model, trees=model.trees[new]) if votes else model
-        votes = count_votes(voting, problem, RowReader(problem.table), samples, self.n_jobs, votes)
+        first = votes.n_trees if votes else 0
+        for jury in juries(model, problem, seeds, draws, regrow, self.n_jobs, first):
+            votes = count_votes(jury, problem, self.n_jobs, votes)
+        assert votes is not None
         if self.warm_start and draws[-1]:
             _votes[model] = draws[-1], votes
         return out_of_bag_results(self.oob_score, problem, votes, votes.means())
@@ -136,9 +149,11 @@ class CartForest(ForestEstimator):
         total = checksum(table, y)
         if not all(each and each[0] == table.n_rows and each[3] == total for each in draws):
             return None
+        if leaves_few_voters(copies := find_copies(table, y)):
+            return None
         voters = Samples(
             self._seeds()[:most_trees], bootstraps_of(draws), table.n_rows, self.n_jobs
-        ).voters
+        ).voters_without(copies)
         predictor, rows = binary_predictor_of(model), RowReader(table)
         gains, n_trees = out_of_bag_gains(predictor, rows, y, weights, voters, self.n_jobs)
         return gains / (n_trees or 1)

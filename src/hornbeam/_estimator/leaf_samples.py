@@ -96,18 +96,6 @@ def checked_samples(state: Any, model: Model) -> LeafSamples:
     return LeafSamples(targets, rows, counts, weights)
 
 
-def voters_without_copies(
-    voters: NDArray[np.uint8], sources: NDArray[np.intp]
-) -> NDArray[np.uint8]:
-    """`Samples.voters`, where a tree that drew a copy of a row has no vote on that row."""
-    kept = np.empty_like(voters)
-    for tree, bits in enumerate(voters):
-        is_unseen = np.ones(len(sources), bool)
-        is_unseen[sources[np.unpackbits(bits, count=len(sources), bitorder="little") == 0]] = False
-        kept[tree] = np.packbits(is_unseen[sources], bitorder="little")
-    return kept
-
-
 def least_depths(depths: Floats, weights: Floats | None, coverage: float) -> Floats:
     """For each output, the depth that a new target reaches with this probability."""
     weights = np.ones(len(depths)) if weights is None else in_range(weights)

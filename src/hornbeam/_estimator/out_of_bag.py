@@ -1,19 +1,24 @@
-"""Out-of-bag results: each training row, by the trees that did not draw it."""
+"""Out-of-bag results: each training row, by the trees that did not draw it, or a copy of it."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._cart.bootstrap import Bootstrap
 from hornbeam._data.blocks import RowReader
+from hornbeam._estimator.copies import Positions, find_copies
+from hornbeam._estimator.folds import shuffled_folds
 from hornbeam._estimator.problem import Problem
+from hornbeam._estimator.samples import Draws, bootstraps_of
 from hornbeam._estimator.scores import score_numbers
 from hornbeam._explain.out_of_bag import out_of_bag_gains
 from hornbeam._metrics import Truth, accuracy
 from hornbeam._model.model import Model
+from hornbeam._model.tree import Tree
 from hornbeam._predict.dispatch import binary_predictor_of
 from hornbeam._predict.predictor import padded_by_output
 from hornbeam._threads import run_in_threads, thread_count
@@ -22,6 +27,11 @@ OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_", "oob_im
 
 # Drawing a smaller sample again is mostly the interpreter's work, which threads cannot share.
 _ROWS_FOR_THREADS = 10_000
+_MOST_EQUALS, _MOST_SHARE_COPIED = 3, 0.05
+_FOLDS = 5
+
+Regrow = Callable[[Bootstrap, list[int]], Sequence[Tree]]
+"""Grows trees with a forest's table and settings, from another bootstrap and these seeds."""
 
 
 class Samples:
@@ -47,6 +57,72 @@ class Samples:
             return np.ones(self._n_rows, np.int32)
         return bootstrap.counts(self._seeds[index])
 
+    def voters_without(self, copies: Positions | None) -> NDArray[np.uint8]:
+        """`voters`, where a tree that drew a copy of a row has no vote on that row."""
+        if copies is None:
+            return self.voters
+        kept = np.empty_like(self.voters)
+        for tree, bits in enumerate(self.voters):
+            is_drawn = np.unpackbits(bits, count=len(copies), bitorder="little") == 0
+            is_unseen = np.ones(len(copies), bool)
+            is_unseen[copies[is_drawn]] = False
+            kept[tree] = np.packbits(is_unseen[copies], bitorder="little")
+        return kept
+
+
+def leaves_few_voters(copies: Positions | None) -> bool:
+    """A tree draws none of k equal rows with chance e^-k, and a few trees are no forest."""
+    if copies is None:
+        return False
+    equals = np.bincount(copies)[copies]
+    return bool(equals.max() > _MOST_EQUALS or np.mean(equals > 1) > _MOST_SHARE_COPIED)
+
+
+class Jury(NamedTuple):
+    """Some trees, the rows that they drew, and the rows that they vote on."""
+
+    model: Model
+    samples: Samples
+    voters: NDArray[np.uint8]
+
+
+def juries(
+    model: Model,
+    problem: Problem,
+    seeds: list[int],
+    draws: list[Draws | None],
+    regrow: Regrow,
+    n_jobs: int | None,
+    first: int = 0,
+) -> Iterator[Jury]:
+    """The trees from `first` on, or stand-ins for them if copies of rows would leave few voters.
+
+    A stand-in is its tree grown again without one fold. The folds keep copies together.
+    """
+    n_rows, copies = problem.table.n_rows, find_copies(problem.table, problem.y)
+    seeds, bootstraps = seeds[first:], bootstraps_of(draws[first:])
+    if copies is None or not leaves_few_voters(copies) or (usual := bootstraps[-1]) is None:
+        samples = Samples(seeds, bootstraps, n_rows, n_jobs)
+        voting = replace(model, trees=model.trees[first:]) if first else model
+        yield Jury(voting, samples, samples.voters_without(copies))
+        return
+    classes = problem.y[:, 0] if problem.target.classes else None
+    odds = np.ones(n_rows) if usual.odds is None else usual.odds
+    count = min(_FOLDS, len(np.unique(copies)))
+    folds = shuffled_folds(np.arange(n_rows), classes, count, 0, copies)
+    for fold, (train, test) in enumerate(folds):
+        if not (own := seeds[(fold - first) % count :: count]):
+            continue
+        # If only the fold has any weight, its trees have to learn from it, and cannot vote.
+        is_held_out = np.bincount(test, minlength=n_rows).astype(bool) & odds[train].any()
+        size = max(1, usual.size * len(train) // n_rows)
+        bootstrap = Bootstrap(n_rows, size, odds * ~is_held_out)
+        yield Jury(
+            replace(model, trees=regrow(bootstrap, own)),
+            Samples(own, [bootstrap] * len(own), n_rows, n_jobs),
+            np.tile(np.packbits(is_held_out, bitorder="little"), (len(own), 1)),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class OutOfBagVotes:
@@ -67,15 +143,11 @@ class OutOfBagVotes:
 
 
 def count_votes(
-    model: Model,
-    problem: Problem,
-    rows: RowReader,
-    samples: Samples,
-    n_jobs: int | None,
-    earlier: OutOfBagVotes | None = None,
+    jury: Jury, problem: Problem, n_jobs: int | None, earlier: OutOfBagVotes | None
 ) -> OutOfBagVotes:
     """The votes of a model's trees, added to those of earlier trees on the same problem."""
-    predictor, voters, n_rows = binary_predictor_of(model), samples.voters, rows.n_rows
+    (model, samples, voters), rows = jury, RowReader(problem.table)
+    predictor, n_rows = binary_predictor_of(model), rows.n_rows
     if earlier is None:
         sums, counts = np.zeros((n_rows, model.target.width)), np.zeros(n_rows, np.int32)
         earlier = OutOfBagVotes(sums, counts, np.zeros(rows.n_columns), 0, 0, 0)
@@ -111,7 +183,8 @@ def out_of_bag_results(
     if not has_vote.all():
         warnings.warn(
             f"Some inputs do not have OOB scores: every tree drew {np.sum(~has_vote):,} of the "
-            "rows. They are NaN, and left out of oob_score_. More trees would give them a vote.",
+            "rows, or copies of them. They are NaN, and left out of oob_score_. More trees would "
+            "give them a vote.",
             stacklevel=4,
         )
     truth = problem.y[has_vote]

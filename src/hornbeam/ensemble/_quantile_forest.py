@@ -17,9 +17,8 @@ from hornbeam._estimator.leaf_samples import (
     checked_samples,
     collect_samples,
     least_depths,
-    voters_without_copies,
 )
-from hornbeam._estimator.out_of_bag import Samples, count_votes, out_of_bag_results
+from hornbeam._estimator.out_of_bag import Regrow, Samples, count_votes, juries, out_of_bag_results
 from hornbeam._estimator.parameters import is_word
 from hornbeam._estimator.problem import Problem
 from hornbeam._estimator.samples import Draws, bootstraps_of
@@ -147,7 +146,12 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
             )
 
     def _measure(
-        self, model: Model, problem: Problem, seeds: list[int], draws: list[Draws | None]
+        self,
+        model: Model,
+        problem: Problem,
+        seeds: list[int],
+        draws: list[Draws | None],
+        regrow: Regrow,
     ) -> dict[str, Any]:
         if None in draws or len({each[1] is None for each in draws if each}) > 1:
             raise ValueError(OTHER_ROWS)
@@ -162,18 +166,22 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
             "_cache": {"predictor": predictor},
         }
         if samples is not None:
-            levels = MEDIAN if self.oob_score else MEDIAN[:0]
-            medians, depths = predictor.out_of_bag(
-                rows, places, samples.voters, levels, self.n_jobs
-            )
-            if (sources := find_copies(problem.table, problem.y)) is not None:
-                voters = voters_without_copies(samples.voters, sources)
-                _, depths = predictor.out_of_bag(rows, places, voters, MEDIAN[:0], self.n_jobs)
+            voters = samples.voters_without(find_copies(problem.table, problem.y))
+            _, depths = predictor.out_of_bag(rows, places, voters, MEDIAN[:0], self.n_jobs)
             results["_depths"] = np.empty_like(depths)
             results["_depths"][places] = depths
-            if self.oob_score:
-                votes = count_votes(model, problem, rows, samples, self.n_jobs)
-                results |= out_of_bag_results(self.oob_score, problem, votes, medians[..., 0])
+        if self.oob_score:
+            votes, medians = None, np.full(problem.y.shape, np.nan)
+            for jury in juries(model, problem, seeds, draws, regrow, self.n_jobs):
+                votes = count_votes(jury, problem, self.n_jobs, votes)
+                if jury.model is not model:
+                    means = binary_predictor_of(jury.model)
+                    kept, places = collect_samples(means, problem, rows, jury.samples, self.n_jobs)
+                    predictor = QuantilePredictor(means, kept)
+                found, _ = predictor.out_of_bag(rows, places, jury.voters, MEDIAN, self.n_jobs)
+                medians = np.fmax(medians, found[..., 0])  # One jury votes on each row.
+            assert votes is not None
+            results |= out_of_bag_results(self.oob_score, problem, votes, medians)
         return results
 
     def __getstate__(self) -> State:

@@ -152,7 +152,8 @@ def _summary(estimator: Any, model: Model) -> Iterator[Element]:
         facts["leaf" if leaves[0] == 1 else "leaves"] = leaves.item(0)
     facts |= {"greatest depth": depths.max().item(), "columns": model.schema.n_columns}
     texts = {name: amount(count) for name, count in facts.items()}
-    if hasattr(estimator, "oob_score_"):
+    # A score from scikit-learn or from 0.1.0, which have no such importances, may rest on copies.
+    if hasattr(estimator, "oob_importances_"):
         texts["out-of-bag score"] = f"{estimator.oob_score_:.3f}"
     yield tag(
         "p",
