@@ -84,6 +84,15 @@ def run_table_lanes(job: Job) -> int:
     return simd.leading_bits(simd.broadcast(2.0))[3]
 
 
+@entry
+def run_tagged_lanes(job: Job) -> int:
+    simd.prefetch_each(job.out, 10**9, simd.lane_numbers())
+    numbers, first, second = simd.gather_tagged(job.out, 2, 14 - 2 * simd.lane_numbers())
+    simd.store(job.out, 0, numbers)
+    simd.store(job.out, 8, simd.to_float(first - second))
+    return second[0]
+
+
 def make_job(rule):
     small = np.array([1, 200, 3, 250, 5, 60, 7, 141], np.uint8)
     return Job(rule=rule, points=Records(Point, 8), small=small, out=np.zeros(18))
@@ -104,6 +113,15 @@ def test_lanes_agree_with_numpy(mode):
         assert run_lanes(job) == 3 + 9
     np.testing.assert_allclose(job.out[:8], np.log(job.small * 1e-3), rtol=1e-15)
     assert job.out[8:].tolist() == [0, 7, 0, 5, 0, 3, 0, 1, 1334, 253]
+
+
+def test_lanes_read_numbers_with_their_tags(mode):
+    job = make_job(Doubler())
+    job.out[::2] = np.arange(9) / 2
+    job.out.view(np.int32).reshape(9, 4)[:, 2:] = np.arange(9)[:, None] * [10, -1]
+    with forced_mode(mode):
+        assert run_tagged_lanes(job) == -8
+    assert job.out[:16].tolist() == [*np.arange(8, 0, -1) / 2, *range(88, 0, -11)]
 
 
 def test_lanes_read_rows_compress_and_add(mode):

@@ -25,9 +25,10 @@ TARGETS = {
 
 @pytest.fixture(autouse=True, params=["interpreted", "compiled"])
 def mode(request, monkeypatch):
-    # Otherwise tables as small as these would only be copied, and sparse ones made dense.
+    # Otherwise tables as small as these would only be copied, and in one piece.
     monkeypatch.setattr("hornbeam._predict.binary_predictor._FEW_CELLS", 64)
-    monkeypatch.setattr("hornbeam._predict.binary_predictor._DENSE_CELLS", 50)
+    monkeypatch.setattr("hornbeam._predict.binary_predictor._WINDOW_CELLS", 0)
+    monkeypatch.setattr("hornbeam._predict.binary_predictor._WINDOW_ROWS", 61)
     with forced_mode(request.param):
         yield request.param
 
@@ -56,7 +57,9 @@ def test_cells_on_and_next_to_thresholds(target, n_trees, dtype):
         check(model, hard_cells(model, n_rows, dtype, blanks, seed))
 
 
-@pytest.mark.parametrize("count", [2, 47, 48, 49, 62, 63, 64, 65, 1000, 100_000])
+@pytest.mark.parametrize(
+    "count", [2, 28, 29, 30, 31, 46, 47, 48, 49, 62, 63, 64, 65, 1000, 100_000]
+)
 def test_sets_of_categories_of_any_size(count):
     model = random_model(count, 5, classes=[3], categories=[count, count, 5])
     check(model, hard_cells(model, 300, np.float64))

@@ -42,6 +42,8 @@ def flat_view(block: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
     """The memory that a 2-D array spans, and how many items apart its rows and columns are."""
     if block.flags.c_contiguous:
         return block.reshape(-1), block.shape[1], 1
+    if block.flags.f_contiguous:
+        return block.ravel("F"), 1, len(block)
     if any(stride < 0 or stride % block.itemsize for stride in block.strides):
         block = block.copy()
     row_step, column_step = (stride // block.itemsize for stride in block.strides)
@@ -78,6 +80,10 @@ class Table:
         """The whole of a dense table, C-contiguous and aligned. Never write to it."""
         raise NotImplementedError
 
+    def window(self, rows: slice, is_wanted: NDArray[np.bool_]) -> Floats:
+        """Some rows of a dense table, with any strides. Only the wanted columns need be right."""
+        raise NotImplementedError
+
     def narrow_matrix(self, is_row_major: bool) -> NDArray[Any]:
         """`matrix`, or one `block` of all columns. An array of bytes, such as pixels, stays one."""
         return self.matrix() if is_row_major else self.block(0, self.n_columns)
@@ -106,8 +112,10 @@ class ArrayTable(Table):
         self.types = types
 
     def block(self, first: int, stop: int) -> Floats:
-        block = self._array[:, first:stop]
-        return block.astype(float_type(block), copy=not block.flags.aligned)
+        return _as_floats(self._array[:, first:stop])
+
+    def window(self, rows: slice, is_wanted: NDArray[np.bool_]) -> Floats:
+        return _as_floats(self._array[rows])
 
     def matrix(self) -> Floats:
         array = self._array
@@ -159,10 +167,18 @@ class ColumnTable(Table):
 
     def block(self, first: int, stop: int) -> Floats:
         columns = self._columns[first:stop]
-        dtype = _common_float_type(columns)
         if len(columns) == 1:
-            return columns[0].astype(dtype, copy=not columns[0].flags.aligned)[:, np.newaxis]
-        return np.array(columns, dtype).T
+            return _as_floats(columns[0])[:, np.newaxis]
+        return np.array(columns, _common_float_type(columns)).T
+
+    def window(self, rows: slice, is_wanted: NDArray[np.bool_]) -> Floats:
+        wanted = {at: self._columns[at][rows] for at in is_wanted.nonzero()[0].tolist()}
+        is_narrow = all(each.dtype == FLOAT32 or each.itemsize <= 2 for each in wanted.values())
+        shape = self.n_columns, len(range(self.n_rows)[rows])
+        window = np.empty(shape, FLOAT32 if is_narrow else FLOAT64)
+        for at, cells in wanted.items():
+            window[at] = cells
+        return window.T
 
     def matrix(self) -> Floats:
         matrix = np.empty((self.n_rows, self.n_columns), _common_float_type(self._columns))
@@ -214,6 +230,10 @@ class SparseTable(Table):
         else:
             columns = np.searchsorted(sparse.indptr, stored, side="right") - 1
         return np.bincount(columns, minlength=self.n_columns).astype(np.int64, copy=False)
+
+
+def _as_floats(values: NDArray[Any]) -> Floats:
+    return values.astype(float_type(values), copy=not values.flags.aligned)
 
 
 def _common_float_type(columns: Sequence[NDArray[Any]]) -> np.dtype[Any]:

@@ -24,6 +24,7 @@ from hornbeam._jit.simd import (
     store,
     where,
 )
+from hornbeam._predict.chains import SwappingChains, chain_buffers, finish_chains
 from hornbeam._predict.nodes import (
     COLUMN,
     COLUMN_BITS,
@@ -37,7 +38,7 @@ MOST_DONORS = LANES
 
 # So many rows go down a tree together. Their forks fit the first-level cache.
 _ROWS = 64
-_FIRST_STEPS, _STEPS_BETWEEN_DROPS = 5, 4
+_FIRST_STEPS = 4
 
 
 @record
@@ -70,25 +71,18 @@ class Forks(Record):
     row_places: Int32s
     """The rows that have not arrived, and the node of every row. Places count from the root."""
     turns: Records[Turn]
-    places: Int32s
-    variants: Int32s
-    offsets: Int32s
-    columns: Int32s
-    """For each fork under way: its node, its donated cell, its row's cells, and its column."""
-    forked: Int32s
-    reached: Int32s
-    """The variants that have forked, and for each variant of the rows under way, its leaf."""
+    chains: SwappingChains
+    """The forks. The slot of each is its variant, which is also where its donated cell is."""
     n_rows: int
     n_slots: int
     n_donors: int
-    has_blanks: bool
 
     @kernel
     def walk_rows(self, root: int, first: int, count: int) -> int:
         """Take rows to their leaves, and start the forks. Returns their number."""
         nodes, cells, unforked, slots = self.nodes, self.cells, self.unforked, self.slots
         numbers, words, rows, row_places = nodes.numbers, nodes.words, self.rows, self.row_places
-        n_slots, n_donors, n_columns = self.n_slots, self.n_donors, len(slots)
+        chains, n_slots, n_donors, n_columns = self.chains, self.n_slots, self.n_donors, len(slots)
         own_cells, n_forks = (self.n_rows * n_slots * n_donors + first * n_columns), 0
         for at in range(count * (n_slots + 1)):
             unforked[at] = (1 << n_donors) - 1
@@ -105,7 +99,8 @@ class Forks(Record):
                 child, slot = (place + link + side) & -2, int(slots[column])
                 prefetch(numbers, child)
                 variant = ((first + row) * n_slots + slot) * n_donors
-                turned = (self.going_left(variant, number, signed) ^ side - 1) & -int(link != 0)
+                going_left = lane_bits(nodes.go_left_at(load(cells, variant), number, signed))
+                turned = (going_left ^ side - 1) & -int(link != 0)
                 row_places[row], turn = child - root, self.turns[chain]
                 turn.donors, turn.place = turned, child + 2 - 4 * side - root
                 turn.column, turn.slot, turn.goes_on = column, slot, link != 0
@@ -116,77 +111,31 @@ class Forks(Record):
                 turned = turn.donors & int(unforked[mark])
                 unforked[mark] ^= turned
                 variant = ((first + row) * n_slots + turn.slot) * n_donors
-                store(self.places, n_forks, broadcast(turn.place))
-                store(self.variants, n_forks, compress(lane_numbers(), turned) + variant)
-                store(self.offsets, n_forks, broadcast(own_cells + row * n_columns))
-                store(self.columns, n_forks, broadcast(turn.column))
+                store(chains.places, n_forks, broadcast(turn.place))
+                store(chains.slots, n_forks, compress(lane_numbers(), turned) + variant)
+                store(chains.offsets, n_forks, broadcast(own_cells + row * n_columns))
+                store(chains.columns, n_forks, broadcast(turn.column))
                 n_forks += bit_count(turned)
                 rows[kept] = row
                 kept += int(turn.goes_on)
             count = kept
         return n_forks
 
-    @inline
-    def going_left(self, first: int, number: float, column: int) -> int:
-        """A bit for each donor, whose cells begin at `first`."""
-        nodes, cells = self.nodes, self.cells
-        if not nodes.has_categories or number == number:
-            return lane_bits(nodes.is_within(load(cells, first), number, column))
-        bits = 0
-        for donor in range(self.n_donors):
-            bits |= 1 - nodes.goes_right(float(cells[first + donor]), number, column) << donor
-        return bits
-
-    @kernel
-    def walk_forks(self, root: int, start: int, count: int) -> None:
-        """Take the forks to their leaves. `start` is the first variant of the rows under way."""
-        words, steps = self.nodes.words, _FIRST_STEPS
-        places, variants, offsets, columns = self.places, self.variants, self.offsets, self.columns
-        for fork in range(count):
-            self.forked[fork] = variants[fork]
-        while count:
-            for _ in range(steps):
-                if self.nodes.has_categories or self.has_blanks:
-                    self.step(root, count, True)
-                else:
-                    self.step(root, count, False)
-            steps = _STEPS_BETWEEN_DROPS
-            kept = 0
-            for fork in range(count):
-                place, variant = int(places[fork]), int(variants[fork])
-                self.reached[variant - start] = place
-                places[kept], variants[kept] = place, variant
-                offsets[kept], columns[kept] = offsets[fork], columns[fork]
-                kept += int(words[2 * (root + place) + LINK] != 0)
-            count = kept
-
-    @inline
-    def step(self, root: int, count: int, is_careful: bool) -> None:
-        nodes, cells = self.nodes, self.cells
-        numbers, words = nodes.numbers, nodes.words
-        places, variants, offsets, columns = self.places, self.variants, self.offsets, self.columns
-        for fork in range(count):
-            place = int(places[fork])
-            number, signed = float(numbers[root + place]), int(words[2 * (root + place) + COLUMN])
-            column = signed & COLUMN_BITS
-            at = where(column == columns[fork], int(variants[fork]), offsets[fork] + column)
-            cell = float(cells[at])
-            side = nodes.goes_right(cell, number, signed) if is_careful else not cell <= number
-            place = (place + int(words[2 * (root + place) + LINK]) + side) & -2
-            places[fork] = place
-            prefetch(numbers, root + place)
-
     @kernel
     def add_leaves(self, root: int, first: int, count: int, n_forks: int) -> None:
         nodes, sums, follows = self.nodes, self.sums, self.follows
         numbers, outputs, amounts = nodes.numbers, nodes.outputs, nodes.amounts
-        forked, reached, per_row = self.forked, self.reached, self.n_slots * self.n_donors
+        forked, leaves, per_row = (
+            self.chains.ended_slots,
+            self.chains.leaves,
+            self.n_slots * self.n_donors,
+        )
         start, stride = first * per_row, self.n_rows * per_row
         for at in range(count * per_row):
             follows[at] = 1
         for fork in range(n_forks):
             variant = int(forked[fork])
-            number = float(numbers[root + int(reached[variant - start])])
+            number = float(numbers[root + int(leaves[fork])])
             follows[variant - start] = 0
             if nodes.one_number:
                 sums[variant] += number
@@ -217,11 +166,11 @@ class Forks(Record):
 @entry
 def add_trees(job: Forks, first_tree: int, stop_tree: int) -> None:
     for tree in range(first_tree, stop_tree):
-        root = int(job.nodes.roots[tree])
+        root = job.chains.first_place = int(job.nodes.roots[tree])
         for first in range(0, job.n_rows, _ROWS):
             count = min(_ROWS, job.n_rows - first)
             n_forks = job.walk_rows(root, first, count)
-            job.walk_forks(root, first * job.n_slots * job.n_donors, n_forks)
+            finish_chains(job.chains, job.nodes, job.cells, n_forks, _FIRST_STEPS)
             job.add_leaves(root, first, count, n_forks)
 
 
@@ -233,15 +182,10 @@ def new_forks(
     slots = np.full(own.shape[1], n_slots, np.int32)
     slots[columns] = np.arange(n_slots)
     together = min(n_rows, _ROWS)
-    # A variant forks once at most. Lanes are read and written beyond the last that counts.
-    most_forks = together * n_slots * n_donors
-    places, variants, offsets, fork_columns, forked, reached = np.empty(
-        (6, most_forks + LANES), np.int32
-    )
-    cells = np.concatenate([donated, own, np.zeros(LANES)], axis=None)
+    most_forks = together * n_slots * n_donors  # A variant forks once at most.
     return Forks(
         nodes=nodes,
-        cells=cells,
+        cells=np.concatenate([donated, own, np.zeros(LANES)], axis=None),
         slots=slots,
         sums=np.zeros(nodes.width * donated.size),
         unforked=np.empty(together * (n_slots + 1), np.uint8),
@@ -249,14 +193,8 @@ def new_forks(
         rows=np.empty(together, np.int32),
         row_places=np.empty(together, np.int32),
         turns=Records(Turn, together),
-        places=places,
-        variants=variants,
-        offsets=offsets,
-        columns=fork_columns,
-        forked=forked,
-        reached=reached,
+        chains=SwappingChains(**chain_buffers(most_forks, SwappingChains)),
         n_rows=n_rows,
         n_slots=n_slots,
         n_donors=n_donors,
-        has_blanks=bool(np.isnan(cells).any()),
     )

@@ -75,19 +75,12 @@ class Sweep(Record):
         """Bring the items that go left to the front, and say where the others begin."""
         nodes, order, cells = self.nodes, self.order, self.cells
         start, middle, spare = self.starts[column & COLUMN_BITS], first, self.spare
-        if nodes.has_categories and number != number:
-            for at in range(first, stop):
-                order[middle] = spare[at - middle] = item = int(order[at])
-                middle += 1 - nodes.goes_right(float(cells[start + item]), number, column)
-            for at in range(middle, stop):
-                order[at] = spare[at - middle]
-            return middle
         # Lanes are written beyond `stop`, so what lies there is put back.
         beyond, n_right = load(order, stop), 0
         for at in range(first, stop, LANES):
             items, inside = load(order, at), inside_bits(at, stop)
             own = where(lane_numbers() < stop - at, items, 0)
-            left = lane_bits(nodes.is_within(gather(cells, start, own), number, column)) & inside
+            left = lane_bits(nodes.go_left_at(gather(cells, start, own), number, column)) & inside
             store(order, middle, compress(items, left))
             store(spare, n_right, compress(items, left ^ inside))
             middle += bit_count(left)
@@ -104,9 +97,9 @@ class Sweep(Record):
         start = self.starts[column & COLUMN_BITS] - self.n_rows - self.n_outer
         while count > 1:
             half = count >> 1
-            first += half * (1 - nodes.exceeds(float(cells[start + first + half]), number, column))
+            first += half * int(cells[start + first + half] <= number)
             count -= half
-        return first + 1 - nodes.exceeds(float(cells[start + first]), number, column)
+        return first + 1 - nodes.goes_right(float(cells[start + first]), number, column)
 
     @inline
     def weight_of(self, first: int, stop: int) -> float:

@@ -12,7 +12,7 @@ from hornbeam._jit.lower_records import (
     SpanType,
 )
 from hornbeam._jit.simd import LANES
-from hornbeam._jit.simd_types import INT, Call, LanesType, constant, lanes_for, lowers
+from hornbeam._jit.simd_types import FLOATS, INT, INTS, Call, LanesType, constant, lanes_for, lowers
 
 
 @lowers(simd.load, lambda span, _: lanes_for(span))
@@ -43,6 +43,25 @@ lowers(simd.gather_rows, lambda span, *_: lanes_for(span))(_gather)
 lowers(simd.gather_half, lambda span, *_: lanes_for(span))(partial(_gather, n_lanes=LANES // 2))
 
 
+@lowers(simd.gather_tagged, types.Tuple([FLOATS, INTS, INTS]))
+def _gather_tagged(call: Call) -> Any:
+    """One load for each lane, and then shuffles."""
+    builder = call.builder
+
+    def pick(first: Any, second: Any, items: range) -> Any:
+        order = ir.Constant(ir.VectorType(INT, len(items)), list(items))
+        return builder.shuffle_vector(first, second, order)
+
+    parts = [builder.load(call.run_pointer(call.offset(at), 2), align=1) for at in range(LANES)]
+    while len(parts) > 2:
+        both = range(2 * parts[0].type.count)
+        parts = [pick(parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)]
+    words = [builder.bitcast(part, ir.VectorType(INT, 2 * LANES)) for part in parts]
+    tags = [pick(words[0], words[1], range(first, 4 * LANES, 4)) for first in (2, 3)]
+    numbers = pick(parts[0], parts[1], range(0, 2 * LANES, 2))
+    return call.context.make_tuple(builder, call.result, [numbers, *tags])
+
+
 @lowers(simd.scatter, types.none)
 def _scatter(call: Call) -> None:
     vector = call.argument(3, LanesType(call.kinds[0].item))
@@ -63,10 +82,19 @@ def _add_to_half(call: Call) -> None:
         call.add(offset, 4)
 
 
-@lowers(simd.prefetch, types.none)
-def _prefetch(call: Call) -> None:
+def _prefetch(call: Call, past: Any) -> None:
     span: SpanType = call.kinds[0]
-    offset = call.builder.mul(call.argument(1), INDEX(span.item.bitwidth // 8))
+    index = call.builder.add(call.argument(1), past)
+    offset = call.builder.mul(index, INDEX(span.item.bitwidth // 8))
     address = call.builder.gep(call.builder.extract_value(call.values[0], 0), [offset])
     read, keep, data = INT(0), INT(3), INT(1)
     call.intrinsic("llvm.prefetch.p0", ir.VoidType(), address, read, keep, data)
+
+
+lowers(simd.prefetch, types.none)(lambda call: _prefetch(call, INDEX(0)))
+
+
+@lowers(simd.prefetch_each, types.none)
+def _prefetch_each(call: Call) -> None:
+    for lane in range(LANES):
+        _prefetch(call, call.offset(lane))

@@ -58,6 +58,12 @@ def gather_rows(table: Array, column: int, rows: Lanes, n_columns: int) -> Lanes
     return _widened(table[rows.astype(np.int64) * n_columns + column])
 
 
+def gather_tagged(array: Array, at: int, offsets: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """`gather` of doubles, and of the two 32-bit integers that follow each in memory."""
+    tags = array[at + 1 :][offsets].view(np.int32)
+    return gather(array, at, offsets), tags[::2], tags[1::2]
+
+
 def compress(values: Lanes, chosen: int) -> Lanes:
     """The integer lanes whose bits are set in `chosen`, in order, followed by any others."""
     return values[COMPRESSIONS[chosen]]
@@ -82,6 +88,10 @@ def add_pair(array: Array, at: int, first: float, second: float) -> None:
 
 def prefetch(array: Array, at: int) -> None:
     """Start to load `array[at]` into the cache. Any index is harmless."""
+
+
+def prefetch_each(array: Array, at: int, offsets: Lanes) -> None:
+    """`prefetch` what `gather` would read."""
 
 
 def to_int(values: Lanes) -> Lanes:

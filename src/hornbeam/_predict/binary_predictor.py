@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,11 +13,11 @@ from hornbeam._data.table import Table, packed
 from hornbeam._model.batches import batches_of
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.model import Model
-from hornbeam._predict.chains import CHAINS
+from hornbeam._predict.chains import CHAINS, REACH
 from hornbeam._predict.layout import find_spines, lay_out, preorder_numbers
 from hornbeam._predict.nodes import PackedNodes
 from hornbeam._predict.predictor import Predictor
-from hornbeam._predict.rows import Spines, sparse_rows
+from hornbeam._predict.rows import DenseRows, Spines, sparse_rows
 from hornbeam._predict.walker import (
     ALL_VOTE,
     LABELS,
@@ -26,7 +25,6 @@ from hornbeam._predict.walker import (
     MEANS,
     NO_NAMES,
     SUMS,
-    DenseWalker,
     FewRowsWalker,
     PredictionRequest,
     Walker,
@@ -35,15 +33,17 @@ from hornbeam._threads import row_ranges, run_in_threads, thread_count
 
 # The cells of a block of rows, and its sums, should fit the second-level cache.
 _SCRATCH_CELLS = 2**16
-# A step takes about 2 ns. Waking a thread costs 50 µs, and Ctrl-C waits for the end of a task.
+# A step takes about 1 ns. Waking a thread costs 50 µs, and Ctrl-C waits for the end of a task.
 _WAKING_STEPS = 30_000
 _LEAST_TASK_STEPS = 75_000
 _USUAL_TASK_STEPS = 5_000_000
 _MOST_BLOCK_STEPS = 20_000_000
 # A table this small is copied into its walker.
 _FEW_ROWS, _FEW_CELLS = 8, 2**13
-# Writing out a sparse table of so few cells is quicker than setting up a walker for it.
-_DENSE_CELLS = 2**18
+# Cells that must be converted or joined are copied by each thread, about so many at a time.
+_WINDOW_CELLS, _WINDOW_ROWS = 2**20, 2**13
+# Wide sparse rows are opened a few together, to fill the lanes.
+_LEAST_OPEN_ROWS, _MOST_OPEN_CELLS = 16, 2**21
 
 
 class BinaryPredictor(Predictor):
@@ -59,12 +59,12 @@ class BinaryPredictor(Predictor):
         most_rows = max(_FEW_ROWS, CHAINS // self._n_trees)
         self._few_rows = min(most_rows, max(1, _FEW_CELLS // row_cells))
         self._has_decisions = not model.is_forest and model.trees[0].decision is not None
-        self._idle: dict[np.dtype[Any], list[Walker]] = defaultdict(list)
+        self._idle: dict[tuple[np.dtype[Any], bool], list[Walker]] = defaultdict(list)
         self._idle_for_few: dict[np.dtype[Any], list[FewRowsWalker]] = defaultdict(list)
 
     @cached_property
     def layout(self) -> PackedNodes:
-        return lay_out(list(batches_of(self.model)), self.target)
+        return lay_out(list(batches_of(self.model)), self.target, self.model.schema.n_columns)
 
     @cached_property
     def _preorder(self) -> NDArray[np.int32]:
@@ -76,9 +76,7 @@ class BinaryPredictor(Predictor):
 
     @cached_property
     def _spines(self) -> Spines | None:
-        if not self.layout.leans_left:
-            return None
-        return find_spines(self.trees, self.layout, self.model.schema.n_columns)
+        return find_spines(self.trees, self.layout) if self.layout.leans_left else None
 
     def divider(self) -> Callable[[slice], "BinaryPredictor"]:
         """Gives a function that makes a predictor of some of the trees, on this one's layout."""
@@ -151,33 +149,34 @@ class BinaryPredictor(Predictor):
     ) -> NDArray[Any]:
         n_rows, steps_per_row = table.n_rows, self.layout.steps_per_row
         steps = n_rows * steps_per_row
-        block_rows = min(n_rows, CHAINS, 1 + _MOST_BLOCK_STEPS // steps_per_row)
+        # In one tree the cells are new to the cache, and need room there too.
+        most_rows = CHAINS if self._n_trees > 1 else CHAINS // 2
+        block_rows = min(n_rows, most_rows, 1 + _MOST_BLOCK_STEPS // steps_per_row)
         if goal != LOOKUP:
             block_rows = min(block_rows, 16 + _SCRATCH_CELLS // self._width)
-        if table.sparse is None or n_rows * table.n_columns <= _DENSE_CELLS:
-            sparse = table.sparse
-            source = table.block(0, table.n_columns) if sparse is None else sparse.toarray()
-            source = source if source.flags.forc else np.ascontiguousarray(source)
-            idle = self._idle[source.dtype]
-            if self._n_trees > 1 and source.flags.c_contiguous:
-                block_rows = min(block_rows, 64 + _SCRATCH_CELLS // table.n_columns)
+        n_columns, sparse, window_rows = table.n_columns, table.sparse, n_rows
+        if sparse is None:
+            window_rows = max(_WINDOW_ROWS, _WINDOW_CELLS // n_columns)
+            window_rows = min(window_rows, (REACH - 1) // n_columns)
+            if self._n_trees > 1:
+                block_rows = min(block_rows, 64 + _SCRATCH_CELLS // n_columns)
         else:
-            source, idle = _compressed_rows(table.sparse), []
-            block_rows = min(block_rows, max(1, _SCRATCH_CELLS // table.n_columns))
-            steps += len(source.data)
-        request = PredictionRequest(source, goal, out.reshape(-1), names, voters, block_rows)
+            csr = sparse.tocsr()
+            sparse = csr.data, packed(csr.indices, np.int32), packed(csr.indptr, np.int64)
+            block_rows, steps = min(block_rows, _open_rows(n_columns)), steps + len(csr.data)
+        request = PredictionRequest(n_rows, goal, out.reshape(-1), names, voters, block_rows)
 
         def do_rows(bounds: tuple[int, int]) -> None:
-            try:
-                walker = idle.pop()
-            except IndexError:
-                if isinstance(source, np.ndarray):
-                    walker = DenseWalker(self.layout, source)
-                else:
-                    rows = sparse_rows(source, block_rows, self._spines)
-                    walker = Walker(self.layout, rows)
-            walker.work(request, *bounds)
-            idle.append(walker)
+            for first in range(*bounds, window_rows):
+                stop = min(first + window_rows, bounds[1])
+                window = sparse or table.window(slice(first, stop), self.layout.is_tested)
+                kind = (window[0] if sparse else window).dtype, bool(sparse)
+                try:
+                    walker = self._idle[kind].pop()
+                except IndexError:
+                    walker = self._new_walker(*kind)
+                walker.work(request, window, first, stop)
+                self._idle[kind].append(walker)
 
         if steps < 2 * _LEAST_TASK_STEPS:
             do_rows((0, n_rows))
@@ -186,12 +185,18 @@ class BinaryPredictor(Predictor):
         run_in_threads(do_rows, _tasks(n_rows, block_rows, steps, n_threads), n_threads)
         return out
 
+    def _new_walker(self, dtype: np.dtype[Any], is_sparse: bool) -> Walker:
+        if not is_sparse:
+            return Walker(self.layout, DenseRows(cells=np.empty(0, dtype)))
+        n_columns = self.model.schema.n_columns
+        rows = sparse_rows(dtype, n_columns, _open_rows(n_columns), self._spines)
+        return Walker(self.layout, rows)
 
-def _compressed_rows(matrix: Any) -> Any:
-    """A CSR array with the types of indices that kernels take. `matrix` stays as it is."""
-    rows = copy(matrix.tocsr())
-    rows.indices, rows.indptr = packed(rows.indices, np.int32), packed(rows.indptr, np.int64)
-    return rows
+
+def _open_rows(n_columns: int) -> int:
+    """How many sparse rows may be written out at a time."""
+    least = min(_LEAST_OPEN_ROWS, _MOST_OPEN_CELLS // n_columns)
+    return min(CHAINS, max(1, least, _SCRATCH_CELLS // n_columns))
 
 
 def _tasks(n_rows: int, block_rows: int, steps: int, n_threads: int) -> list[tuple[int, int]]:

@@ -29,6 +29,7 @@ from hornbeam._predict.rows import Spines
 
 MOST_NODES = 2**30
 """Of one tree: a link is a 32-bit integer."""
+MOST_SET_WORDS = 2**31
 
 # Beyond this depth, paths differ so much in length that it pays to look for arrivals early.
 _MOST_BLIND_STEPS = 24
@@ -49,7 +50,7 @@ class _ArrayBuilder:
         return np.concatenate(self.pieces, dtype=self.pieces[0].dtype, casting="unsafe")
 
 
-def lay_out(batches: Sequence[Batch], target: Target) -> PackedNodes:
+def lay_out(batches: Sequence[Batch], target: Target, n_columns: int) -> PackedNodes:
     table = np.empty((1 + sum(len(batch["size"]) for batch in batches), 2))
     table[0] = 0
     one_number = target.classes is None and target.n_outputs == 1
@@ -58,6 +59,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> PackedNodes:
     outputs = _ArrayBuilder(~np.arange(-1, n_shared, dtype=np.int32).clip(0))
     amounts = _ArrayBuilder(np.minimum(np.arange(n_shared + 1.0), 1))
     kind, sets = _kind_of_nodes(batches), _ArrayBuilder(np.zeros(2, np.int32))
+    is_tested = np.zeros(n_columns, bool)
     roots, depths, left_steps, steps, filled = [], [], 0.0, 0.0, 1
 
     for batch in map(_with_blanks_listed, batches):
@@ -69,6 +71,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> PackedNodes:
         positions[_order(size, own_roots, splits)] = np.arange(len(size))
         own = table[filled : filled + len(size)]
         _write_splits(own, positions.take(splits), len(own_roots), batch)
+        is_tested[batch["column"]] = True
         if "code" in batch:
             by_set = batch["n_codes"].nonzero()[0]
             bits = (
@@ -76,7 +79,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> PackedNodes:
                 if kind is CategoryNodes
                 else _add_sets(batch, by_set, sets)
             )
-            own.view(np.int64)[:, 0][positions[splits[by_set]]] = NAN_BITS | bits
+            own.view(np.int64)[:, 0][positions[splits[by_set]]] = NAN_BITS | bits << 1
         own[:, 0][positions.take(leaves)] = (
             batch["value"].take(leaves) if one_number else _entries(batch, leaves, outputs, amounts)
         )
@@ -97,7 +100,7 @@ def lay_out(batches: Sequence[Batch], target: Target) -> PackedNodes:
         sets=sets.joined(),
         outputs=outputs.joined(),
         amounts=amounts.joined(),
-        stand_ins=np.array([np.nan, -np.inf]),
+        is_tested=is_tested,
         width=target.width,
         steps_per_row=int(depth.sum()) + 2 * len(depth),
         one_number=one_number,
@@ -127,20 +130,21 @@ def in_layout_order(batches: Iterable[Batch], name: str, dtype: type) -> NDArray
     return field.joined()
 
 
-def find_spines(trees: Iterable[Tree], nodes: PackedNodes, n_columns: int) -> Spines:
-    columns, places, ends = [], [], []
+def find_spines(trees: Iterable[Tree], nodes: PackedNodes) -> Spines:
+    columns, thresholds, places, ends = [], [], [], []
     for tree, root in zip(trees, nodes.roots, strict=True):
         length = np.argmin(tree.threshold >= 0)
-        left = root + nodes.words[2 * root + LINK] - 1
-        spine = np.concatenate([[root], left + NEXT_PAIR * np.arange(length)])
+        spine = np.append(0, nodes.words[2 * root + LINK] - 1 + NEXT_PAIR * np.arange(length))
         columns.append(tree.column[:length].copy())
+        thresholds.append(nodes.numbers.take(root + spine[:-1]))
         places.append(spine[:-1])
         ends.append(spine[-1])
     column = np.concatenate(columns)
     order = column.argsort()
     return Spines(
-        starts=np.bincount(column + 1, minlength=n_columns + 1).cumsum(),
+        starts=np.bincount(column + 1, minlength=len(nodes.is_tested) + 1).cumsum(),
         places=np.concatenate(places)[order],
+        thresholds=np.concatenate(thresholds)[order],
         trees=np.repeat(np.arange(len(ends)), [*map(len, places)])[order],
         ends=np.array(ends),
     )
@@ -224,6 +228,8 @@ def _add_sets(batch: Batch, by_set: NDArray[np.intp], sets: _ArrayBuilder) -> ND
     np.add.at(words, at, np.where(listed, code, 1 << (bit & 31)))
     words[np.repeat(~is_list & (batch["blank_branch"][by_set] == 0), lengths)] ^= -1
     words[start] = np.where(is_list, -count, limit)
+    if sets.length + len(words) > MOST_SET_WORDS:
+        raise ValueError("The sets of categories in this model take over 8 GB, which is the limit.")
     return sets.add(words.astype(np.int32)) + start
 
 

@@ -10,10 +10,21 @@ So `(place + link + goes_right) & -2` is the child of a split, and a leaf is its
 that has arrived can take more steps, and no step needs a branch.
 """
 
-from typing import ClassVar
-
-from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kernel, record
-from hornbeam._jit.simd import Lanes, bits_of, maximum, minimum, where
+from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline, kernel, record
+from hornbeam._jit.simd import (
+    Lanes,
+    broadcast,
+    gather,
+    lane_bits,
+    lane_numbers,
+    leading_bits,
+    lowest_bit,
+    maximum,
+    minimum,
+    to_int,
+    trailing_bits,
+    where,
+)
 
 NOWHERE = 0
 """The place of a leaf of no tree, which adds nothing to any sum."""
@@ -26,18 +37,16 @@ NEXT_PAIR = 4
 """The distance from a left child to its own left child."""
 
 # The number of a split on categories is a NaN, whose spare bits say where each category goes.
+# The lowest is not used, and the others are numbered from 0.
 NAN_BITS = 0x7FF8 << 48
-FEW_CODES = 48
+FEW_CODES = 47
 BLANK_CODE = -2
 """What a blank counts as at a split on categories. A new category is -1."""
-_TO_LOWEST_BITS = 2.0**52 - BLANK_CODE  # Added to a code, it leaves the number of its bit there.
 
 
 @record
 class PackedNodes(Record):
     """A forest that splits only at thresholds."""
-
-    has_categories: ClassVar[bool] = False
 
     numbers: Float64s
     words: Int32s
@@ -51,8 +60,8 @@ class PackedNodes(Record):
     amounts: Float64s
     """Unless the model predicts one number, a leaf's number is where its entries begin in
     `outputs` and `amounts`. The last entry holds the complement (~) of its output."""
-    stand_ins: Float64s
-    """NaN and -inf: what a blank counts as, if it goes right and if it goes left."""
+    is_tested: Bools
+    """For each column, whether any split tests it."""
     width: int = 0
     steps_per_row: int = 0
     """Through all the trees, for a row like those of training."""
@@ -60,26 +69,20 @@ class PackedNodes(Record):
     leans_left: bool = False
 
     @inline
+    def go_left(self, cells: Lanes, numbers: Lanes, columns: Lanes) -> Lanes:
+        """Whether each of eight cells goes left at its node. Only the sign of a column counts."""
+        return _are_within(cells, numbers, columns)
+
+    @inline
+    def go_left_at(self, cells: Lanes, number: float, column: int) -> Lanes:
+        """`go_left` at one node."""
+        if number == number:
+            return _are_within(cells, broadcast(number), broadcast(column))
+        return self.go_left(cells, broadcast(number), broadcast(column))
+
+    @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
-        return self.exceeds(cell, number, column)
-
-    @inline
-    def known_goes_right(self, cell: float, number: float, column: int) -> int:
-        """`goes_right`, in fewer steps, for a cell that is not blank."""
-        # Written with `not`, the comparison becomes the carry of an addition.
-        return not cell <= number
-
-    @inline
-    def exceeds(self, cell: float, number: float, column: int) -> int:
-        """Whether the cell goes right at a threshold. Every cell exceeds NaN."""
-        return not self.is_within(cell, number, column)
-
-    @inline
-    def is_within(self, cell: Lanes, number: float, column: int) -> Lanes:
-        """Whether a cell, or each of eight, goes left at a threshold."""
-        # A test of `cell == cell` would be made in float32, and then the choice by a branch.
-        known = cell >= self.stand_ins[1]
-        return where(known, cell, self.stand_ins[1 + (column >> 31)]) <= number
+        return ~lane_bits(self.go_left_at(broadcast(cell), number, column)) & 1
 
 
 @record
@@ -87,56 +90,49 @@ class CategoryNodes(PackedNodes):
     """A forest that also splits by sets of categories, whose codes are all under `FEW_CODES`.
 
     Spare bit `code - BLANK_CODE` is set for those that go left, with `FEW_CODES` for all higher
-    codes. Splits of both kinds take the same steps, because a choice would be guessed wrongly.
+    codes.
     """
 
-    has_categories: ClassVar[bool] = True
-
     @inline
-    def goes_right(self, cell: float, number: float, column: int) -> int:
-        goes_left = _spare_bits(number) >> _bit_for(cell, FEW_CODES) & 1
-        return int(self.exceeds(cell, number, column)) - goes_left
-
-    @inline
-    def known_goes_right(self, cell: float, number: float, column: int) -> int:
-        # At a threshold the bit is nonsense, and is not used.
-        bit = bits_of(minimum(cell, FEW_CODES) + _TO_LOWEST_BITS) & 63
-        return int(not cell <= number) - (bits_of(number) >> bit & int(number != number))
+    def go_left(self, cells: Lanes, numbers: Lanes, columns: Lanes) -> Lanes:
+        bits = _bits_for(cells, FEW_CODES)
+        words = where(bits < 31, trailing_bits(numbers), leading_bits(numbers))
+        in_set = words >> where(bits < 31, bits, bits - 31) & 1 != 0
+        return where(numbers != numbers, in_set, _are_within(cells, numbers, columns))
 
 
 @record
-class ManyCategoryNodes(CategoryNodes):
-    """The spare bits say where a split's entry in `sets` begins. That of thresholds is empty.
+class ManyCategoryNodes(PackedNodes):
+    """The spare bits say where a split's entry in `sets` begins. That of thresholds is the first.
 
     Most entries are a limit, and then bits as above. The others are minus a count, and then the
     codes that part from the branch in the column's sign bit.
     """
 
     @inline
-    def goes_right(self, cell: float, number: float, column: int) -> int:
-        sets, start = self.sets, _spare_bits(number)
-        limit = int(sets[start])
-        if limit < 0:
-            code = maximum(cell, BLANK_CODE)
-            parts = int(sets[position_of(sets, start + 1, -limit, code)]) == code
-            return int(column < 0) ^ int(parts)
-        bit = _bit_for(cell, limit)
-        goes_left = int(sets[start + 1 + (bit >> 5)]) >> (bit & 31) & 1
-        return int(self.exceeds(cell, number, column)) - goes_left
-
-    known_goes_right = goes_right
-
-
-@inline
-def _spare_bits(number: float) -> int:
-    """0 for a threshold."""
-    bits = bits_of(number)
-    return (bits ^ NAN_BITS) & -int(bits >= NAN_BITS)
+    def go_left(self, cells: Lanes, numbers: Lanes, columns: Lanes) -> Lanes:
+        sets, starts = self.sets, where(numbers != numbers, trailing_bits(numbers), 0)
+        limits = gather(sets, 0, starts)
+        bits = _bits_for(cells, maximum(limits, 0))
+        in_set = gather(sets, 1, starts + (bits >> 5)) >> (bits & 31) & 1
+        lists = lane_bits(limits < 0)
+        while lists:
+            lane = lowest_bit(lists)
+            lists &= lists - 1
+            code = maximum(cells[lane], BLANK_CODE)
+            parts = sets[position_of(sets, int(starts[lane]) + 1, -int(limits[lane]), code)] == code
+            in_set = where(lane_numbers() == lane, int(columns[lane] >= 0) ^ int(parts), in_set)
+        return where(numbers != numbers, in_set != 0, _are_within(cells, numbers, columns))
 
 
 @inline
-def _bit_for(cell: float, limit: int) -> int:
-    return int(minimum(maximum(cell, BLANK_CODE), limit)) - BLANK_CODE
+def _are_within(cells: Lanes, numbers: Lanes, columns: Lanes) -> Lanes:
+    return (cells <= numbers) | ((cells != cells) & (columns >= 0))
+
+
+@inline
+def _bits_for(cells: Lanes, limits: Lanes) -> Lanes:
+    return to_int(minimum(maximum(cells, BLANK_CODE), limits)) - BLANK_CODE
 
 
 @kernel

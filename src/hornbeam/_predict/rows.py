@@ -4,56 +4,49 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._jit import (
-    Array,
-    Float32s,
-    Float64s,
-    Int32s,
-    Int64s,
-    Record,
-    inline,
-    kernel,
-    record,
-)
-from hornbeam._predict.nodes import PackedNodes
+from hornbeam._data.table import flat_view
+from hornbeam._jit import Array, Float32s, Float64s, Int32s, Int64s, Record, inline, kernel, record
+from hornbeam._jit.simd import LANES, Lanes, broadcast, load
+from hornbeam._predict.chains import REACH
 
-_CELLS_READ_PER_STEP = 4
 _CELLS_CLEARED_PER_VALUE = 16
+_NO_COLUMNS, _NO_STARTS = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
 @record
 class DenseRows(Record):
-    """A dense matrix in either order."""
+    """Some rows of a dense table, with any strides."""
 
     cells: Float32s | Float64s
-    row_stride: int
-    column_stride: int
-    n_columns: int
-    seeks_blanks: bool = False
-    """Whether to read every cell of a block for the chance of quicker steps."""
-    may_be_blank: bool = True
-    """Whether a cell of the open rows may be NaN."""
+    row_stride: int = 0
+    column_stride: int = 1
+    first_row: int = 0
+    """The row of the table with which `cells` begins."""
+
+    def point_at(self, window: Any, first_row: int) -> None:
+        """`window` has under `REACH` cells."""
+        view = flat_view(window)
+        if len(view[0]) >= REACH:
+            view = flat_view(window.copy())
+        (self.cells, self.row_stride, self.column_stride), self.first_row = view, first_row
+
+    def let_go(self, nothing: Array) -> None:
+        """Keep none of the caller's arrays. `nothing` is empty, and has the type of the cells."""
+        self.cells = nothing
 
     @inline
-    def open(self, nodes: PackedNodes, first: int, stop: int) -> int:
+    def open(self, first: int, stop: int) -> int:
         """Make these rows readable, and say where in `cells` the first one is."""
-        blank = not self.seeks_blanks
-        if self.column_stride == 1:
-            blank = blank or _has_nan(self.cells, first * self.row_stride, stop * self.row_stride)
-        else:
-            for top in range(0, self.n_columns * self.column_stride, self.column_stride):
-                blank = blank or _has_nan(self.cells, top + first, top + stop)
-        self.may_be_blank = blank
-        return first * self.row_stride
+        return (first - self.first_row) * self.row_stride
 
     @inline
     def close(self, first: int, stop: int) -> None:
         pass
 
     @inline
-    def starting_place(self, root: int, tree: int, row: int) -> int:
-        """A node on the way down a tree for one of the open rows."""
-        return root
+    def starting_places(self, tree: int, row: int) -> Lanes:
+        """For eight of the open rows, a node on their way down a tree, counted from its root."""
+        return broadcast(0)
 
 
 @record
@@ -64,10 +57,16 @@ class SparseRows(DenseRows):
     columns: Int32s
     starts: Int64s
 
+    def point_at(self, window: Any, first_row: int) -> None:
+        """`window` is the three arrays of the whole matrix."""
+        self.values, self.columns, self.starts = window
+
+    def let_go(self, nothing: Array) -> None:
+        self.point_at((nothing, _NO_COLUMNS, _NO_STARTS), 0)
+
     @inline
-    def open(self, nodes: PackedNodes, first: int, stop: int) -> int:
+    def open(self, first: int, stop: int) -> int:
         self.scatter(first, stop, True)
-        self.may_be_blank = _has_nan(self.values, self.starts[first], self.starts[stop])
         return 0
 
     @inline
@@ -95,9 +94,10 @@ class Spines(Record):
 
     starts: Int64s
     places: Int64s
+    thresholds: Float64s
     trees: Int64s
     ends: Int64s
-    """For each tree, the node that follows those splits."""
+    """For each tree, the node that follows those splits. Places count from the tree's root."""
 
 
 @record
@@ -105,62 +105,41 @@ class SkippingRows(SparseRows):
     """Sparse rows for trees with long spines, which a row can leave only at a stored value."""
 
     spines: Spines
-    departures: Int64s
-    """For each open row and tree, where the row leaves the spine."""
+    departures: Int32s
+    """For each tree and open row, where the row leaves the spine."""
+    n_open: int = 0
 
     @inline
-    def open(self, nodes: PackedNodes, first: int, stop: int) -> int:
+    def open(self, first: int, stop: int) -> int:
         self.scatter(first, stop, True)
-        spines, departures, n_trees = self.spines, self.departures, len(nodes.roots)
+        spines, departures, self.n_open = self.spines, self.departures, stop - first
         starts, places, trees, columns = spines.starts, spines.places, spines.trees, self.columns
         for row in range(first, stop):
-            own = (row - first) * n_trees
-            for tree in range(n_trees):
-                departures[own + tree] = spines.ends[tree]
+            for tree in range(len(spines.ends)):
+                departures[tree * self.n_open + row - first] = spines.ends[tree]
             for at in range(self.starts[row], self.starts[row + 1]):
                 column = int(columns[at])
                 for split in range(starts[column], starts[column + 1]):
-                    place, slot = places[split], own + trees[split]
-                    if not float(self.values[at]) <= nodes.numbers[place]:
+                    place, slot = places[split], trees[split] * self.n_open + row - first
+                    if not float(self.values[at]) <= spines.thresholds[split]:
                         departures[slot] = min(departures[slot], place)
         return 0
 
     @inline
-    def starting_place(self, root: int, tree: int, row: int) -> int:
-        return self.departures[row * len(self.spines.ends) + tree]
+    def starting_places(self, tree: int, row: int) -> Lanes:
+        return load(self.departures, tree * self.n_open + row)
 
 
-@kernel
-def _has_nan(cells: Array, first: int, stop: int) -> bool:
-    found = False
-    for at in range(first, stop):
-        found |= cells[at] != cells[at]
-    return found
-
-
-def dense_rows(cells: Array, n_columns: int, nodes: PackedNodes) -> DenseRows:
-    return DenseRows(
-        cells=cells,
-        row_stride=n_columns,
-        column_stride=1,
-        n_columns=n_columns,
-        seeks_blanks=n_columns <= _CELLS_READ_PER_STEP * nodes.steps_per_row,
-    )
-
-
-def sparse_rows(csr: Any, block_rows: int, spines: Spines | None) -> SparseRows:
-    """The rows of a CSR array, of which at most `block_rows` are open at a time."""
-    n_columns = csr.shape[1]
-    fields = {
-        "cells": np.zeros(block_rows * n_columns, csr.dtype),
+def sparse_rows(dtype: Any, n_columns: int, block_rows: int, spines: Spines | None) -> SparseRows:
+    """For a CSR matrix of which at most `block_rows` rows are open at a time."""
+    fields: dict[str, Any] = {
+        "cells": np.zeros(block_rows * n_columns, dtype),
         "row_stride": n_columns,
-        "column_stride": 1,
-        "n_columns": n_columns,
-        "values": csr.data,
-        "columns": csr.indices,
-        "starts": csr.indptr,
+        "values": np.empty(0, dtype),
+        "columns": _NO_COLUMNS,
+        "starts": _NO_STARTS,
     }
     if spines is None:
         return SparseRows(**fields)
-    departures = np.empty(block_rows * len(spines.ends), np.int64)
+    departures = np.empty(block_rows * len(spines.ends) + LANES, np.int32)
     return SkippingRows(**fields, spines=spines, departures=departures)

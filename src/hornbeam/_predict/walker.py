@@ -9,11 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._jit import Float64s, Int32s, Int64s, Record, UInt8s, entry, inline, kernel, record
-from hornbeam._jit.simd import maximum, where
-from hornbeam._predict.chains import CHAINS, Chains, finish_chains, new_chains
+from hornbeam._jit import Float64s, Int32s, Int64s, Record, UInt8s, entry, inline, record
+from hornbeam._jit.simd import LANES, bit_count, inside_bits, lane_numbers, maximum, store, where
+from hornbeam._predict.chains import (
+    CHAINS,
+    REACH,
+    Chains,
+    chain_buffers,
+    finish_chains,
+    finish_in_turn,
+)
 from hornbeam._predict.nodes import NOWHERE, CategoryNodes, ManyCategoryNodes, PackedNodes
-from hornbeam._predict.rows import DenseRows, SkippingRows, SparseRows, dense_rows
+from hornbeam._predict.rows import DenseRows, SkippingRows, SparseRows
 
 LOOKUP, MEANS, SUMS, LABELS = range(4)
 """What a job finds. `SUMS` adds to what is there. `LABELS` is for one output of classes."""
@@ -31,6 +38,8 @@ class PredictionJob(Record):
     nodes: PackedNodes | CategoryNodes | ManyCategoryNodes
     rows: DenseRows | SparseRows | SkippingRows
     chains: Chains
+    reached: Int64s
+    """By tree and row, the leaves of the chains that have just ended."""
     floats: Float64s
     """The means or sums, a row after a row. For `LABELS`, room for the sums of one block."""
     integers: Int64s
@@ -58,13 +67,12 @@ def run_job(job: PredictionJob) -> None:
         if adds_up and job.goal != SUMS:
             for at in range(start, start + count * nodes.width):
                 sums[at] = 0.0
-        offset = rows.open(nodes, first, first + count)
+        job.chains.first_cell = rows.open(first, first + count)
         # Few rows go down several trees together, so that there are always enough chains.
-        together = len(job.chains.places) // count
+        together = len(job.reached) // count if len(nodes.numbers) < REACH else 1
         for first_tree in range(0, n_trees, together):
             stop_tree = min(first_tree + together, n_trees)
-            n_chains = _start_chains(job, first_tree, stop_tree, first, count, offset)
-            finish_chains(job.chains, nodes, rows, n_chains, nodes.usual_depths[first_tree])
+            _find_leaves(job, first_tree, stop_tree, first, count)
             if adds_up:
                 _add_values(job, stop_tree - first_tree, count, start)
             else:
@@ -74,32 +82,40 @@ def run_job(job: PredictionJob) -> None:
             _conclude(job, first, count, start)
 
 
-@kernel
-def _start_chains(
-    job: PredictionJob, first_tree: int, stop_tree: int, first: int, count: int, offset: int
-) -> int:
-    places, offsets, slots = job.chains.places, job.chains.offsets, job.chains.slots
-    reached, voters, rows = job.chains.reached, job.voters, job.rows
-    stride = rows.row_stride
+@inline
+def _find_leaves(
+    job: PredictionJob, first_tree: int, stop_tree: int, first: int, count: int
+) -> None:
+    nodes, rows, chains, voters = job.nodes, job.rows, job.chains, job.voters
+    chains.first_place, chains.column_stride = nodes.roots[first_tree], rows.column_stride
     n_chains = 0
     for tree in range(first_tree, stop_tree):
-        root, slot = job.nodes.roots[tree], (tree - first_tree) * count
-        bit = tree * ((job.n_rows + 7) & -8) + first
-        for row in range(count):
-            places[n_chains] = rows.starting_place(root, tree, row)
-            offsets[n_chains] = offset + row * stride
-            slots[n_chains] = slot + row
+        root, slot = int(nodes.roots[tree]) - chains.first_place, (tree - first_tree) * count
+        for row in range(0, count, LANES):
+            store(chains.places, n_chains, rows.starting_places(tree, row) + root)
+            store(chains.offsets, n_chains, (lane_numbers() + row) * rows.row_stride)
+            store(chains.slots, n_chains, lane_numbers() + (slot + row))
+            chosen = inside_bits(row, count)
             if len(voters):
-                reached[slot + row] = NOWHERE
-                n_chains += int(voters[(bit + row) >> 3]) >> ((bit + row) & 7) & 1
-            else:
-                n_chains += 1
-    return n_chains
+                bit = tree * ((job.n_rows + 7) & -8) + first + row
+                votes = int(voters[bit >> 3]) | int(voters[min(bit + 8 >> 3, len(voters) - 1)]) << 8
+                chosen &= votes >> (bit & 7)
+                chains.move(n_chains, chosen, n_chains)
+            n_chains += bit_count(chosen)
+    if nodes.leans_left:
+        finish_in_turn(chains, nodes, rows.cells, n_chains)
+    else:
+        finish_chains(chains, nodes, rows.cells, n_chains, nodes.usual_depths[first_tree])
+    if len(voters):
+        for slot in range((stop_tree - first_tree) * count):
+            job.reached[slot] = NOWHERE
+    for at in range(n_chains):
+        job.reached[chains.ended_slots[at]] = chains.first_place + int(chains.leaves[at])
 
 
 @inline
 def _add_values(job: PredictionJob, n_trees: int, count: int, start: int) -> None:
-    nodes, sums, reached = job.nodes, job.floats, job.chains.reached
+    nodes, sums, reached = job.nodes, job.floats, job.reached
     numbers, outputs, amounts, width = nodes.numbers, nodes.outputs, nodes.amounts, nodes.width
     for slot in range(0, n_trees * count, count):
         if nodes.one_number:
@@ -118,7 +134,7 @@ def _add_values(job: PredictionJob, n_trees: int, count: int, start: int) -> Non
 def _name_leaves(
     job: PredictionJob, first_tree: int, stop_tree: int, first: int, count: int
 ) -> None:
-    out, reached, names = job.integers, job.chains.reached, job.names
+    out, reached, names = job.integers, job.reached, job.names
     for tree in range(first_tree, stop_tree):
         slot, own = (tree - first_tree) * count, tree * job.n_rows + first
         for row in range(count):
@@ -142,10 +158,9 @@ def _conclude(job: PredictionJob, first: int, count: int, start: int) -> None:
 
 
 class PredictionRequest(NamedTuple):
-    """What one call wants. Most fields are those of `PredictionJob`."""
+    """What one call wants. The fields are those of `PredictionJob`."""
 
-    source: Any
-    """A contiguous matrix or a CSR array."""
+    n_rows: int
     goal: int
     out: NDArray[Any]
     names: NDArray[np.int32]
@@ -157,21 +172,23 @@ class Walker:
     """Per-thread buffers for a prediction. They are reused, but keep none of a request's arrays."""
 
     def __init__(self, nodes: PackedNodes, rows: DenseRows, n_chains: int = CHAINS) -> None:
+        self.nothing = np.empty(0, rows.cells.dtype)
         self.job = PredictionJob(
             nodes=nodes,
             rows=rows,
-            chains=new_chains(n_chains),
+            chains=Chains(**chain_buffers(n_chains)),
+            reached=np.empty(n_chains, np.int64),
             floats=_NO_FLOATS,
             integers=_NO_INTEGERS,
             names=NO_NAMES,
             voters=ALL_VOTE,
         )
 
-    def work(self, request: PredictionRequest, first: int, stop: int) -> None:
+    def work(self, request: PredictionRequest, window: Any, first: int, stop: int) -> None:
         # Pointing a job at an array takes a microsecond, so only what the goal needs is set.
         job = self.job
-        source, goal, out, names, voters, block_rows = request
-        job.goal, job.n_rows, job.block_rows = goal, source.shape[0], block_rows
+        n_rows, goal, out, names, voters, block_rows = request
+        job.goal, job.n_rows, job.block_rows = goal, n_rows, block_rows
         job.first, job.stop = first, stop
         if goal == LOOKUP:
             job.integers, job.names = out, names
@@ -181,7 +198,9 @@ class Walker:
             job.floats = out
         if voters is not job.voters:
             job.voters = voters
+        job.rows.point_at(window, first)
         run_job(job)
+        job.rows.let_go(self.nothing)
         if goal != LOOKUP:
             job.floats = _NO_FLOATS
         if job.integers is out:
@@ -190,29 +209,12 @@ class Walker:
             job.voters = ALL_VOTE
 
 
-class DenseWalker(Walker):
-    """Reads a dense matrix in place, whether it lies by row or by column."""
-
-    def __init__(self, nodes: PackedNodes, matrix: NDArray[Any]) -> None:
-        self.no_cells = np.empty(0, matrix.dtype)
-        super().__init__(nodes, dense_rows(self.no_cells, matrix.shape[1], nodes))
-
-    def work(self, request: PredictionRequest, first: int, stop: int) -> None:
-        rows, matrix = self.job.rows, request.source
-        n_rows, n_columns = matrix.shape
-        by_row = matrix.flags.c_contiguous
-        rows.row_stride, rows.column_stride = (n_columns, 1) if by_row else (1, n_rows)
-        rows.cells = matrix.ravel("K")
-        super().work(request, first, stop)
-        rows.cells = self.no_cells
-
-
 class FewRowsWalker(Walker):
     """Copies a few rows in and their results out, which is quicker than pointing a job at them."""
 
     def __init__(self, nodes: PackedNodes, room: NDArray[Any]) -> None:
         n_rows, n_columns = room.shape
-        rows = dense_rows(room.reshape(-1), n_columns, nodes)
+        rows = DenseRows(cells=room.reshape(-1), row_stride=n_columns)
         super().__init__(nodes, rows, min(CHAINS, n_rows * len(nodes.roots)))
         self.room = room
         self.means, self.labels = np.empty((n_rows, nodes.width)), np.empty((n_rows, 1), np.intp)

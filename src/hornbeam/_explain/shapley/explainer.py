@@ -48,7 +48,7 @@ class Explainer:
         assert isinstance(predictor, BinaryPredictor)
         sizes = in_layout_order(batches, "size", np.int32)
         weights = in_layout_order(batches, "weight", np.float64)
-        forest = soft_forest(predictor.layout, sizes, weights, model.schema.n_columns)
+        forest = soft_forest(predictor.layout, sizes, weights)
         self._forest, self.base_values = forest, forest.base_values
         self._centres, self._is_mirror = forest.base_values, np.zeros(target.width, bool)
         if target.classes is not None:

@@ -69,7 +69,6 @@ class ForestSurvey(Record):
     shares: Float64s
     """The nodes' weights at the start. The pass turns them into shares."""
     right_is_larger: Bools
-    is_tested: Bools
     widest: Int64s
     """For each tree, the most distinct columns on a path."""
     sums: Float64s
@@ -108,7 +107,7 @@ class ForestSurvey(Record):
         """Returns the change in the number of distinct columns."""
         column = int(self.nodes.words[2 * place + COLUMN]) & COLUMN_BITS
         before = int(self.uses[column])
-        self.uses[column], self.is_tested[column] = before + change, True
+        self.uses[column] = before + change
         return int(before + change > 0) - int(before > 0)
 
 
@@ -138,7 +137,7 @@ def _survey(job: ForestSurvey) -> None:
 
 
 def soft_forest(
-    nodes: PackedNodes, sizes: NDArray[np.int32], weights: NDArray[np.float64], n_columns: int
+    nodes: PackedNodes, sizes: NDArray[np.int32], weights: NDArray[np.float64]
 ) -> SoftForest:
     """`sizes` and `weights` are those of the nodes, in their order. `weights` is overwritten."""
     most_nodes = int(sizes.max())
@@ -147,10 +146,9 @@ def soft_forest(
         sizes=sizes,
         shares=weights,
         right_is_larger=np.zeros(len(sizes), bool),
-        is_tested=np.zeros(n_columns, bool),
         widest=np.zeros(len(nodes.roots), np.int64),
         sums=np.zeros(nodes.width),
-        uses=np.zeros(n_columns, np.int32),
+        uses=np.zeros(len(nodes.is_tested), np.int32),
         places=np.empty(most_nodes // 2, np.int64),
         reaches=np.empty(most_nodes // 2),
     )
@@ -159,8 +157,8 @@ def soft_forest(
         nodes=nodes,
         shares=survey.shares,
         right_is_larger=survey.right_is_larger,
-        slots=survey.is_tested.cumsum(dtype=np.int32) - 1,
-        columns=np.flatnonzero(survey.is_tested),
+        slots=nodes.is_tested.cumsum(dtype=np.int32) - 1,
+        columns=np.flatnonzero(nodes.is_tested),
         base_values=survey.sums / len(nodes.roots),
         n_levels=survey.n_levels,
         most_nodes=most_nodes,

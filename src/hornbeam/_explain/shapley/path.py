@@ -82,11 +82,6 @@ class Path(Record):
         return total(load(array, at))
 
     @inline
-    def sides(self, at: int) -> Lanes:
-        """The answers of a split on categories, which were left in `pulls` row by row."""
-        return broadcast(self.pulls[at])
-
-    @inline
     def enter(self, forest: SoftForest, depth: int, place: int) -> int:
         """Put a split on the path. Returns the child to take first."""
         nodes, level = forest.nodes, self.levels[depth]
@@ -118,15 +113,8 @@ class Path(Record):
         to_first, to_second = forest.shares[level.second >> 1], -level.share
         if_left = where(right_first, to_second, to_first)
         if_right = where(right_first, to_first, to_second)
-        by_set = nodes.has_categories and number != number
-        if by_set:
-            for row in range(self.n_rows):
-                pulls[own + row] = nodes.goes_right(cells[source + row], number, column)
         for row in range(0, self.n_rows, LANES):
-            if by_set:
-                goes_left = self.sides(own + row) == 0.0
-            else:
-                goes_left = nodes.is_within(load(cells, source + row), number, column)
+            goes_left = nodes.go_left_at(load(cells, source + row), number, column)
             is_met = load(pulls, above + row) * sign > 0.0
             store(pulls, own + row, where(is_met, where(goes_left, if_left, if_right), 0.0))
 
@@ -194,10 +182,6 @@ class RowsPath(Path):
     @inline
     def by_row(self, array: Array, at: int) -> float:
         return array[at]
-
-    @inline
-    def sides(self, at: int) -> Lanes:
-        return load(self.pulls, at)
 
 
 def aligned_zeros(length: int) -> Array:
