@@ -1,9 +1,12 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
+from hornbeam._data.indices import Indices, are_canonical
 from hornbeam._data.reading import read_table, read_training_table
 
 DENSE = np.array([[0, 2.5, 0], [np.nan, 0, -1], [0, 0, np.nan], [np.nan, 0, 0]])
@@ -29,6 +32,23 @@ def test_duplicates_are_summed_in_a_copy(dtype):
     assert (table.sparse.indices.tolist(), table.sparse.data.tolist()) == ([0, 2], [5.0, 3.0])
     assert table.sparse.dtype.kind == "f"
     assert (X.indices.tolist(), X.data.tolist(), X.dtype) == ([2, 0, 2], [1, 5, 2], dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_indices_are_called_canonical_only_if_they_are(dtype):
+    rng, answers = np.random.default_rng(0), set()
+    for _ in range(500):
+        X = sp.random_array((4, 9), density=rng.random(), format="csr", rng=rng)
+        starts, places = X.indptr.astype(dtype), X.indices.astype(dtype)
+        changed = places if len(places) and rng.random() < 0.5 else starts
+        changed[rng.integers(len(changed))] += rng.choice([-40, -2, -1, 1, 2, 40])
+        lines = [places[first:stop].tolist() for first, stop in pairwise(starts)]
+        expected = [0, *sorted(starts[1:-1].clip(0, X.nnz)), X.nnz] == starts.tolist() and all(
+            line == sorted(set(line) & set(range(9))) for line in lines
+        )
+        assert are_canonical(Indices(starts=starts, places=places), 9) == expected
+        answers.add(expected)
+    assert answers == {False, True}
 
 
 def test_a_huge_table_stays_sparse():

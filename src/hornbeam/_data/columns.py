@@ -96,7 +96,7 @@ class Coded(NamedTuple):
 
     def broadcast(self, cells: Sequence[float], dtype: Any = np.float64) -> NDArray[Any]:
         """A cell for each row, from a cell for each value."""
-        return np.array([*cells, np.nan], dtype).take(self.codes)
+        return np.array([*cells, np.nan], dtype).take(self.codes, mode="wrap")
 
 
 Column = Measures | Coded

@@ -41,7 +41,7 @@ def pandas_column(series: Any) -> Column:
     if isinstance(dtype, pandas.CategoricalDtype):
         if len(dtype.categories) > len(cells) + _MANY_CATEGORIES and not dtype.ordered:
             cells = cells.remove_unused_categories()
-        return coded_column(_pandas_list(cells.categories), cells.codes, True, dtype.ordered)
+        return coded_column(pandas_list(cells.categories), cells.codes, True, dtype.ordered)
     if isinstance(dtype, pandas.SparseDtype):
         return array_column(np.asarray(cells))
     if isinstance(dtype, pandas.DatetimeTZDtype):
@@ -57,7 +57,7 @@ def pandas_column(series: Any) -> Column:
     return coded_column(found.tolist(), codes)
 
 
-def _pandas_list(index: Any) -> list[Any]:
+def pandas_list(index: Any) -> list[Any]:
     """Arrow lists its own text in a quarter of the time."""
     if is_from("pandas.arrays", "ArrowStringArray", cells := index.array):
         return cells.__arrow_array__().to_pylist()

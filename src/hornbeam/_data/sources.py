@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.columns import Column, array_column
-from hornbeam._data.frames import arrow_column, is_from, pandas_column, polars_column, series_column
+from hornbeam._data.frames import (
+    arrow_column,
+    is_from,
+    pandas_column,
+    pandas_list,
+    polars_column,
+    series_column,
+)
 from hornbeam._data.names import checked_names
 from hornbeam._data.table import Names
 from hornbeam._data.values import EXACT_INTEGERS
@@ -92,7 +99,7 @@ class PandasSource(Source):
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
-        self._labels = np.asarray(frame.columns).tolist()
+        self._labels = pandas_list(frame.columns)
         self.names = checked_names(self._labels)
         self.shape = frame.shape
 

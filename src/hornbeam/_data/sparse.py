@@ -5,6 +5,7 @@ from typing import Any
 from scipy.sparse import bsr_array, coo_array, csc_array, csr_array
 
 from hornbeam._data.frames import is_from
+from hornbeam._data.indices import Indices, are_canonical
 from hornbeam._data.table import float_type, packed
 
 
@@ -30,17 +31,12 @@ def canonical(matrix: Any, preferred: str) -> Any:
         own = _checked(matrix, preferred)
     except ValueError as error:
         raise ValueError(f"X is not a well-formed sparse matrix: {error}") from None
-    if not own.has_canonical_format:
-        own = own.copy()
-        own.sum_duplicates()
     own.data = packed(own.data, float_type(own.data))
-    own.indices = packed(own.indices)
-    own.indptr = packed(own.indptr)
     return own
 
 
 def _checked(matrix: Any, preferred: str) -> Any:
-    """A new object whose indices are in range: compiled code trusts them."""
+    """A new object whose indices rise and are in range: compiled code trusts them."""
     if matrix.format == "coo":
         matrix = coo_array((matrix.data, matrix.coords), shape=matrix.shape)
     if matrix.format == "bsr":
@@ -50,7 +46,13 @@ def _checked(matrix: Any, preferred: str) -> Any:
         matrix = matrix.asformat(preferred)
     container = csr_array if matrix.format == "csr" else csc_array
     own = container((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    own.indices, own.indptr = packed(own.indices), packed(own.indptr)
+    line_length = own.shape[1] if own.format == "csr" else own.shape[0]
+    if are_canonical(Indices(starts=own.indptr, places=own.indices), line_length):
+        return own
     own.check_format(full_check=True)
     if not own.nnz and own.indptr.any():
         raise ValueError("its index pointers run past its values")
+    own = own.copy()
+    own.sum_duplicates()
     return own
