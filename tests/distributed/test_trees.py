@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from support import problems
 from support.partitioned import assert_same_model, fit_divided, random_edges
 
 from hornbeam import DecisionTreeClassifier, DecisionTreeRegressor
+from hornbeam._distributed import grid as _grid
 from hornbeam._distributed import tree as _tree
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -74,6 +76,33 @@ def test_columns_of_many_categories(criterion, limit):
     weights, edges = rng.integers(0, 3, len(X)) * 0.7, random_edges(rng, len(X))
     check(tree, X, y, weights, edges=edges, rows_per_worker=150)
     assert tree.feature_importances_.all()
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_sparse_sums_of_categories_in_batches_of_partitions(criterion, monkeypatch):
+    monkeypatch.setattr(_grid, "_MOST_DENSE_SUMS", 0)
+    monkeypatch.setattr(_grid, "_FEW_CODES", 5)
+    rng = np.random.default_rng(6)
+    X = np.column_stack([*rng.integers([[60], [8], [3]], size=(3, 1500)), rng.random(1500)])
+    y = np.where(rng.random(1500) < 0.7, X[:, 0] % 9 + X[:, 1] // 3 + 2 * X[:, 3], 0) // 1
+    X[rng.random(X.shape) < 0.1] = np.nan
+    tree = problems.tree_for(criterion, categorical_features=[0, 1, 2], max_depth=6)
+    weights = rng.random(1500) if criterion == "entropy" else None
+    check(tree, X, y, weights, edges=np.arange(0, 1501, 100), rows_per_worker=300)
+    assert tree.feature_importances_[:2].all()
+
+
+def test_memory_follows_the_rows_and_not_categories_times_classes():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(10_000, size=30_000), rng.random(30_000)])
+    y = np.where(rng.random(30_000) < 0.7, X[:, 0] % 2000, rng.integers(2000, size=30_000))
+    tree = DecisionTreeClassifier(max_depth=2, categorical_features=[0])
+    tracemalloc.start()
+    try:
+        check(tree, X, y, edges=[0, 11_000, 30_000], rows_per_worker=1000)
+        assert tracemalloc.get_traced_memory()[1] < 10_000 * 2000 * 8 / 2
+    finally:
+        tracemalloc.stop()
 
 
 def test_noise_in_many_categories_beside_a_heavy_rare_class():
@@ -183,7 +212,7 @@ def test_worker_killed_in_mid_fit(client, monkeypatch):
     def divide_and_lose_a_worker(growth):
         divide(growth)
         if not killed:
-            holder = client.who_has(growth.bins)[growth.bins[0].key][0]
+            holder = client.who_has(bins := growth.batches.bins[0])[bins[0].key][0]
             killed.append(client.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], signal.SIGKILL)
 

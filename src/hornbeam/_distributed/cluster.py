@@ -22,7 +22,7 @@ ROWS_SETTING = "hornbeam.rows-per-worker"
 
 # The share of its memory in which a worker grows a subtree. Dask fills up to 0.6 with partitions.
 _WORKING_SHARE = 0.15
-_FAN_IN = 8
+_FAN_IN, _TASKS_PER_THREAD = 8, 3
 
 
 class Cluster:
@@ -74,6 +74,18 @@ class Cluster:
         """The futures of some groups of lazy values, all from one graph."""
         futures = iter(self.client.compute([value for group in groups for value in group]))
         return [list(islice(futures, len(group))) for group in groups]
+
+    def batches(self, futures: list[Future], most: int) -> list[list[int]]:
+        """The positions of the futures, in groups that one worker holds.
+
+        Dask takes milliseconds for a task, which is as long as a small partition's work.
+        """
+        holders, held = self.client.who_has(futures), defaultdict(list)
+        for at, future in enumerate(futures):
+            held[min(holders.get(future.key) or [""])].append(at)
+        n_threads = sum(worker["nthreads"] for worker in self.workers().values())
+        size = max(1, min(most, len(futures) // (_TASKS_PER_THREAD * n_threads)))
+        return [own[at : at + size] for own in held.values() for at in range(0, len(own), size)]
 
     def gather(self, futures: Any) -> Any:
         return self.client.gather(futures)

@@ -1,7 +1,7 @@
 """Describes nodes from the partitions' totals, and sums their bins in the same visit."""
 
-from collections.abc import Container, Sequence
-from functools import partial
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +16,10 @@ from hornbeam._cart.training import Training
 from hornbeam._cart.weighing import NO_NUMBERS
 from hornbeam._cart.workspace import Workspace
 from hornbeam._data.table import ArrayTable
-from hornbeam._distributed.histograms import Binning, added, amounts_of
+from hornbeam._distributed.histograms import BINS, Amounts, Binning, Sums, added, amounts_of
 from hornbeam._distributed.kernels.pooling import POOL_SHAPE, SUMS, describe
-from hornbeam._distributed.nodes import Agreement, DistributedNode, Extent, Placement
+from hornbeam._distributed.nodes import Agreement, Batches, DistributedNode, Extent, Placement
 from hornbeam._distributed.partitions import Floats, Labels, Partitions
-from hornbeam._distributed.stored import Stored
 from hornbeam._model.tree import NO_COUNTS
 
 
@@ -31,7 +30,6 @@ class _Report(NamedTuple):
     extent: Extent
     class_weights: Floats
     class_rows: NDArray[Any]
-    bin_sums: Floats
 
     def __add__(self, other: Any) -> "_Report":
         totals, (lowest, highest, has_blanks) = np.maximum(self.totals, other.totals), other.extent
@@ -45,34 +43,40 @@ class _Report(NamedTuple):
             return _Report(totals, extent, *map(np.add, self[2:], other[2:]))
 
 
-def _histograms(
-    labels: Labels, placement: Placement, bins: Stored, agreement: Agreement, binning: Binning
-) -> dict[int, _Report]:
-    sum_bins = partial(binning.sums, bins.whole())
-    return _report(labels, placement, agreement, binning.merged, sum_bins)
-
-
-def _report(
-    labels: Labels,
-    placement: Placement,
-    agreement: Agreement,
-    large: Container[int] = (),
-    sum_bins: Any = None,
-) -> dict[int, _Report]:
-    reports, n_classes = {}, agreement.n_classes
+def _visit(
+    labels: Labels, placement: Placement, agreement: Agreement, reports: dict[int, _Report]
+) -> Iterator[tuple[int, NDArray[np.int32], Amounts]]:
+    """Add a partition to the reports, and yield each node with its rows and their amounts."""
+    n_classes = agreement.n_classes
     for node, criterion in agreement.criteria(labels, placement):
         rows, extent = placement[node]
-        y = labels.y.take(rows)
-        class_weights, class_rows, sums = NO_NUMBERS, NO_COUNTS, NO_NUMBERS
+        amounts, class_weights, class_rows = (
+            amounts_of(criterion, labels, rows),
+            NO_NUMBERS,
+            NO_COUNTS,
+        )
         if n_classes:
-            class_weights = np.bincount(y, criterion.weight[: len(rows)], n_classes)
+            class_weights = np.bincount(amounts.channel, amounts.weight, n_classes)
             if not agreement.weighing.are_equal:
-                class_rows = np.bincount(y, minlength=n_classes).astype(np.int32)
-        if node in large:
-            sums = sum_bins(node, rows, amounts_of(criterion, y))
+                class_rows = np.bincount(amounts.channel, minlength=n_classes).astype(np.int32)
         totals = criterion.pool.own.reshape(POOL_SHAPE).copy()
-        reports[node] = _Report(totals, extent, class_weights, class_rows, sums)
+        own = _Report(totals, extent, class_weights, class_rows)
+        reports[node] = reports[node] + own if node in reports else own
+        yield node, rows, amounts
+
+
+def _report(*batch: Sequence[Any], agreement: Agreement) -> dict[int, _Report]:
+    reports: dict[int, _Report] = {}
+    for labels, placement in zip(*batch, strict=True):
+        deque(_visit(labels, placement, agreement, reports), maxlen=0)
     return reports
+
+
+def _histograms(*batch: Sequence[Any], agreement: Agreement, binning: Binning) -> dict[Any, Any]:
+    reports, sums = dict[int, _Report](), Sums()
+    for labels, placement, cells, bins in zip(*batch, strict=True):
+        binning.add(sums, cells, bins, _visit(labels, placement, agreement, reports))
+    return reports | sums
 
 
 class Describer:
@@ -99,30 +103,26 @@ class Describer:
         )
 
     def describe(
-        self,
-        nodes: Sequence[DistributedNode],
-        placements: list[Any],
-        bins: list[Any],
-        binning: Binning,
-    ) -> dict[int, Floats]:
-        """Returns the bin sums of the nodes in `binning`. Only the last step opens the bins."""
-        cluster, labels, n_agreed = self.data.cluster, self.data.labels, 0
+        self, nodes: Sequence[DistributedNode], batches: Batches, binning: Binning
+    ) -> Sums:
+        """Returns the sums of the nodes in `binning`. Only the last step opens the bins."""
+        cluster, inputs, n_agreed = self.data.cluster, (batches.labels, batches.placements), 0
         for node in nodes:
             node.totals = np.zeros(POOL_SHAPE)
         for step in self.steps:
             agreement = self.agreement(nodes, n_agreed)
             if step == self.steps[-1] and binning.merged:
                 shared = {"agreement": agreement, "binning": binning}
-                tasks = cluster.map(_histograms, labels, placements, bins, **shared)
+                tasks = cluster.map(_histograms, *inputs, batches.cells, batches.bins, **shared)
                 reports = cluster.merge(added, tasks)
             else:
-                tasks = cluster.map(_report, labels, placements, agreement=agreement)
+                tasks = cluster.map(_report, *inputs, agreement=agreement)
                 reports = added(*cluster.gather(tasks))
             for node in nodes:
                 node.totals = reports[node.number].totals
             n_agreed = step + 1
         for node in nodes:
-            report = reports[node.number]
+            report = reports.pop(node.number)
             node.extent = report.extent
             is_listed = (report.class_rows > 0) & (report.class_rows < node.n_rows)
             node.counts = report.class_rows[is_listed].astype(np.int32)
@@ -131,7 +131,9 @@ class Describer:
             node.best_split.min_weight = self.space.min_leaf_weight
             node.best_split.open(node.key, -np.inf, np.inf)
             node.categories = categories_for(self.space, new_scanner(node.best_split))
-        return {number: binning.in_full(reports[number].bin_sums) for number in binning.merged}
+        for number in binning.merged:
+            reports[number, BINS] = binning.in_full(reports[number, BINS])
+        return reports
 
     def _criterion(self, node: DistributedNode, report: _Report) -> Any:
         labels, no_rows = Labels(self.space.training.y, None), (np.empty(0, np.int32), Extent())

@@ -3,7 +3,6 @@
 Their edges come from a sample. They decide how many cells are fetched, never which split wins.
 """
 
-from itertools import accumulate
 from math import ceil, isqrt
 from operator import getitem
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from hornbeam._distributed.partitions import Floats, Partitions
 _FEWEST_EDGES, _MOST_EDGES = 4, 1 << 14
 _SAMPLE_PER_EDGE = 8
 _MOST_SUMS = 1 << 20  # For one node.
+_MOST_DENSE_SUMS, _FEW_CODES = 1 << 16, 32  # For one unordered column.
 
 
 class BinGrid(NamedTuple):
@@ -29,6 +29,8 @@ class BinGrid(NamedTuple):
     """Where each column's bins start, and where the last end."""
     width: int
     """The sums of a bin: one for each class or one for the target, its weight, its rows."""
+    sparse: dict[int, int]
+    """The number of codes of each column that has too many for bins. It has only bin 0."""
 
     @property
     def n_bins(self) -> int:
@@ -49,14 +51,16 @@ def make_grid(data: Partitions) -> BinGrid:
     share = max(n_edges, _FEWEST_EDGES) * _SAMPLE_PER_EDGE / n_rows
     parts = data.cluster.map(getitem, data.samples, [slice(ceil(n * share)) for n in data.sizes])
     sample = np.concatenate(data.cluster.gather(parts))
-    step = max(1, len(sample) // max(n_edges, _FEWEST_EDGES))
-    edges, sizes = {}, []
+    step = -(-len(sample) // max(n_edges, _FEWEST_EDGES))
+    edges, sparse, sizes = {}, {}, []
     for column in range(data.n_columns):
         kind = data.schema.type_of(column)
         if not kind.is_unordered:
             edges[column] = _edges(sample[:, column].astype(np.float64), step)
-        sizes.append(1 + len(edges.get(column, kind.categories)))
-    return BinGrid(edges, np.array(list(accumulate(sizes, initial=0)), np.int64), width)
+        elif len(kind.categories) > max(_MOST_DENSE_SUMS // width, _FEW_CODES):
+            sparse[column] = 1 + len(kind.categories)
+        sizes.append(1 if column in sparse else 1 + len(edges.get(column, kind.categories)))
+    return BinGrid(edges, np.cumsum([0, *sizes], dtype=np.int64), width, sparse)
 
 
 def _edges(sample: Floats, step: int) -> Floats:
@@ -78,10 +82,6 @@ def least_values(edges: Floats) -> Floats:
         return np.append(-np.inf, np.nextafter(edges[:-1], np.inf))
 
 
-def holds_one_value(edges: Floats) -> NDArray[np.bool_]:
-    return least_values(edges) == edges
-
-
 def grid_for(
     node: DistributedNode, grid: BinGrid, most_edges: int
 ) -> tuple[BinGrid, NDArray[np.int64]]:
@@ -93,10 +93,10 @@ def grid_for(
         if column in grid.edges:
             fine = grid.edges[column]
             low, high = np.searchsorted(fine, node.ranges.get(column, (-np.inf, np.inf)))
-            is_single, is_kept = holds_one_value(fine), np.zeros(len(fine), np.bool_)
+            is_single, is_kept = least_values(fine) == fine, np.zeros(len(fine), np.bool_)
             is_kept[low:high] = (is_single | np.roll(is_single, -1))[low:high]
             is_kept[low : high : max(1, (high - low) // wanted)] = is_kept[[high, -1]] = True
             edges[column], own[1:] = fine[is_kept], 1 + is_kept.cumsum() - is_kept
         merged.append(first_bin[column] + own)
         first_bin[column + 1] = merged[-1][-1] + 1
-    return BinGrid(edges, first_bin, grid.width), pack_merged(np.concatenate(merged))
+    return grid._replace(edges=edges, first_bin=first_bin), pack_merged(np.concatenate(merged))

@@ -35,6 +35,17 @@ Placement = Mapping[int, tuple[NDArray[np.int32], Extent]]
 """A partition's rows in each unfinished node that has any there, by the node's number."""
 
 
+@dataclass
+class Batches:
+    """Partitions that are on one worker and share a task. Each list has an item for each batch."""
+
+    cells: list[list[Any]]
+    labels: list[list[Any]]
+    bins: list[list[Any]]
+    placements: list[Any]
+    """The future of a list. The others have lists of futures, which spill one by one."""
+
+
 class Agreement(NamedTuple):
     """The totals that are pooled so far for some nodes: all that a partition needs to know."""
 

@@ -1,7 +1,7 @@
 """One partition's rows: into the root, on to the children of a split, and out to a worker."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,19 +20,27 @@ class Moves(NamedTuple):
     """The nodes that wait, for a worker or a later pass. All others are finished."""
 
 
-def in_root(labels: Labels) -> Placement:
+def in_root(batch: Sequence[Labels]) -> list[Placement]:
+    return list(map(_in_root, batch))
+
+
+def _in_root(labels: Labels) -> Placement:
     rows = np.arange(len(labels.y), dtype=np.int32)
     if labels.weights is not None:
         rows = rows[labels.weights > 0]
     return {0: (rows, Extent())} if len(rows) else {}
 
 
-def route(cells: Stored, placement: Placement, moves: Moves) -> Placement:
+def route(*batch: Sequence[Any], moves: Moves) -> list[Placement]:
+    return [_route(cells, placement, moves) for cells, placement in zip(*batch, strict=True)]
+
+
+def _route(cells: Stored, placement: Placement, moves: Moves) -> Placement:
     columns = cells.columns(split.column for split, _, _ in moves.splits.values())
     after = {node: own for node, own in placement.items() if node in moves.kept}
     for node in moves.splits.keys() & placement.keys():
         (rows, _), (split, *children) = placement[node], moves.splits[node]
-        values = columns[split.column][rows].astype(np.float64)
+        values = columns[split.column].take(rows).astype(np.float64)
         if len(split.codes):
             goes_left = np.isin(values, split.codes[split.sides == 0])
         else:
@@ -48,10 +56,14 @@ def route(cells: Stored, placement: Placement, moves: Moves) -> Placement:
 
 
 def rows_of(
-    stored: Stored, labels: Labels, placement: Placement, groups: Sequence[Sequence[int]]
+    stored: Stored,
+    labels: Labels,
+    placements: Sequence[Placement],
+    at: int,
+    groups: Sequence[Sequence[int]],
 ) -> list[dict[int, TrainingRows]]:
     """For each group of nodes, the rows that those have here."""
-    cells = stored.whole()
+    cells, placement = stored.whole(), placements[at]
 
     def taken(node: int) -> TrainingRows:
         rows, _ = placement[node]

@@ -1,19 +1,20 @@
 """Finds the best split of a node from its merged bins, and the cells of those that are live."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._cart.search.best_split import NO_COLUMN
-from hornbeam._distributed.grid import BinGrid, holds_one_value, least_values
+from hornbeam._distributed.grid import BinGrid, least_values
 from hornbeam._distributed.histograms import Amounts, Ranges
 from hornbeam._distributed.kernels.scoring import (
     ROW_COUNT,
     WEIGHT_SUM,
-    bounds_of,
-    gains_of,
+    new_scan,
     offer_subsets,
+    scan_column,
 )
 from hornbeam._distributed.nodes import DistributedNode
 from hornbeam._distributed.partitions import Floats
@@ -46,93 +47,68 @@ class _Contenders(NamedTuple):
 class DistributedSearch:
     """One node's search. Give it what each `request` asks for, and then take the `winner`."""
 
-    def __init__(self, node: DistributedNode, sums: Floats, grid: BinGrid) -> None:
+    def __init__(
+        self, node: DistributedNode, grid: BinGrid, sums: Floats, sparse_sums: Mapping[int, Any]
+    ) -> None:
         self.grid, self.criterion = grid, node.criterion
         self.best_split, self.categories = node.best_split, node.categories
         criterion = self.criterion
         self.channels = criterion.labels[: criterion.n_channels] if criterion.has_labels else [0]
-        self.sums = sums[:, [*self.channels, WEIGHT_SUM, ROW_COUNT]]
-        self.bounds = np.full(grid.n_bins, -np.inf)
-        self.is_requested = np.zeros(grid.n_bins, np.bool_)
-        self.contenders: list[_Contenders] = []
-        self.codes, self.sides = np.empty((2, 0), np.intp)
+        fields = [*self.channels, WEIGHT_SUM, ROW_COUNT]
+        self.sums = sums.take(fields, axis=1)
+        self.scan, self.contenders = new_scan(self.best_split, self.sums), list[_Contenders]()
+        self.subsets: dict[int, tuple[NDArray[np.intp], Any]] = {}
+        """For each unordered column to search, the codes at the node and their sums."""
+        self.sides = np.empty(0, np.intp)
+        for column in filter(self.categories.has, range(len(grid.first_bin) - 1)):
+            if column in sparse_sums:
+                present = np.flatnonzero(np.diff(sparse_sums[column].indptr))
+                lines = sparse_sums[column][present][:, fields]
+            else:
+                present = np.flatnonzero(self.sums[grid.span(column), ROW_COUNT])
+                lines = self.sums[grid.span(column)][present]
+            if len(present) > 1 and not self.categories.skips(column):
+                self.subsets[column] = present, lines
         criterion.prepare_search()
         self._offer_categories()
         for column, edges in grid.edges.items():
-            self._score_edges(column, edges)
+            self._score(column)
+            self.scan.bounds[grid.span(column)][1:][least_values(edges) == edges] = -np.inf
 
-    def _with_blanks(self, column: int) -> list[tuple[bool, Floats]]:
-        """Each side that the column's blanks can take, and what they then add on the left."""
-        blanks = self.sums[self.grid.first_bin[column]]
-        sides = [(False, np.zeros_like(blanks)), (True, blanks)]
-        return sides if blanks[ROW_COUNT] else sides[:1]
-
-    def _score_edges(self, column: int, edges: Floats) -> None:
-        span = self.grid.span(column)
-        used = np.flatnonzero(self.sums[span, ROW_COUNT][1:])
-        inside = self.sums[span][1 + used]
-        left = inside.cumsum(axis=0)
-        self._score(column, edges[used], left)
-        has_cuts = (inside[:, ROW_COUNT] > 1) & ~holds_one_value(edges)[used]
-        before, inside = (left - inside)[has_cuts], inside[has_cuts]
-        bounds = [
-            bounds_of(self.criterion, before + blanks, inside)
-            for _, blanks in self._with_blanks(column)
-        ]
-        self.bounds[span][1 + used[has_cuts]] = np.max(bounds, axis=0)
-
-    def _score(self, column: int, cuts: Floats, left: Floats) -> None:
-        for blanks_left, blanks in self._with_blanks(column):
-            gains = gains_of(self.best_split, self.criterion, left + blanks)
-            self.best_split.raise_tie_threshold(gains.max(initial=-np.inf))
-            if len(near := np.flatnonzero(gains >= self.best_split.tie_threshold)):
-                sizes = left[near, WEIGHT_SUM:] + blanks[WEIGHT_SUM:]
-                found = _Contenders(column, blanks_left, cuts[near], gains[near], *sizes.T)
-                self.contenders.append(found)
+    def _score(self, column: int) -> None:
+        first_bin, edges = int(self.grid.first_bin[column]), self.grid.edges[column]
+        for blanks_left in (False, True) if self.sums[first_bin, ROW_COUNT] else (False,):
+            if len(found := scan_column(self.scan, first_bin, edges, blanks_left)):
+                self.contenders.append(_Contenders(column, blanks_left, *found.T))
 
     def request(self, most_cells: int) -> dict[int, Ranges]:
         """The live bins with the highest bounds, by column: one, or as `most_cells` allows."""
-        live = np.flatnonzero(self.bounds >= self.best_split.tie_threshold)
-        live = live[np.argsort(-self.bounds[live])]
+        bounds, is_open = self.scan.bounds, self.scan.is_open
+        live = np.flatnonzero(bounds >= self.best_split.tie_threshold)
+        live = live[np.argsort(-bounds[live])]
         n_cells = self.sums[live, ROW_COUNT].cumsum()
         live = live[: max(1, np.searchsorted(n_cells, most_cells, "right"))]
-        self.is_requested[:] = False
-        self.is_requested[live], self.bounds[live] = True, -np.inf
+        is_open[:] = False
+        is_open[live], bounds[live] = True, -np.inf
         ranges = {}
         for column in np.unique(np.searchsorted(self.grid.first_bin, live, "right") - 1).tolist():
             edges = self.grid.edges[column]
-            bins = np.flatnonzero(self.is_requested[self.grid.span(column)][1:])
+            bins = np.flatnonzero(is_open[self.grid.span(column)][1:])
             ranges[column] = Ranges(least_values(edges)[bins], edges[bins])
         return ranges
 
     def take(self, column: int, values: Floats, amounts: Amounts) -> None:
         """Score every cut inside the bins of a column that were last requested."""
-        order, span = np.argsort(values), self.grid.span(column)
-        values, sums = values[order], np.ones((len(order), self.sums.shape[1]))
-        channels = np.searchsorted(self.channels, amounts.channel[order])
-        sums[:, :WEIGHT_SUM], sums[:, WEIGHT_SUM] = 0, amounts.weight[order]
-        sums[np.arange(len(order)), channels] = amounts.amount[order]
-        skipped = np.where(self.is_requested[span, np.newaxis], 0, self.sums[span])
-        is_last = np.append(values[1:] != values[:-1], True)
-        cuts, passed = values[is_last], skipped[1:].cumsum(axis=0)
-        bins = np.searchsorted(self.grid.edges[column], cuts)
-        self._score(column, cuts, sums.cumsum(axis=0)[is_last] + passed[bins])
+        order, scan = np.argsort(values), self.scan
+        scan.channels = np.searchsorted(self.channels, amounts.channel[order]).astype(np.int64)
+        scan.values, scan.amounts, scan.weights = (part[order] for part in (values, *amounts[1:]))
+        self._score(column)
 
     def _offer_categories(self) -> None:
-        categories, criterion = self.categories, self.criterion
-        for column in filter(categories.has, range(len(self.grid.first_bin) - 1)):
-            sums = self.sums[self.grid.span(column)]
-            present = np.flatnonzero(sums[:, ROW_COUNT])
-            categories.n_present = count = len(present)
-            if count < 2 or categories.skips(column):
-                continue
-            categories.present[:count] = present
-            places = categories.dense_sums(count)
-            places[:, : criterion.n_channels] = sums[present, :WEIGHT_SUM]
-            places[:, WEIGHT_SUM:] = sums[present, WEIGHT_SUM:]
-            offer_subsets(categories, column)
+        for column, (present, sums) in self.subsets.items():
+            offer_subsets(self.categories, column, present, sums)
             if self.best_split.column == column:
-                self.codes, self.sides = present - 1, categories.side[:count].copy()
+                self.sides = self.categories.side[: len(present)].copy()
 
     def _offer_cuts(self) -> None:
         best_split = self.best_split
@@ -172,7 +148,7 @@ class DistributedSearch:
             return WinningSplit(
                 column, blanks_left, int(left_rows), cut, *np.empty((2, 0), np.int32)
             )
-        left_rows = self.sums[self.grid.span(column), ROW_COUNT][self.codes + 1] @ (self.sides == 0)
-        is_known = self.codes >= 0
-        codes, sides = (part[is_known].astype(np.int32) for part in (self.codes, self.sides))
-        return WinningSplit(column, bool(self.sides[0] == 0), int(left_rows), cut, codes, sides)
+        present, sums = self.subsets[column]
+        left_rows = int(sums[np.flatnonzero(self.sides == 0)][:, [ROW_COUNT]].sum())
+        codes, sides = (part[present > 0].astype(np.int32) for part in (present - 1, self.sides))
+        return WinningSplit(column, bool(self.sides[0] == 0), left_rows, cut, codes, sides)

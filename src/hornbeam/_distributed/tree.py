@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,10 @@ from hornbeam._cart.settings import CartSettings
 from hornbeam._cart.training import target_unit_for
 from hornbeam._distributed.describing import Describer
 from hornbeam._distributed.grid import BinGrid, grid_for, make_grid
-from hornbeam._distributed.histograms import Binning, amounts_of, bins_of, fetch
-from hornbeam._distributed.nodes import DistributedNode, Extent
+from hornbeam._distributed.histograms import BINS, Binning, Sums, amounts_of, bins_of, fetch
+from hornbeam._distributed.nodes import Batches, DistributedNode, Extent
 from hornbeam._distributed.ordering import order_categories
-from hornbeam._distributed.partitions import Floats, Labels, Partitions, joined
+from hornbeam._distributed.partitions import Labels, Partitions, joined
 from hornbeam._distributed.routing import Moves, in_root, route, rows_of
 from hornbeam._distributed.search import DistributedSearch, WinningSplit
 from hornbeam._distributed.subtrees import Setup, SubtreeRoot, Subtrees, grow_subtrees
@@ -58,7 +58,6 @@ class _DistributedGrowth:
         self.data, self.cluster, self.settings = data, data.cluster, settings
         self.describer = Describer(data, settings)
         self.space, self.limits = self.describer.space, self.describer.space.limits
-        self.placements = self.cluster.map(in_root, data.labels)
         even_share = -(-data.n_rows // len(self.cluster.workers()))
         worth_sharing = max(even_share, _CELLS_WORTH_SHARING // data.n_columns)
         self.most_rows = min(data.rows_that_fit, worth_sharing)
@@ -71,18 +70,25 @@ class _DistributedGrowth:
         self.waiting: list[DistributedNode] = []
         self.decided: deque[tuple[DistributedNode, WinningSplit]] = deque()
         """The nodes that have a split, which their rows have not yet taken."""
-        self.grid = BinGrid({}, np.zeros(1, np.int64), 0)
-        self.bins: list[Any] = []
+        self.grid, bins = BinGrid({}, np.zeros(1, np.int64), 0, {}), data.cells
+        self.n_rows = sum(part.n_rows for part in data.weight_surveys)
+        if self._is_large(self.n_rows, 0):
+            self.grid = make_grid(data)
+            bins = self.cluster.map(bins_of, data.cells, grid=self.grid)
+        # A task holds the labels and places of its batch, which are a small part of a row.
+        most = data.rows_that_fit * (2 + data.n_columns // 4) // max(data.sizes)
+        members = self.cluster.batches(data.cells, most)
+        cells, labels, bins = (
+            [[futures[at] for at in batch] for batch in members]
+            for futures in (data.cells, data.labels, bins)
+        )
+        self.batches = Batches(cells, labels, bins, self.cluster.map(in_root, labels))
 
     def run(self, key: int) -> list[NodeChunk]:
-        data, limits = self.data, self.limits
-        n_rows = sum(part.n_rows for part in data.weight_surveys)
+        data, limits, n_rows = self.data, self.limits, self.n_rows
         root = DistributedNode(next(self.numbers), key, 0, n_rows)
         if self.space.training.category_codes:
             order_categories(data, self.space.orders, self.settings.caution)
-        if self._is_large(n_rows, 0):
-            self.grid = make_grid(data)
-            self.bins = self.cluster.map(bins_of, data.cells, grid=self.grid)
         grids = self._grids([root], n_rows)
         sums = self._describe([root], grids)
         if data.target.classes is None:
@@ -95,7 +101,7 @@ class _DistributedGrowth:
         self._search([root], grids, sums)
         while self.decided:
             self._divide()
-        self.bins.clear()
+        self.batches.bins.clear()
         self._finish_waiting()
         return self.chunks
 
@@ -114,22 +120,22 @@ class _DistributedGrowth:
             if self._is_large(node.n_rows, node.depth)
         }
 
-    def _describe(self, nodes: Sequence[DistributedNode], grids: _Grids) -> dict[int, Floats]:
+    def _describe(self, nodes: Sequence[DistributedNode], grids: _Grids) -> Sums:
         merged = {node.number: bins for node, (_, bins) in grids.items()}
         only_counts = self.data.weighing.are_equal and self.data.target.classes is not None
-        binning = Binning(merged, self.grid.first_bin, self.data.target.width, only_counts)
-        return self.describer.describe(nodes, self.placements, self.bins, binning)
+        return self.describer.describe(nodes, self.batches, Binning(merged, self.grid, only_counts))
 
-    def _search(
-        self, nodes: Sequence[DistributedNode], grids: _Grids, sums: dict[int, Floats]
-    ) -> None:
+    def _search(self, nodes: Sequence[DistributedNode], grids: _Grids, sums: Sums) -> None:
         """Write the leaves, set aside what fits a worker, and find the splits of the rest."""
         searches = {}
         for node in nodes:
             if not self.limits.allows_search(node.criterion, node.best_split, node.depth):
                 self.chunks.append(self._leaf(node))
             elif node in grids:
-                searches[node] = DistributedSearch(node, sums.pop(node.number), grids[node][0])
+                own = {
+                    column: sums.pop((node.number, column)) for column in (BINS, *self.grid.sparse)
+                }
+                searches[node] = DistributedSearch(node, grids[node][0], own.pop(BINS), own)
             else:
                 self.waiting.append(node)
         while searches and self._refine(searches):
@@ -142,11 +148,11 @@ class _DistributedGrowth:
 
     def _refine(self, searches: dict[DistributedNode, DistributedSearch]) -> bool:
         """Fetch and score some of the bins that could still win. False if there is none."""
-        most_cells = _FETCHED_AT_ONCE // max(3 * len(searches), self.grid.width + 4)
+        most_cells = _FETCHED_AT_ONCE // max(3 * len(searches), 12)
         requests = {node.number: search.request(most_cells) for node, search in searches.items()}
         if not any(requests.values()):
             return False
-        inputs = self.data.cells, self.data.labels, self.placements
+        inputs = self.batches.cells, self.batches.labels, self.batches.placements
         parts = self.cluster.gather(self.cluster.map(fetch, *inputs, requests=requests))
         agreement = self.describer.agreement(list(searches))
         for node, search in searches.items():
@@ -155,7 +161,7 @@ class _DistributedGrowth:
                 values, *rest = joined([part.pop(key) for part in parts if key in part])
                 labels, rows = Labels._make(rest), np.arange(len(values), dtype=np.int32)
                 for _, criterion in agreement.criteria(labels, {node.number: (rows, Extent())}):
-                    search.take(column, values, amounts_of(criterion, labels.y))
+                    search.take(column, values, amounts_of(criterion, labels, rows))
         return True
 
     def _divide(self) -> None:
@@ -168,11 +174,13 @@ class _DistributedGrowth:
             splits[node], own = (split, left, right), self._grids([left, right], level_rows)
             grids |= own
             n_sums += sum(grid.n_bins * grid.width + len(merged) for grid, merged in own.values())
+            n_sums += len(own) * sum(self.grid.sparse.values()) // 2
         moves = Moves(
             {node.number: (split, a.number, b.number) for node, (split, a, b) in splits.items()},
             frozenset(node.number for node in [*self.waiting, *dict(self.decided)]),
         )
-        self.placements = self.cluster.map(route, self.data.cells, self.placements, moves=moves)
+        batches = self.batches
+        batches.placements = self.cluster.map(route, batches.cells, batches.placements, moves=moves)
         sums = self._describe([child for _, a, b in splits.values() for child in (a, b)], grids)
         children = []
         for node, (split, left, right) in splits.items():
@@ -216,9 +224,16 @@ class _DistributedGrowth:
             return
         data, limits = self.data, self.limits
         numbers = [[place.number for place in group] for group in groups]
-        inputs = data.cells, data.labels, self.placements
+        batches = self.batches
+        places = [
+            (own, at)
+            for own, labels in zip(batches.placements, batches.labels, strict=True)
+            for at in range(len(labels))
+        ]
+        inputs = chain(*batches.cells), chain(*batches.labels), *zip(*places, strict=True)
         divided = self.cluster.map(rows_of, *inputs, groups=numbers)
         data.cells.clear()  # Each partition can go as soon as it has been divided.
+        batches.cells.clear()
         shared = Setup(data.schema, data.target, self.settings), data.weighing
         root = limits.root_weight, limits.root_loss, self.space.target_unit
         jobs = [Subtrees(group, *shared, *root, self.space.orders.learned) for group in groups]

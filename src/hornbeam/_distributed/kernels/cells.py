@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hornbeam._cart.orders.moments import category_codes
 from hornbeam._data.table import packed
 from hornbeam._jit import (
     Array,
@@ -13,7 +14,6 @@ from hornbeam._jit import (
     Int64s,
     Record,
     UInt16s,
-    UInt32s,
     entry,
     inline,
     record,
@@ -29,7 +29,7 @@ class _CellBinning(Record):
     """The arrays of `bin_numbers`."""
 
     cells: Float32s | Float64s
-    bins: UInt16s | UInt32s
+    bins: UInt16s
     """By column, and by row. Bin 0 has the blanks, and bin `i + 1` the cells up to edge `i`."""
     edges: Float64s
     """One column's, filled up with infinity to a power of two."""
@@ -42,11 +42,10 @@ class _CellBinning(Record):
 def bin_numbers(cells: Array, edges_of: Mapping[int, Array], first_bin: Array) -> Array:
     """The bin of each cell, within its column."""
     n_rows, n_columns = cells.shape
-    is_short = np.diff(first_bin).max() <= 1 << 16
-    bins = np.empty(cells.shape, np.uint16 if is_short else np.uint32)
+    bins = np.zeros(cells.shape, np.uint16)
     for column in range(n_columns):
-        if column not in edges_of:
-            bins[:, column] = np.nan_to_num(cells[:, column] + 1)
+        if column not in edges_of and first_bin[column + 1] - first_bin[column] > 1:
+            bins[:, column] = category_codes(cells[:, column])
     padded = {
         column: np.append(edges, np.full((1 << (len(edges) - 1).bit_length()) - len(edges), np.inf))
         for column, edges in edges_of.items()
@@ -84,7 +83,7 @@ def _find_bins(job: _CellBinning, column: int, first: int, stop: int) -> None:
 class _HistogramJob(Record):
     """A node's rows in one partition. `channel`, `amount` and `weight` go by row number."""
 
-    bins: UInt16s | UInt32s
+    bins: UInt16s
     first_bin: Int64s
     """Where each column's bins start among those of all columns."""
     merged: Int64s
@@ -115,36 +114,30 @@ def _own_bin(merged: Array, fine: int) -> int:
     return (word >> 32) + bit_count(word & ((2 << (fine & 31)) - 1))
 
 
-def sum_bins(
-    bins: Array,
-    first_bin: Array,
-    merged: Array,
-    rows: Array,
-    n_channels: int,
-    only_counts: bool,
-    **amounts: Array,
-) -> Array:
-    """The histogram of some rows, a line for each of the node's bins."""
-    width, last = n_channels + 2 * (not only_counts), int(merged[-1])
-    sums = np.zeros(((last >> 32) + (last & 0xFFFFFFFF).bit_count() + 1, width))
-    job = _HistogramJob(
-        **amounts,
-        bins=packed(bins).reshape(-1),
-        first_bin=first_bin[:-1].copy(),
-        merged=packed(merged),
-        rows=packed(rows),
-        sums=sums.reshape(-1),
-        width=width,
-        only_counts=only_counts,
+def new_sums(merged: Array, n_channels: int, only_counts: bool) -> Array:
+    """An empty histogram, with a line for each of a node's bins."""
+    last = int(merged[-1])
+    n_bins = (last >> 32) + (last & 0xFFFFFFFF).bit_count() + 1
+    return np.zeros((n_bins, n_channels + 2 * (not only_counts)))
+
+
+def sum_bins(sums: Array, only_counts: bool, **arrays: Array) -> None:
+    """Add some rows to what `new_sums` gave. `arrays` are the others of `_HistogramJob`."""
+    flat = {name: packed(array).reshape(-1) for name, array in arrays.items()}
+    _sum_bins(
+        _HistogramJob(**flat, sums=sums.reshape(-1), width=sums.shape[1], only_counts=only_counts)
     )
-    _sum_bins(job)
-    return sums
 
 
 @entry
 def _sum_bins(job: _HistogramJob) -> None:
     bins, first_bin, rows, sums = job.bins, job.first_bin, job.rows, job.sums
-    n_columns, width, merged, only_counts = len(first_bin), job.width, job.merged, job.only_counts
+    n_columns, width, merged, only_counts = (
+        len(first_bin) - 1,
+        job.width,
+        job.merged,
+        job.only_counts,
+    )
     for number in range(len(rows)):
         prefetch(bins, int(rows[minimum(number + _LOOKAHEAD, len(rows) - 1)]) * n_columns)
         row_start, channel = int(rows[number]) * n_columns, int(job.channel[number])
