@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from hornbeam._edit.growth import Stump
-from hornbeam._model.conditions import Wording
 from hornbeam._model.model import Model
 from hornbeam._model.nodes import Nodes
 from hornbeam._model.spelling import amount, counted
 from hornbeam._views.listing import Listing, plain
 from hornbeam._views.summaries import Summaries
 from hornbeam._views.tree_view import TreeView
-from hornbeam._views.wording import brief_wording, had_blanks, rounding_note
+from hornbeam._views.wording import TreeWording, brief_wording
 
 
 def outline_text(estimator: Any, most_lines: int | None = None) -> str:
@@ -26,11 +25,7 @@ def outline_text(estimator: Any, most_lines: int | None = None) -> str:
     figures, wording = Summaries(nodes, ids), brief_wording(nodes)
     lines, width = [], len(str(ids[-1]))
     for step, summary in zip(steps, figures.words, strict=True):
-        test = "all rows"
-        if step.node:
-            test = wording.sentence(
-                step.edge_condition, had_blanks(nodes.model, step.edge_condition)
-            )
+        test = wording.test(step.edge_condition) if step.node else "all rows"
         is_cut = step.depth + 1 == n_levels and not nodes.is_leaf(step.node)
         lines.append(
             f"{step.node:>{width}}  {'|  ' * step.depth}{test}: {summary}{' ...' * is_cut}"
@@ -38,7 +33,7 @@ def outline_text(estimator: Any, most_lines: int | None = None) -> str:
     if n_hidden := len(nodes) - len(steps):
         lines.append(f"... and {counted(n_hidden, 'deeper node')}, which print() shows.")
     tests = (step.edge_condition for step in steps[1:])
-    return "\n".join(lines + figures.notes + rounding_note(wording, tests))
+    return "\n".join(lines + figures.notes + wording.rounding_note(tests))
 
 
 class CandidateSplits(Listing):
@@ -48,12 +43,11 @@ class CandidateSplits(Listing):
         nodes = [Nodes(model, stump.tree, model.schema.names) for stump in stumps]
         tests = [each.branches(0)[0].condition for each in nodes]
         self._worded = [
-            brief_wording(each).sentence(test, had_blanks(model, test))
-            for each, test in zip(nodes, tests, strict=True)
+            brief_wording(each).test(test) for each, test in zip(nodes, tests, strict=True)
         ]
         columns: dict[str, Any] = {
             "column": [test.name if model.schema.names else test.column for test in tests],
-            "condition": [Wording().sentence(test, had_blanks(model, test)) for test in tests],
+            "condition": list(map(TreeWording(model=model).test, tests)),
             "threshold": np.array(
                 [test.at_most if test.type.kind == "number" else None for test in tests], float
             ),

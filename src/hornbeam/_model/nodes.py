@@ -2,8 +2,9 @@
 
 import math
 import operator
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
 from weakref import WeakKeyDictionary
@@ -200,6 +201,13 @@ class Nodes(Sequence["Node"]):
             yield step
             if not self.is_leaf(step.node) and (opens is None or opens(step)):
                 pending += self.steps_from(step)[::-1]
+
+    def steps_to(self, ids: Iterable[int]) -> dict[int, Step]:
+        """The step into each of some nodes, in preorder. No other branch is walked."""
+        wanted, end = set(ids), self.tree.end
+        ordered = [*sorted(wanted), len(self)]
+        steps = self.walk(opens=lambda at: ordered[bisect_right(ordered, at.node)] < end[at.node])
+        return {step.node: step for step in steps if step.node in wanted}
 
     def edge_conditions(self, splits: NDArray[np.intp]) -> Iterator[tuple[int, int, Condition]]:
         """The parent, child and `Step.edge_condition` of each branch of `splits`, with no `walk`.

@@ -17,12 +17,7 @@ from hornbeam._model.nodes import nodes_of
 from hornbeam._model.spelling import decimals_for, printable, rounded_numbers
 from hornbeam._model.tree import LEAF
 from hornbeam._predict.predictor import padded_by_output
-from hornbeam._views.arguments import (
-    check_count,
-    class_labels,
-    column_names,
-    tree_model_of,
-)
+from hornbeam._views.arguments import check_count, class_labels, column_names, tree_model_of
 from hornbeam._views.wording import edge_sentences, rounded_thresholds, says_blank, unmatched_note
 
 _LEAST_DECIMALS = 3
@@ -80,7 +75,7 @@ class Boxes:
         self.ids = np.flatnonzero(depths <= self.last_depth + 1)
         self.depths = depths[self.ids]
         self.values = self.nodes.tree.values(self.ids)
-        self.note = unmatched_note(model) if model.schema.blanks.any() else None
+        self.note = "".join(unmatched_note(model)) if model.schema.blanks.any() else ""
 
     def boxes(self) -> list[Box]:
         tests, edge_labels = self._tests_and_edge_labels()

@@ -22,7 +22,7 @@ from hornbeam._views.effects.words import Effect, explain_by_effects, lines_of_e
 from hornbeam._views.routes import read_row, route_of
 from hornbeam._views.summaries import Summaries
 from hornbeam._views.tree_view import TreeView, view_of
-from hornbeam._views.wording import MOST_NAMED, rounded_thresholds, rule_texts
+from hornbeam._views.wording import MOST_NAMED, brief_wording, rule_texts, rules_of
 
 
 class Reason(NamedTuple):
@@ -69,20 +69,19 @@ def explain(
     or a table of one row. Names that the model does not know are ignored. `positive`,
     `feature_names` and `class_names` are those of `draw`.
     """
-    names: dict[str, Any] = {"feature_names": feature_names, "class_names": class_names}
     if _is_forest(model):
-        view = TreeView(model, positive=positive, **names)
+        view = TreeView(model, positive, feature_names, class_names)
         row = read_row(model, row, view.names)
         medians = model._quantiles().values(row)[0] if predicts_quantiles(model) else None
         return Explanation(*explain_by_effects(view, row, model.n_jobs, medians))
-    nodes = view_of(model, "explain", positive=positive, **names)
+    nodes = view_of(model, "explain", positive, feature_names, class_names)
     table = read_row(model, row, nodes.names)
     route = route_of(nodes.model, table)
-    steps = _steps_on(nodes, route)
+    steps = list(nodes.steps_to(route).values())
     figures = Summaries(nodes, [step.node for step in steps])
     predictions = nodes.predictions(figures.ids)
 
-    wording = Wording(rounded_thresholds(nodes, figures.ids), most_named=MOST_NAMED)
+    wording = brief_wording(nodes, figures.ids)
     reasons, lines = [], []
     indents = {-1: ""}
     for step, prediction, summary in zip(steps, predictions, figures.words, strict=True):
@@ -104,10 +103,6 @@ def explain(
 
 def _is_forest(estimator: Any) -> bool:
     return getattr(getattr(estimator, "_model", None), "is_forest", False)
-
-
-def _steps_on(nodes: Nodes, route: dict[int, float]) -> list[Step]:
-    return [step for step in nodes.walk(opens=lambda s: s.node in route) if step.node in route]
 
 
 def _cell(condition: Condition, row: Table) -> float:
@@ -184,11 +179,6 @@ def explain_rows(model: Any, X: Any, positive: Any = None) -> Iterator[str]:
 
 
 def _rule_texts(nodes: Nodes, stops: NDArray[np.intp]) -> dict[int, str]:
-    wanted = np.zeros(len(nodes), bool)
-    wanted[stops] = True
-    before = np.concatenate([[0], wanted.cumsum()])
-    leads_to_one = before[nodes.tree.end] > before[1:]
-    steps = nodes.walk(opens=lambda step: leads_to_one[step.node])
-    rules = {step.node: step.rule.values() for step in steps if wanted[step.node]}
-    texts = rule_texts(list(rules.values()), Wording(most_named=MOST_NAMED).sentence)
-    return dict(zip(rules, texts, strict=True))
+    ids = np.flatnonzero(np.bincount(stops))
+    texts = rule_texts(rules_of(nodes, ids), Wording(most_named=MOST_NAMED).sentence)
+    return dict(zip(ids.tolist(), texts, strict=True))

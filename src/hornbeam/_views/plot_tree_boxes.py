@@ -91,9 +91,7 @@ def _extent(text: str) -> tuple[float, float]:
 class _BoxPlan:
     """Where boxes and edges go, as fractions of the axes."""
 
-    def __init__(
-        self, boxes: list[Box], texts: list[str], labels: list[str], note: str | None
-    ) -> None:
+    def __init__(self, boxes: list[Box], texts: list[str], labels: list[str], note: str) -> None:
         places = {box.node: place for place, box in enumerate(boxes)}
         self._parents = [places.get(box.parent, -1) for box in boxes]
         self._depths = [box.depth for box in boxes]
@@ -109,7 +107,7 @@ class _BoxPlan:
         self._box, self._label = max(box_heights) + 2 * _PADDING, max(label_heights)
         self._level = self._box + _EDGE + self._label
         tree_width = max(x + width / 2 for x, width in zip(self._xs, widths, strict=True))
-        self.width = max(tree_width, text_width(note or "", 1))
+        self.width = max(tree_width, text_width(note, 1))
         self.height = self._level * max(self._depths) + self._box + _GAP + 2 * _LINE * bool(note)
         self._left = (self.width - tree_width) / 2
 

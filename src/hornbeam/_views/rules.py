@@ -1,30 +1,24 @@
 """A tree as a list of rules, one for each leaf."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
+from functools import cached_property
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._model.conditions import Condition, Wording
-from hornbeam._model.model import Model
+from hornbeam._model.conditions import Condition
 from hornbeam._views.listing import ROWS_IN_REPR, Listing, frame_of
 from hornbeam._views.summaries import Summaries, Summary, lift_text
 from hornbeam._views.tree_view import TreeView, view_of
 from hornbeam._views.wording import (
+    TreeWording,
     brief_wording,
-    cut_note,
-    had_blanks,
-    needs_mark,
-    rounding_note,
+    distinct_conditions,
     rule_texts,
+    rules_of,
     unmatched_note,
-    worded_once,
 )
-
-MARK_NOTE = "* Also if blank, or a new category. The column had no blanks in training."
 
 
 class Rule(NamedTuple):
@@ -63,21 +57,24 @@ class Rules(Sequence[Rule]):
     """The rules of a tree, from its first leaf to its last. Print it, or call `to_frame`."""
 
     def __init__(self, nodes: TreeView) -> None:
-        leaves = [step for step in nodes.walk() if nodes.is_leaf(step.node)]
-        self._summaries = figures = Summaries(nodes, [step.node for step in leaves])
-        absent = [None] * len(leaves)
-        is_classifier = nodes.model.target.classes is not None
+        self._summaries = Summaries(nodes, np.flatnonzero(nodes.tree.is_leaf))
+        self._lifts = _by_leaf(self._summaries.lifts)
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        figures, nodes = self._summaries, self._summaries.nodes
+        absent = [None] * len(self)
         has_rates = nodes.positive is not None
-        self._rules = list(
+        return list(
             map(
                 Rule,
                 figures.ids.tolist(),
-                [tuple(step.rule.values()) for step in leaves],
+                rules_of(nodes, figures.ids),
                 nodes.predictions(figures.ids),
                 figures.sizes.tolist(),
                 figures.shares.tolist(),
-                _by_leaf(figures.confidences) if is_classifier else absent,
-                _by_leaf(figures.lifts),
+                _by_leaf(figures.confidences) if nodes.labels else absent,
+                self._lifts,
                 absent if figures.spreads is None else figures.spreads.tolist(),
                 absent if nodes.tree.is_constrained is None else figures.are_constrained.tolist(),
                 absent if not has_rates or figures.events is None else figures.events.tolist(),
@@ -86,7 +83,7 @@ class Rules(Sequence[Rule]):
         )
 
     def __len__(self) -> int:
-        return len(self._rules)
+        return len(self._lifts)
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -102,23 +99,20 @@ class Rules(Sequence[Rule]):
         return "\n\n".join(self._paragraphs(ROWS_IN_REPR))
 
     def _repr_html_(self) -> str:
-        figures, shown = self._summaries, [rule.conditions for rule in self._rules[:ROWS_IN_REPR]]
-        wording = brief_wording(figures.nodes)
-        words = partial(marked_sentence, figures.model, wording=wording)
-        outcomes = [str(self._summary(place)) for place in range(len(shown))]
-        has_marks = any(needs_mark(figures.model, test) for rule in shown for test in rule)
-        columns: dict[str, Any] = {
-            "node": figures.ids,
-            "if": rule_texts(shown, words),
-            "then": outcomes,
-        }
-        notes = rule_notes(figures, has_marks) + cut_note(shown)
-        notes += rounding_note(wording, chain.from_iterable(shown))
-        return Listing(columns, notes=notes)._repr_html_()
+        nodes, ids = self._summaries.nodes, self._summaries.ids
+        rules, wording = rules_of(nodes, ids[:ROWS_IN_REPR]), brief_wording(nodes)
+        outcomes = [str(self._summary(place)) for place in range(len(rules))]
+        columns: Any = {"node": ids, "if": rule_texts(rules, wording.marked), "then": outcomes}
+        return Listing(columns, notes=self._notes(rules, wording))._repr_html_()
 
     def _summary(self, place: int) -> Summary:
-        summary, lift = self._summaries.words[place], self._rules[place].lift
+        summary, lift = self._summaries.words[place], self._lifts[place]
         return summary._replace(lift=lift_text(lift)) if isinstance(lift, float) else summary
+
+    def _notes(self, rules: list[tuple[Condition, ...]], wording: TreeWording) -> list[str]:
+        tests = distinct_conditions(rules).values()
+        notes = wording.mark_note(tests) + rule_notes(self._summaries)
+        return notes + wording.cut_note(tests) + wording.rounding_note(tests)
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """One row for each rule, as a "pandas", "polars" or "pyarrow" table."""
@@ -129,37 +123,22 @@ class Rules(Sequence[Rule]):
         return frame_of(present, backend)
 
     def _paragraphs(self, n_rules: int) -> Iterator[str]:
-        model, wording = self._summaries.model, brief_wording(self._summaries.nodes)
-        rules = self._rules[:n_rules]
-        lines = worded_once(
-            [rule.conditions for rule in rules], lambda test: marked_sentence(model, test, wording)
-        )
+        nodes, ids = self._summaries.nodes, self._summaries.ids[:n_rules]
+        rules, wording = rules_of(nodes, ids), brief_wording(nodes)
+        lines = {key: wording.marked(test) for key, test in distinct_conditions(rules).items()}
         for place, rule in enumerate(rules):
-            tests = "\nand  ".join([lines[id(condition)] for condition in rule.conditions])
+            tests = "\nand  ".join([lines[id(condition)] for condition in rule])
             opening = f"if   {tests}\nthen" if tests else "always"
-            yield f"{opening} {self._summary(place)} · node {rule.node}"
+            yield f"{opening} {self._summary(place)} · node {ids[place]}"
         if len(self) > n_rules:
             yield f"... and {len(self) - n_rules:,} more rules, which print() shows."
-        notes = rule_notes(self._summaries, any(line.endswith(" *") for line in lines.values()))
-        notes += cut_note([rule.conditions for rule in rules])
-        notes += rounding_note(wording, (test for rule in rules for test in rule.conditions))
-        if notes:
+        if notes := self._notes(rules, wording):
             yield "\n".join(notes)
 
 
-def marked_sentence(model: Model, condition: Condition, wording: Wording) -> str:
-    """A condition in words, with a star in place of blanks that training never saw."""
-    sentence = wording.sentence(condition, had_blanks(model, condition))
-    return f"{sentence} *" if needs_mark(model, condition) else sentence
-
-
-def rule_notes(figures: Summaries, has_marks: bool) -> list[str]:
-    notes = [MARK_NOTE] * has_marks + figures.notes
-    if figures.model.algorithm == "c45":
-        notes.append("These rules hold for rows without blanks.")
-    if note := unmatched_note(figures.model):
-        notes.append(note)
-    return notes
+def rule_notes(figures: Summaries) -> list[str]:
+    notes = ["These rules hold for rows without blanks."] * (figures.model.algorithm == "c45")
+    return figures.notes + notes + unmatched_note(figures.model)
 
 
 def _by_leaf(figures: NDArray[np.float64]) -> list[Any]:
@@ -181,5 +160,4 @@ def export_rules(
     Only `print` rounds long thresholds, and says so. `positive`, `feature_names` and `class_names`
     are as for `draw`.
     """
-    names = {"feature_names": feature_names, "class_names": class_names}
-    return Rules(view_of(model, "export_rules", positive=positive, **names))
+    return Rules(view_of(model, "export_rules", positive, feature_names, class_names))

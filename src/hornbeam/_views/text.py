@@ -72,8 +72,8 @@ def export_text(
             lines.append(f"{bar * (depth - 1)}{arm} {tests[node]}")
         if node in endings:
             lines.append(f"{bar * depth}{arm} {endings[node]}")
-    if (note := unmatched_note(model)) and model.schema.blanks.any():
-        lines.append(note)
+    if model.schema.blanks.any():
+        lines += unmatched_note(model)
     return "\n".join(lines) + "\n"
 
 

@@ -12,16 +12,15 @@ from hornbeam._views.rates import ClassTotals
 
 
 class TreeView(Nodes):
-    """The nodes of one of an estimator's trees. The keywords are those of `draw`."""
+    """The nodes of one of an estimator's trees. The choices are those of `draw`."""
 
     def __init__(
         self,
         estimator: Any,
-        tree_index: int = 0,
-        *,
         positive: Any = None,
         feature_names: Iterable[str] | None = None,
         class_names: Iterable[Any] | None = None,
+        tree_index: int = 0,
     ) -> None:
         model = model_of(estimator)
         names = column_names(model, feature_names) or model.schema.names
@@ -49,10 +48,12 @@ def usual_output(estimator: Any) -> int | None:
     return target.width - 1 if positive is None else positive
 
 
-def view_of(estimator: Any, view: str, **choices: Any) -> TreeView:
+def view_of(
+    estimator: Any, view: str, positive: Any, feature_names: Any, class_names: Any
+) -> TreeView:
     """The tree of an estimator that must have only one."""
     tree_model_of(estimator, view)
-    return TreeView(estimator, **choices)
+    return TreeView(estimator, positive, feature_names, class_names)
 
 
 def output_names(model: Model) -> list[str]:

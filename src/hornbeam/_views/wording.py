@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +19,57 @@ MOST_NAMED = 12
 """How many categories of a set a rule or an explanation prints."""
 
 ROUNDING_NOTE = "Long thresholds are rounded. The exports to SQL and Python have every digit."
-CUT_NOTE = "A list that ends in + and a number is cut short. to_frame() has it whole."
-
+MARK_NOTE = "* Also if blank, or a new category. The column had no blanks in training."
+CUT_NOTE = "A list that ends in + and a number is cut short."
 _EXACT = Wording()
 
 
-def brief_wording(nodes: Nodes) -> Wording:
-    """Thresholds as a picture of the tree has them, and long lists of categories cut short."""
-    splits = nodes.tree.splits
-    return Wording(rounded_thresholds(nodes, splits), most_named=MOST_NAMED)
+@dataclass(frozen=True, kw_only=True)
+class TreeWording(Wording):
+    """Words the conditions of one model. It names blanks only where training had some."""
+
+    model: Model
+
+    def test(self, condition: Condition) -> str:
+        return self.sentence(condition, had_blanks(self.model, condition))
+
+    def label(self, condition: Condition) -> str:
+        return self.edge_label(condition, had_blanks(self.model, condition))
+
+    def needs_mark(self, condition: Condition) -> bool:
+        """Whether the condition takes blanks that training never saw, and its words do not say so.
+
+        Rules and pictures give those a small mark, since words on every line would bury the rest.
+        """
+        about_blanks = condition.takes_no_value or condition.takes_every_value
+        return condition.blank and not about_blanks and not had_blanks(self.model, condition)
+
+    def marked(self, condition: Condition) -> str:
+        return self.test(condition) + " *" * self.needs_mark(condition)
+
+    def mark_note(self, conditions: Iterable[Condition]) -> list[str]:
+        return [MARK_NOTE] * any(map(self.needs_mark, conditions))
+
+    def cut_note(
+        self, conditions: Iterable[Condition], remedy: str = "to_frame() has it whole."
+    ) -> list[str]:
+        return [f"{CUT_NOTE} {remedy}"] * any(map(self.cuts, conditions))
+
+    def rounding_note(self, conditions: Iterable[Condition]) -> list[str]:
+        """If a threshold reads as another number, a row between the two would be misplaced."""
+        return [ROUNDING_NOTE] * any(
+            float(self.speller(test.column, limit)) != limit
+            for test in conditions
+            if test.type.kind == "number"
+            for limit in (test.above, test.at_most)
+            if limit is not None and math.isfinite(limit)
+        )
+
+
+def brief_wording(nodes: Nodes, ids: Any = None, **style: Any) -> TreeWording:
+    """Long lists are cut short, and the thresholds of `ids` (default: all nodes) are rounded."""
+    speller = rounded_thresholds(nodes, nodes.tree.splits if ids is None else ids)
+    return TreeWording(speller, most_named=MOST_NAMED, model=nodes.model, **style)
 
 
 def rounded_thresholds(
@@ -36,11 +81,13 @@ def rounded_thresholds(
         {pair for pair in zip(columns, thresholds, strict=True) if not math.isnan(pair[1])}
     )
     gaps = [high - low if a == b else math.inf for (a, low), (b, high) in pairwise(limits)]
-    texts = {
-        limit: with_decimals(rounded_threshold(limit[1], min(around)), least_decimals)
-        for limit, around in zip(limits, pairwise([math.inf, *gaps, math.inf]), strict=False)
-    }
-    return lambda column, threshold: texts[column, threshold]
+    gap_of = dict(zip(limits, map(min, pairwise([math.inf, *gaps, math.inf])), strict=False))
+
+    @cache
+    def spell(column: int, limit: float) -> str:
+        return with_decimals(rounded_threshold(limit, gap_of[column, limit]), least_decimals)
+
+    return spell
 
 
 def edge_sentences(wording: Wording, nodes: Nodes, splits: NDArray[np.intp]) -> dict[int, str]:
@@ -82,11 +129,17 @@ def _number_sentences(wording: Wording, nodes: Nodes, splits: NDArray[np.intp]) 
     return sentences
 
 
+def rules_of(nodes: Nodes, ids: NDArray[np.intp]) -> list[tuple[Condition, ...]]:
+    """`Node.rule` of each of many nodes."""
+    steps = nodes.steps_to(ids.tolist())
+    return [tuple(steps[node].rule.values()) for node in ids.tolist()]
+
+
 def rule_texts(
     rules: Sequence[Collection[Condition]], words: Callable[[Condition], str] = _EXACT.sentence
 ) -> list[str]:
     """Each rule on one line, such as `sex = male and (age > 6 or missing)`."""
-    sentences = worded_once(rules, words)
+    sentences = {key: words(test) for key, test in distinct_conditions(rules).items()}
     bracketed = {
         key: f"({text})" if text.removesuffix(NOT_NEW).endswith(f" or {_EXACT.blank}") else text
         for key, text in sentences.items()
@@ -98,33 +151,9 @@ def rule_texts(
     ]
 
 
-def worded_once(
-    rules: Sequence[Collection[Condition]], word: Callable[[Condition], str]
-) -> dict[int, str]:
-    """The words of each condition, by its `id`. Rules share those of their common ancestors."""
-    conditions = {id(condition): condition for rule in rules for condition in rule}
-    return {key: word(condition) for key, condition in conditions.items()}
-
-
-def cut_note(rules: Sequence[Collection[Condition]]) -> list[str]:
-    """A note, if these rules have a list of categories that `MOST_NAMED` cuts short."""
-    wording = Wording(most_named=MOST_NAMED)
-    is_cut = any(
-        wording.cuts(test) for rule in rules for test in rule if test.codes or test.excluded
-    )
-    return [CUT_NOTE] * is_cut
-
-
-def rounding_note(wording: Wording, conditions: Iterable[Condition]) -> list[str]:
-    """A note, if a threshold reads as another number. A row between the two would be misplaced."""
-    is_rounded = any(
-        float(wording.speller(test.column, limit)) != limit
-        for test in conditions
-        if test.type.kind == "number"
-        for limit in (test.above, test.at_most)
-        if limit is not None and math.isfinite(limit)
-    )
-    return [ROUNDING_NOTE] * is_rounded
+def distinct_conditions(rules: Sequence[Collection[Condition]]) -> dict[int, Condition]:
+    """By `id`. Rules share those of their common ancestors, so each needs wording only once."""
+    return {id(condition): condition for rule in rules for condition in rule}
 
 
 def had_blanks(model: Model, condition: Condition) -> bool:
@@ -136,18 +165,10 @@ def says_blank(model: Model, condition: Condition) -> bool:
     return condition.type.is_unordered or had_blanks(model, condition)
 
 
-def needs_mark(model: Model, condition: Condition) -> bool:
-    """Whether the condition takes blanks that training never saw, and its words do not say so.
-
-    Rules and pictures give those a small mark, since words on every line would bury the rest.
-    """
-    about_blanks = condition.takes_no_value or condition.takes_every_value
-    return condition.blank and not about_blanks and not had_blanks(model, condition)
-
-
-def unmatched_note(model: Model) -> str | None:
-    """What becomes of a row that no branch takes; None in CART, where there is no such row."""
-    return {
+def unmatched_note(model: Model) -> list[str]:
+    """What becomes of a row that no branch takes. CART has no such row."""
+    notes = {
         "id3": "A value that has no branch, such as a new category, gets the answer of that split.",
         "c45": "A blank or a new category goes down every branch, in proportion to its rows.",
-    }.get(model.algorithm)
+    }
+    return [] if model.algorithm == "cart" else [notes[model.algorithm]]

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from hornbeam._model.conditions import Wording, category_text
-from hornbeam._model.nodes import Step
+from hornbeam._model.conditions import Condition, Wording, category_text
 from hornbeam._model.spelling import counted, percent, printable
 from hornbeam._views.picture.folding import Shown
 from hornbeam._views.picture.gauges import MOST_OUTPUTS, gauge_for
@@ -29,7 +28,7 @@ from hornbeam._views.picture.shapes import (
 )
 from hornbeam._views.summaries import Summaries
 from hornbeam._views.tree_view import TreeView
-from hornbeam._views.wording import MOST_NAMED, had_blanks, needs_mark, rounded_thresholds
+from hornbeam._views.wording import TreeWording, brief_wording
 
 _PAD = 8
 _NAME_ROOM, _LABEL_ROOM, _OUTCOME_ROOM = 170, 170, 240
@@ -65,10 +64,9 @@ class Cards:
         self.gauge = gauge_for(self.figures, colors)
         splits = [step.node for step in nodes.path_to(steps[0].node)]
         splits += [item.step.node for item in shown if item.children]
-        wording = Wording(
-            rounded_thresholds(nodes, splits), "≤", blank="blank", most_named=MOST_NAMED
-        )
-        self.wording = with_short_categories(wording, steps[1:], _NAME_LINES * _LABEL_ROOM, SMALL)
+        self.tests = [step.edge_condition for step in steps[1:]]
+        wording = brief_wording(nodes, splits, at_most="≤", blank="blank")
+        self.wording = with_short_categories(wording, self.tests, _NAME_LINES * _LABEL_ROOM, SMALL)
         names = [printable(nodes[node].column_name) for node in splits]
         self.names = shortened(names, _NAME_LINES * _NAME_ROOM, LARGE, bold=True)
         self.sizes = [
@@ -76,7 +74,6 @@ class Cards:
         ]
         # Grey text would be hard to read on the deeper shades of a rate.
         self.detail_colour = MUTED if nodes.positive is None else INK
-        self.has_marks = any(needs_mark(nodes.model, step.edge_condition) for step in steps[1:])
 
     def links(self) -> list[Link]:
         """One for each item but the first."""
@@ -92,14 +89,12 @@ class Cards:
         return Link(self._label(place), colour, max(thickness, 3 * self._is_lit(place)))
 
     def _label(self, place: int) -> Block:
-        step, model = self.shown[place].step, self.nodes.model
-        condition, is_lit = step.edge_condition, self._is_lit(place)
-        text = self.wording.edge_label(condition, had_blanks(model, condition))
-        lines = wrap_list(text, _LABEL_ROOM, SMALL, is_lit)
+        step, condition, is_lit = self.shown[place].step, self.tests[place - 1], self._is_lit(place)
+        lines = wrap_list(self.wording.label(condition), _LABEL_ROOM, SMALL, is_lit)
         part = sum(self.route.get(node, 0) for node in self.shown[place].bundled or [step.node])
         if is_lit and part < self.route[step.parent]:
             lines.append(f"{percent(part)} of the row")
-        mark = _MARK * needs_mark(model, condition)
+        mark = _MARK * self.wording.needs_mark(condition)
         room = max(text_width(line, SMALL, is_lit) for line in lines) + 8
         height = LINE * len(lines) + 2
         outline = INK if is_lit else TRACK
@@ -227,8 +222,10 @@ class Cards:
         return Block(width, height, shapes, role, tooltip.strip())
 
 
-def with_short_categories(wording: Wording, steps: list[Step], room: float, size: float) -> Wording:
-    """The wording of the edges into `steps`. Long categories are cut to `room`, no two alike."""
+def with_short_categories(
+    wording: TreeWording, tests: list[Condition], room: float, size: float
+) -> TreeWording:
+    """The wording of some edges' labels. Long categories are cut to `room`, no two alike."""
     named: list[str] = []
 
     def record(category: Any) -> str:
@@ -236,9 +233,9 @@ def with_short_categories(wording: Wording, steps: list[Step], room: float, size
         return ""
 
     recorder = replace(wording, category=record)
-    for step in steps:
-        if step.edge_condition.type.kind == "category":
-            recorder.edge_label(step.edge_condition)
+    for test in tests:
+        if test.type.kind == "category":
+            recorder.edge_label(test)
     short = shortened(named, room, size)
     return replace(wording, category=lambda each: short.get(text := category_text(each), text))
 

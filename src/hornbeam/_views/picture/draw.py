@@ -116,8 +116,7 @@ def draw(
     Picture
         It shows itself in a notebook. Its `svg` is the text; `save(path)` writes SVG, PNG or PDF.
     """
-    names = {"feature_names": feature_names, "class_names": class_names}
-    nodes = view_of(model, "draw", positive=positive, **names)
+    nodes = view_of(model, "draw", positive, feature_names, class_names)
     root = node_id(nodes, "root", root)
     check_count("max_depth", max_depth)
     row = None if highlight is None else read_row(model, highlight, nodes.names)

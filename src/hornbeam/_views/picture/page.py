@@ -18,7 +18,7 @@ from hornbeam._views.picture.shapes import (
     lines_of_text,
 )
 from hornbeam._views.summaries import kind_of
-from hornbeam._views.wording import had_blanks, rounding_note, unmatched_note
+from hornbeam._views.wording import unmatched_note
 
 _MARGIN = 20
 _TITLE = 18
@@ -45,8 +45,9 @@ def compose(cards: Cards, title: str, remark: str | None) -> Scene:
         for edge in tree.edges
     ]
     page.y = top + tree.height + 16
-    if cards.has_marks:
-        note = _paragraph(_mark_note(cards), room, SMALL, indent=11)
+    if any(map(cards.wording.needs_mark, cards.tests)):
+        or_new = " or a new category" * any(test.type.kind == "category" for test in cards.tests)
+        note = _paragraph(f"A blank{or_new} would take this branch.", room, SMALL, indent=11)
         page.add(note._replace(shapes=[blank_mark(3, 7.5), *note.shapes]))
     for line in _notes(cards):
         page.add(_paragraph(line, room, SMALL))
@@ -91,24 +92,14 @@ def _subtitle(cards: Cards) -> str:
 
 
 def _top_rule(cards: Cards) -> str | None:
-    top, model = cards.shown[0].step, cards.nodes.model
-    tests = [cards.wording.sentence(test, had_blanks(model, test)) for test in top.rule.values()]
-    return f"From node {top.node}, where {'; '.join(tests)}" if tests else None
-
-
-def _mark_note(cards: Cards) -> str:
-    has_categories = any(
-        item.step.edge_condition.type.kind == "category" for item in cards.shown[1:]
-    )
-    return f"A blank{' or a new category' * has_categories} would take this branch."
+    top = cards.shown[0].step
+    tests = "; ".join(map(cards.wording.test, top.rule.values()))
+    return f"From node {top.node}, where {tests}" if tests else None
 
 
 def _notes(cards: Cards) -> list[str]:
     model = cards.nodes.model
-    notes = cards.figures.notes
-    notes += rounding_note(cards.wording, (item.step.edge_condition for item in cards.shown[1:]))
-    if note := unmatched_note(model):
-        notes.append(note)
+    notes = cards.figures.notes + cards.wording.rounding_note(cards.tests) + unmatched_note(model)
     if any(item.folded_leaves for item in cards.shown):
         notes.append("A stacked card stands for a part of the tree that is folded away.")
     if model.target.n_outputs > MOST_OUTPUTS:

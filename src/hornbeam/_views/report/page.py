@@ -107,7 +107,7 @@ def report_page(model: Any, findings: Findings, title: str | None = None, **choi
     """`choices` are the keywords of `TreeView`."""
     fitted = model_of(model)
     n_trees = min(len(fitted.trees), _MOST_TREES)
-    views = [TreeView(model, index, **choices) for index in range(n_trees)]
+    views = [TreeView(model, tree_index=index, **choices) for index in range(n_trees)]
     for view in views:  # A tree's own sample must not choose another class of interest.
         view.positive = views[0].positive
     before = list(score_sections(views[0], findings))

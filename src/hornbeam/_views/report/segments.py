@@ -67,5 +67,5 @@ def segment_section(segments: Segments, rows: str | None) -> Element:
             "hornbeam.segments and hornbeam score -o list them all."
         )
     # The section on the tree explains cut lists, to a reader who has no `to_frame`.
-    notes = [text for text in notes if text not in (TRAINING_NOTE, CUT_NOTE)]
+    notes = [text for text in notes if not text.startswith((TRAINING_NOTE, CUT_NOTE))]
     return tag("section", *parts, tag("table", head, *bodies), *map(note, notes), id="segments")

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._model.conditions import Wording
-from hornbeam._model.model import Model
-from hornbeam._model.nodes import Step
+from hornbeam._model.conditions import Condition
 from hornbeam._model.spelling import percent, printable
 from hornbeam._views.picture.cards import with_short_categories
 from hornbeam._views.picture.folding import PictureLimits, Shown, fold
@@ -16,16 +14,10 @@ from hornbeam._views.picture.gauges import MOST_OUTPUTS, Gauge, gauge_for
 from hornbeam._views.picture.measure import shortened
 from hornbeam._views.picture.shapes import Placed, Rectangle, Scene, Shape
 from hornbeam._views.picture.svg import svg_of
-from hornbeam._views.rules import marked_sentence, rule_notes
+from hornbeam._views.rules import rule_notes
 from hornbeam._views.summaries import Summaries
 from hornbeam._views.tree_view import TreeView
-from hornbeam._views.wording import (
-    MOST_NAMED,
-    had_blanks,
-    needs_mark,
-    rounded_thresholds,
-    rounding_note,
-)
+from hornbeam._views.wording import MOST_NAMED, TreeWording, brief_wording
 
 _BAR_WIDTH = 120
 _NAME_ROOM = 400
@@ -33,9 +25,8 @@ _NAME_ROOM = 400
 _CATEGORY_ROOM = 240
 _FIRST_VIEW = PictureLimits(ends=10, depth=3, branches=10**9)
 _MOST_ON_PAPER = 200
-_CUT_NOTE = (
-    "A list that ends in + and a number is cut short. Choose its node to see it whole. On paper, "
-    f"the rules name up to {_MOST_ON_PAPER} categories."
+_WHOLE_LISTS = (
+    f"Choose its node to see it whole. On paper, the rules name up to {_MOST_ON_PAPER} categories."
 )
 
 
@@ -50,19 +41,16 @@ def tree_data(nodes: TreeView, most_ends: int) -> dict[str, Any]:
     for record in records:
         if (name := record.get("name")) and short[name] != name:
             record["short"] = short[name]
-    speller = rounded_thresholds(nodes, figures.ids)
-    wording = Wording(speller, at_most="≤", blank="blank", most_named=MOST_NAMED)
-    on_edges = with_short_categories(wording, steps[1:], _CATEGORY_ROOM, 12)
-    for record, step in zip(records[1:], steps[1:], strict=True):
-        record |= _edge(nodes.model, step, wording, on_edges)
+    wording = brief_wording(nodes, figures.ids, at_most="≤", blank="blank")
+    tests = [step.edge_condition for step in steps[1:]]
+    rules = [step.rule[test.column] for step, test in zip(steps[1:], tests, strict=True)]
+    on_edges = with_short_categories(wording, tests, _CATEGORY_ROOM, 12)
+    for record, own, merged in zip(records[1:], tests, rules, strict=True):
+        record |= _edge(own, merged, wording, on_edges)
 
-    notes = rule_notes(
-        figures, any(needs_mark(nodes.model, step.edge_condition) for step in steps[1:])
-    )
-    notes.insert(0, "The figures in the tree and its rules are those of the training rows.")
-    notes += rounding_note(wording, (step.edge_condition for step in steps[1:]))
-    if any(wording.cuts(step.rule[step.edge_condition.column]) for step in steps[1:]):
-        notes.append(_CUT_NOTE)
+    notes = ["The figures in the tree and its rules are those of the training rows."]
+    notes += wording.mark_note(tests) + rule_notes(figures) + wording.rounding_note(tests)
+    notes += wording.cut_note(rules, _WHOLE_LISTS)
     if left_out := sum(item.folded_leaves for item in shown):
         notes.append(
             f"To keep this file small, the least important parts, with {left_out:,} of the "
@@ -109,13 +97,13 @@ def _record(gauge: Gauge, place: int, item: Shown) -> dict[str, Any]:
     return record
 
 
-def _edge(model: Model, step: Step, wording: Wording, on_edges: Wording) -> dict[str, Any]:
+def _edge(
+    own: Condition, merged: Condition, wording: TreeWording, on_edges: TreeWording
+) -> dict[str, Any]:
     """The way into a node: its label, its own test, and that merged with the tests above it."""
-    own = step.edge_condition
-    merged = step.rule[own.column]
-    label = on_edges.edge_label(own, had_blanks(model, own)) + " *" * needs_mark(model, own)
-    edge: dict[str, Any] = {"answer": label, "test": marked_sentence(model, merged, wording)}
-    if own is not merged and (branch := marked_sentence(model, own, wording)) != edge["test"]:
+    label = on_edges.label(own) + " *" * wording.needs_mark(own)
+    edge: dict[str, Any] = {"answer": label, "test": wording.marked(merged)}
+    if own is not merged and (branch := wording.marked(own)) != edge["test"]:
         edge["branch"] = branch
     if merged.type.kind == "category":
         # The search finds them all, whatever the label leaves out.
@@ -125,8 +113,7 @@ def _edge(model: Model, step: Step, wording: Wording, on_edges: Wording) -> dict
         if len(edge["categories"]) > MOST_NAMED + 1:
             edge["isCut"] = True
         if wording.cuts(merged):
-            on_paper = replace(wording, most_named=_MOST_ON_PAPER)
-            edge["onPaper"] = marked_sentence(model, merged, on_paper)
+            edge["onPaper"] = replace(wording, most_named=_MOST_ON_PAPER).marked(merged)
     return edge
 
 

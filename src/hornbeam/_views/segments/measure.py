@@ -80,8 +80,7 @@ def segments(
         A row for each leaf, from the highest training rate or mean. It prints, and has
         `to_frame()`, `plot()`, `auc`, `ks` and `psi`.
     """
-    names = {"feature_names": feature_names, "class_names": class_names}
-    view = view_of(model, "segments", positive=positive, **names)
+    view = view_of(model, "segments", positive, feature_names, class_names)
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     fitted = view.model.target

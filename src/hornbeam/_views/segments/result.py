@@ -1,7 +1,7 @@
 """The table that `segments` returns."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,24 @@ from numpy.typing import NDArray
 from hornbeam._extras import import_extra
 from hornbeam._metrics import Floats
 from hornbeam._model.conditions import Condition, Wording
-from hornbeam._model.spelling import amount, counted, decimals_for, percent, quantities, rate_text
+from hornbeam._model.spelling import (
+    amount,
+    counted,
+    decimals_for,
+    percent,
+    printable,
+    quantities,
+    rate_text,
+)
 from hornbeam._views.listing import Format, Listing, frame_of
-from hornbeam._views.rules import MARK_NOTE, marked_sentence
 from hornbeam._views.tree_view import TreeView, output_names
-from hornbeam._views.wording import brief_wording, cut_note, needs_mark, rounding_note, rule_texts
+from hornbeam._views.wording import (
+    TreeWording,
+    brief_wording,
+    distinct_conditions,
+    rule_texts,
+    rules_of,
+)
 
 TRAINING_NOTE = (
     "The tree was made to fit these rows, so its leaves will differ less on new ones. "
@@ -59,6 +72,7 @@ class Segments(Listing):
     ) -> None:
         self._view, self._figures, self._gains, self._overall = view, figures, gains, overall
         self.auc, self.ks, self.psi = overall.auc, overall.ks, overall.psi
+        self._known_rules: list[tuple[Condition, ...]] = []
         self.positive = None
         self._subject = f"Mean of {output_names(view.model)[0]}"
         if view.positive is not None:
@@ -69,7 +83,7 @@ class Segments(Listing):
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """The exact figures and rules, as a "pandas", "polars" or "pyarrow" table."""
-        rules = self._rule_texts(self._rules, Wording().sentence)
+        rules = self._rule_texts(len(self), Wording().sentence)
         return frame_of({"node": self._figures["node"], "rule": rules, **self._figures}, backend)
 
     def plot(self, axes: Any = None) -> Any:
@@ -95,24 +109,26 @@ class Segments(Listing):
         return bool(n_signs >= _LEAST_SIGNS and is_filled and is_same.all())
 
     @cached_property
-    def _rules(self) -> list[list[Condition]]:
-        rules = {step.node: step.rule for step in self._view.walk()}
-        return [list(rules[node].values()) for node in self._figures["node"].tolist()]
+    def _wording(self) -> TreeWording:
+        return brief_wording(self._view)
 
-    def _rule_texts(
-        self, rules: list[list[Condition]], words: Callable[[Condition], str]
-    ) -> list[str]:
-        view, texts = self._view, rule_texts(rules, words)
-        for place, node in enumerate(self._figures["node"][: len(rules)].tolist()):
+    def _rules(self, n_rows: int) -> list[tuple[Condition, ...]]:
+        if len(self._known_rules) < min(n_rows, len(self)):
+            self._known_rules = rules_of(self._view, self._figures["node"][:n_rows])
+        return self._known_rules[:n_rows]
+
+    def _rule_texts(self, n_rows: int, words: Callable[[Condition], str]) -> list[str]:
+        view, rules = self._view, self._rules(n_rows)
+        texts = rule_texts(rules, words)
+        for place, node in enumerate(self._figures["node"][:n_rows].tolist()):
             if not view.is_leaf(node):
-                stop = f"{view[node].column_name} has no branch"
+                stop = f"{printable(view[node].column_name)} has no branch"
                 texts[place] = f"{texts[place]} and {stop}" if rules[place] else stop
         return texts
 
     def _texts(self, n_rows: int) -> dict[str, list[str]]:
         texts = super()._texts(n_rows)
-        words = partial(marked_sentence, self._view.model, wording=brief_wording(self._view))
-        texts["rule"] = self._rule_texts(self._rules[:n_rows], words)
+        texts["rule"] = self._rule_texts(n_rows, self._wording.marked)
         return {_HEADINGS.get(name, name): cells for name, cells in texts.items()}
 
     def _aligned(self, texts: dict[str, list[str]]) -> list[str]:
@@ -121,10 +137,9 @@ class Segments(Listing):
         return [*super()._aligned(texts), "", *super()._aligned(rules), ""]
 
     def _last_lines(self, n_rows: int) -> list[str]:
-        tests = [test for rule in self._rules[:n_rows] for test in rule]
-        has_marks = any(needs_mark(self._view.model, test) for test in tests)
-        notes = [MARK_NOTE] * has_marks + cut_note(self._rules[:n_rows])
-        return super()._last_lines(n_rows) + notes + rounding_note(brief_wording(self._view), tests)
+        tests, wording = distinct_conditions(self._rules(n_rows)).values(), self._wording
+        notes = wording.mark_note(tests) + wording.cut_note(tests) + wording.rounding_note(tests)
+        return super()._last_lines(n_rows) + notes
 
     def _holds_numbers(self, name: str) -> bool:
         return name != "rule"
