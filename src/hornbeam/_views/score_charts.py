@@ -14,9 +14,9 @@ from hornbeam._views.plotting import (
     GREY,
     INK,
     MOST_MARKERS,
-    SLANTED,
     TITLE_WIDTH,
     keep_text_as_typed,
+    name_ticks,
 )
 
 MOST_POINTS = 1000
@@ -145,7 +145,7 @@ def draw_surface(surface: Surface, ax: Any) -> None:
     ax.set_title(title, loc="left", fontsize="medium")
     ax.set(xlabel=surface.names[0], ylabel=surface.names[1])
     keep_text_as_typed(ax, as_steps)
-    keep_text_as_typed(bar.ax, [False, False])
+    keep_text_as_typed(bar.ax)
 
 
 def _number_cells(ax: Any, x: Floats, y: Floats, scores: Floats, darkness: Any) -> None:
@@ -183,10 +183,7 @@ def _place(ax: Any, side: str, values: Sequence[Any], as_steps: bool) -> Floats:
         distinct = {repr(value): value for value in values}
         order = sorted(distinct, key=lambda key: _sort_key(distinct[key]))
         ticks = range(0, len(order), -(-len(order) // MOST_TICKS))
-        labels = [_label(distinct[order[tick]]) for tick in ticks]
-        is_crowded = side == "x" and len(labels) * max(map(len, labels)) > 60
-        slant = SLANTED if is_crowded else {}
-        axis.set_ticks(list(ticks), labels, **slant)
+        name_ticks(axis, list(ticks), [_label(distinct[order[at]]) for at in ticks], room=60)
         ax.set(**{f"{side}lim": (-0.5, len(order) - 0.5)})
         steps = {key: step for step, key in enumerate(order)}
         return np.array([steps[repr(value)] for value in values], float)
@@ -219,15 +216,3 @@ def _worth_drawing(ax: Any, x: Floats, chosen: int) -> NDArray[np.intp]:
     along = ax.xaxis.get_transform().transform(x[order])
     pixel = np.round(along * (MOST_POINTS / np.ptp(along)))
     return order[(np.diff(pixel, prepend=-np.inf) > 0) | (order == chosen)]
-
-
-def spell_out_numbers(axis: Any) -> None:
-    """Ticks such as 2,500,000, with no offset or factor in a corner, and few enough to fit."""
-    from matplotlib.ticker import MaxNLocator
-
-    if 1e4 <= (largest := abs(np.array(axis.get_view_interval())).max()) < 1e13:
-        axis.set_major_formatter("{x:z,.15g}")
-        if axis.axis_name == "x":
-            # matplotlib's count of ticks is for labels of about four digits.
-            bins = max(2, 4 * axis.get_tick_space() // (len(f"{largest:,.0f}") + 2))
-            axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]))

@@ -9,13 +9,18 @@ from hornbeam._data.schema import TIME_KINDS
 from hornbeam._explain.grids import values_of
 from hornbeam._metrics import Floats
 from hornbeam._views.dependence.curves import ColumnAxis
-from hornbeam._views.picture.measure import shortened
 from hornbeam._views.picture.palette import LOW, class_colours
-from hornbeam._views.plotting import GREY, SLANTED, keep_text_as_typed
-from hornbeam._views.score_charts import spell_out_numbers
+from hornbeam._views.plotting import (
+    GREY,
+    add_legend,
+    cut_short,
+    keep_text_as_typed,
+    name_ticks,
+    spell_out_numbers,
+)
 
 _FEW_POINTS = 20
-_TICK_PIXELS, _TITLE_PIXELS, _FONT_PIXELS = 110, 300, 12
+_TICK_EMS, _TITLE_EMS = 9.2, 25
 
 
 def draw_curves(
@@ -38,9 +43,11 @@ def draw_curves(
     ax.spines[["top", "right"]].set_visible(False)
     _spell_out(ax, [axis])
     spell_out_numbers(ax.yaxis)
+    if len(texts := cut_short(labels, _TICK_EMS)) > 1:
+        above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0}
+        ncols = int(np.clip(36 // (4 + max(map(len, texts))), 1, 4))
+        add_legend(ax, handles, texts, ncols=ncols, fontsize="small", **above)
     keep_text_as_typed(ax, [axis.is_listed, False])
-    if len(labels) > 1:
-        _add_legend(ax, handles, labels)
 
 
 def draw_map(
@@ -53,31 +60,13 @@ def draw_map(
     _spell_out(ax, axes)
     spell_out_numbers(bar.ax.yaxis)
     keep_text_as_typed(ax, [axis.is_listed for axis in axes])
-    keep_text_as_typed(bar.ax, [False, False])
+    keep_text_as_typed(bar.ax)
 
 
 def _spell_out(ax: Any, axes: Sequence[ColumnAxis]) -> None:
     for ruler, axis in zip((ax.xaxis, ax.yaxis), axes, strict=False):
         if axis.type.kind == "number" and not axis.is_listed:
             spell_out_numbers(ruler)
-
-
-def _add_legend(ax: Any, handles: list[Any], labels: Sequence[str]) -> None:
-    from hornbeam._views.picture.fonts import font_families
-
-    texts = _cut(labels, _TICK_PIXELS)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0, "frameon": False}
-    ncols = int(np.clip(36 // (4 + max(map(len, texts))), 1, 4))
-    legend = ax.legend(handles, [" "] * len(texts), ncols=ncols, fontsize="small", **above)
-    families = font_families("".join(texts))
-    # Set afterwards, since a legend would leave out a label that begins with an underscore.
-    for shown, text in zip(legend.get_texts(), texts, strict=True):
-        shown.set(text=text, parse_math=False, fontfamily=families)
-
-
-def _cut(texts: Sequence[str], pixels: float) -> list[str]:
-    short = shortened(texts, pixels, _FONT_PIXELS)
-    return [short[text] for text in texts]
 
 
 def _positions(axis: ColumnAxis, cells: Floats) -> Any:
@@ -91,22 +80,16 @@ def _place(ax: Any, side: str, axis: ColumnAxis, name: str) -> Any:
     ruler = getattr(ax, f"{side}axis")
     note = f" ({axis.n_left_out:,} rarer not shown)" if axis.n_left_out else ""
     note += " (UTC)" if axis.type.time_zone else ""
-    ruler.set_label_text(_cut([name], _TITLE_PIXELS)[0] + note)
+    ruler.set_label_text(cut_short([name], _TITLE_EMS)[0] + note)
     positions = _positions(axis, axis.cells)
-    ticks: Any = None
     if axis.is_listed:
-        positions = ticks = np.arange(len(axis.cells))
-        texts = _cut(axis.texts(axis.cells), _TICK_PIXELS)
-        ax.set(**{f"{side}lim": (-0.5, len(ticks) - 0.5)})
+        positions = np.arange(len(axis.cells))
+        ax.set(**{f"{side}lim": (-0.5, len(positions) - 0.5)})
+        name_ticks(ruler, positions, cut_short(axis.texts(axis.cells), _TICK_EMS), room=32)
     elif axis.type.kind in ("date", "datetime"):
         ruler.axis_date()
         ruler.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
         ruler.set_major_formatter(ConciseDateFormatter(locator))
     elif axis.type.kind in TIME_KINDS:
-        ticks = axis.round_cells()
-        texts = axis.texts(ticks)
-    if ticks is not None:
-        is_crowded = side == "x" and len(texts) * max(map(len, texts)) > 32
-        slant = SLANTED if is_crowded else {}
-        ruler.set_ticks(ticks, texts, **slant)
+        name_ticks(ruler, ticks := axis.round_cells(), axis.texts(ticks), room=32)
     return positions

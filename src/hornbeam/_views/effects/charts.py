@@ -9,16 +9,21 @@ import numpy as np
 from hornbeam._metrics import Floats
 from hornbeam._model.spelling import counted, printable
 from hornbeam._views.effects.subject import Scale, Subject, largest_first
-from hornbeam._views.picture.measure import shortened
 from hornbeam._views.picture.palette import HIGH, LOW, MIDDLE, class_colours
-from hornbeam._views.plotting import GREY, INK, keep_text_as_typed
-from hornbeam._views.score_charts import spell_out_numbers
+from hornbeam._views.plotting import (
+    GREY,
+    INK,
+    add_legend,
+    cut_short,
+    keep_text_as_typed,
+    spell_out_numbers,
+)
 
 BETWEEN = "#b79bc4"
 MOST_DOTS = 2000
 """On one line of a beeswarm."""
 MOST_STACKED = 9
-_LONGEST_LABEL, _TITLE_WIDTH = 44, 48
+_LABEL_EMS, _TITLE_WIDTH = 22, 48
 _SWARM_BINS, _SWARM_HEIGHT = 100, 0.3
 
 
@@ -30,7 +35,7 @@ def draw_waterfall(
     scale = Scale(subject.is_classes, abs(effects).max(), base)
     columns = largest_first(effects, count)
     columns = columns[abs(effects[columns]) > scale.least]
-    names = _cut([printable(subject.names[column]) for column in columns], _LONGEST_LABEL // 2 + 4)
+    names = cut_short([printable(subject.names[column]) for column in columns], _LABEL_EMS / 2 + 2)
     texts = map(subject.text_of, columns.tolist(), subject.cells(row, columns).tolist())
     labels = [f"{name} is {text}" for name, text in zip(names, texts, strict=True)]
     steps = effects[columns].tolist()
@@ -137,7 +142,7 @@ def _name_the_ends(
     means = np.bincount(groups, x) / counts
     if means.min() < means.max():
         for at, end, side in (means.argmin(), x.min(), -1), (means.argmax(), x.max(), 1):
-            [text] = _cut([subject.text_of(column, codes[at])], _LONGEST_LABEL // 2)
+            [text] = cut_short([subject.text_of(column, codes[at])], _LABEL_EMS / 2)
             align = "left" if side > 0 else "right"
             text = f"{'highest' if side > 0 else 'lowest'}: {text}"
             _note(ax, text, (end, line), (5 * side, 0), va="center", ha=align)
@@ -149,18 +154,13 @@ def _note(ax: Any, text: str, place: Any, shift: tuple[int, int], **style: str) 
 
 
 def _legend(ax: Any, handles: Sequence[Any], labels: Sequence[str], across: int = 3) -> None:
-    texts = _cut(labels, _LONGEST_LABEL // 2)
+    texts = cut_short(labels, _LABEL_EMS / 2)
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.4}
-    ax.legend(handles, texts, ncols=across, frameon=False, handletextpad=0.3, **place)
-
-
-def _cut(texts: Sequence[str], letters: int) -> list[str]:
-    short = shortened(texts, letters / 2, 1)
-    return [short[text] for text in texts]
+    add_legend(ax, handles, texts, ncols=across, handletextpad=0.3, **place)
 
 
 def _finish(ax: Any, labels: Sequence[str], title: str, unit: str) -> None:
-    ax.set_yticks(range(len(labels)), _cut(labels, _LONGEST_LABEL))
+    ax.set_yticks(range(len(labels)), cut_short(labels, _LABEL_EMS))
     ax.set(ylim=(max(len(labels), 1) - 0.4, -0.6), xlabel=unit)
     ax.set_title(fill(title, _TITLE_WIDTH), loc="left")
     ax.tick_params(axis="y", length=0)

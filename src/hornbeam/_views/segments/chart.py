@@ -34,7 +34,7 @@ def draw_segments(
     _draw_leaves(axes[-1], figures, overall, subject)
     for ax in axes:
         ax.grid(alpha=0.25)
-        keep_text_as_typed(ax, [False, False])
+        keep_text_as_typed(ax)
     return axes
 
 
