@@ -19,6 +19,9 @@ from hornbeam._numerics.units import unit_of
 
 Floats = NDArray[np.float64]
 
+LUCK = 3.0
+"""A tree may lead a single leaf by so many standard errors through luck alone."""
+
 
 class Truth(NamedTuple):
     """The rows to score on, for a model of one output."""
@@ -289,3 +292,12 @@ def mean_and_std(scores: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any
     unit = unit_of(scores)
     scores = scores / unit
     return scores.mean(axis=1) * unit, scores.std(axis=1) * unit
+
+
+def near_margin(standard_error: Any, gain: Any) -> Any:
+    """How far a smaller tree may trail the best one, whose `gain` is its lead over a single leaf.
+
+    The scores of a skewed target vary so much that half a standard error can reach that leaf.
+    These shares, and `LUCK`, were chosen on the tables of benchmarks/self_pruning.py.
+    """
+    return np.fmin(0.5 * standard_error, 0.05 * gain)

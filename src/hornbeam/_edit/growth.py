@@ -59,11 +59,10 @@ class NodeSearch:
 
     def _settings(self, limits: dict[str, Any]) -> CartSettings:
         """A limit that is a share, of rows, weight or impurity, stays one of the whole tree."""
-        estimator, outline = copy(self.data.estimator), copy(self.data.table)
-        vars(estimator).update(limits, max_features=None, criterion=self.data.model.criterion)
+        data, estimator = self.data, copy(self.data.estimator)
+        vars(estimator).update(limits, max_features=None, criterion=data.model.criterion)
         estimator._check_parameters()
-        outline.n_rows = self.data.n_given
-        whole = settings_of(estimator, "best", outline, self.data.model.target)
+        whole = settings_of(estimator, "best", data.table, data.model.target, data.n_given)
         return replace(
             whole,
             min_leaf_share=whole.min_leaf_share / self.share,

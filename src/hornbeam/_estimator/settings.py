@@ -55,8 +55,10 @@ def threads_for(n_jobs: int | None, table: Table, n_trees: int = 1) -> int:
     return min(thread_count(n_jobs), useful) if useful > 1 else 1
 
 
-def settings_of(estimator: Any, splitter: str, table: Table, target: Target) -> CartSettings:
-    """The settings of an estimator whose parameters have been checked."""
+def settings_of(
+    estimator: Any, splitter: str, table: Table, target: Target, n_rows: int = 0
+) -> CartSettings:
+    """From parameters that have been checked. A share is of `n_rows`, or else of the table's."""
     classify, max_leaves = target.classes is not None, estimator.max_leaf_nodes
     min_impurity = getattr(estimator, "min_impurity_split", None)
     return CartSettings(
@@ -64,8 +66,8 @@ def settings_of(estimator: Any, splitter: str, table: Table, target: Target) -> 
         draws_cuts=splitter == "random",
         max_features=columns_for(estimator.max_features, table.n_columns, classify),
         max_depth=min(int(estimator.max_depth or _LARGEST), _LARGEST),
-        min_split_rows=max(2, rows_for(estimator.min_samples_split, table.n_rows)),
-        min_leaf_rows=rows_for(estimator.min_samples_leaf, table.n_rows),
+        min_split_rows=max(2, rows_for(estimator.min_samples_split, n_rows or table.n_rows)),
+        min_leaf_rows=rows_for(estimator.min_samples_leaf, n_rows or table.n_rows),
         min_leaf_share=float(estimator.min_weight_fraction_leaf),
         min_decrease=float(estimator.min_impurity_decrease),
         min_impurity=-inf if min_impurity is None else float(min_impurity),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._metrics import LUCK, near_margin
 from hornbeam._model.markers import LEAF
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._optimal.local.rows import BinnedRows
@@ -21,9 +22,6 @@ SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _SIZES_PER_SEARCH = 3
 
 # These were chosen on the tables of benchmarks/self_pruning.py.
-_STANDARD_ERRORS = 0.5
-_SHARE_OF_GAIN = 0.05
-_LUCK = 3.0  # Standard errors.
 _LARGE_LEAF = 15
 """Where a rare class or outliers ask for fewer rows than this, they do no harm."""
 _CLEAR_SIZE = 16
@@ -114,7 +112,7 @@ def _best_place(losses: NDArray[np.float64], squares: NDArray[np.float64]) -> in
     place = max(_near_the_best(losses), _near_the_best(squares))
     # On noise, some tree usually makes fewer mistakes than one leaf by luck. Few beat its Brier.
     saved, means = losses[:, 0] - losses[:, place], squares.mean(axis=0)
-    is_real = means.min() < means[0] * (1 - TOLERANCE) or saved.mean() > _LUCK * _error(saved)
+    is_real = means.min() < means[0] * (1 - TOLERANCE) or saved.mean() > LUCK * _error(saved)
     return place if is_real else 0
 
 
@@ -127,7 +125,7 @@ def _near_the_best(losses: NDArray[np.float64]) -> int:
     best = int(evened.mean(axis=0).argmin())
     means, raw = evened.mean(axis=0), losses.mean(axis=0)
     errors = _error(evened - evened[:, [best]])
-    margins = np.minimum(_STANDARD_ERRORS * errors, _SHARE_OF_GAIN * (means[0] - means[best]))
+    margins = near_margin(errors, means[0] - means[best])
     rounding = TOLERANCE * abs(means[0])
     is_near = means <= means[best] + margins + rounding
     place = int(is_near.argmax())

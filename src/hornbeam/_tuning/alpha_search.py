@@ -10,17 +10,17 @@ from sklearn.utils import indexable
 
 from hornbeam._estimator.folds import Split
 from hornbeam._metrics import Floats
-from hornbeam._tuning.encoded import Encoded
-from hornbeam._tuning.evaluation import Plan, evaluate
+from hornbeam._tuning.encoded import EncodedProblem
+from hornbeam._tuning.evaluation import ScoringPlan, evaluate
 from hornbeam._tuning.fold_data import FoldRows, divide
 from hornbeam._tuning.scoring import Scorer, read_scoring
 
 
-def splits_of(data: Encoded, groups: Any, cv: Any) -> list[Split]:
+def splits_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Split]:
     return divide(data.tree, data.X, data.given_y, groups, cv, {})[1]
 
 
-def grouped_folds(data: Encoded, groups: Any, count: int) -> list[Split]:
+def grouped_folds(data: EncodedProblem, groups: Any, count: int) -> list[Split]:
     rows, classes = data.weighty_rows()
     stratify = classes is not None and np.bincount(classes).max() >= count
     kind = StratifiedGroupKFold if stratify else GroupKFold
@@ -29,13 +29,13 @@ def grouped_folds(data: Encoded, groups: Any, count: int) -> list[Split]:
     return [(rows[train], rows[test]) for train, test in splitter.split(rows, classes, groups)]
 
 
-def scorer_of(data: Encoded, scoring: Any) -> Scorer:
+def scorer_of(data: EncodedProblem, scoring: Any) -> Scorer:
     (y,) = indexable(data.given_y)
     return read_scoring(data.tree, scoring, y, data.weights is not None)[None]
 
 
 def score_alphas(
-    data: Encoded, splits: Sequence[Split], scorer: Scorer, alphas: Floats
+    data: EncodedProblem, splits: Sequence[Split], scorer: Scorer, alphas: Floats
 ) -> list[Floats]:
     """The held-out and the training scores, by alpha and fold.
 
@@ -46,7 +46,7 @@ def score_alphas(
         # Text such as "1", "2", "3+" would pass for numbers in a fold without its "3+".
         estimator.categorical_features = categorical
     X, y = indexable(data.X, data.given_y)
-    rows, plan = FoldRows(X, y, {"sample_weight": data.weights}), Plan({None: scorer})
+    rows, plan = FoldRows(X, y, {"sample_weight": data.weights}), ScoringPlan({None: scorer})
     found = evaluate(estimator, [{"ccp_alpha": a} for a in alphas.tolist()], rows, splits, plan)
     if ("test", None) not in found.scores:
         raise ValueError("scoring must give one number to choose by, not several.")

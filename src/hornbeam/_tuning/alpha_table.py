@@ -19,7 +19,7 @@ from hornbeam._model.tree import Tree
 from hornbeam._numerics.units import in_range, unit_of
 from hornbeam._prune.pruning import pruning_path
 from hornbeam._threads import run_in_threads
-from hornbeam._tuning.encoded import Encoded
+from hornbeam._tuning.encoded import EncodedProblem
 from hornbeam._tuning.path_scores import PathScores, PruningOrder
 
 MOST_ALPHAS = 200
@@ -28,12 +28,12 @@ MOST_ALPHAS = 200
 BRIER = "neg_brier_score"
 _NEG_MEAN_COST = Additive("costs", lambda total, truth: -total / truth.weight)
 
-Table = dict[str, NDArray[Any]]
+CvResults = dict[str, NDArray[Any]]
 
 
 def cross_validate_path(
-    data: Encoded, tree: Tree, splits: Sequence[Split], scoring: Any, is_auto: bool
-) -> dict[str, Table]:
+    data: EncodedProblem, tree: Tree, splits: Sequence[Split], scoring: Any, is_auto: bool
+) -> dict[str, CvResults]:
     """For the unpruned tree of all rows, a CV tree's `cv_results_` by the name of each score.
 
     `is_auto` asks for the default scores of `selection="auto"`.
@@ -76,7 +76,7 @@ def cross_validate_path(
     return {name: path | _over_folds(sides) for name, sides in scores.items()}
 
 
-def _r2_of_all_rows(data: Encoded) -> Additive:
+def _r2_of_all_rows(data: EncodedProblem) -> Additive:
     """R² against the variance of all rows. Against its own, a fold with no large value decides."""
     weights = None if data.weights is None else in_range(data.weights)
     whole = Truth(data.y[:, 0], weights, [], unit_of(data.y))
@@ -88,7 +88,7 @@ def _r2_of_all_rows(data: Encoded) -> Additive:
     return ADDITIVE["r2"]._replace(score=score)
 
 
-def _over_folds(sides: Sequence[Floats]) -> Table:
+def _over_folds(sides: Sequence[Floats]) -> CvResults:
     table = {}
     for side, by_fold in zip(("test", "train"), sides, strict=True):
         # A fold that lacks a rare class has no AUC, whatever the tree.
@@ -100,7 +100,7 @@ def _over_folds(sides: Sequence[Floats]) -> Table:
     return table
 
 
-def folds_of(data: Encoded, groups: Any, cv: Any) -> list[Split]:
+def folds_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Split]:
     if is_int(cv, 2) and groups is None:
         # Files often come sorted, by the target or by something close to it.
         rows, classes = data.weighty_rows()
@@ -134,7 +134,7 @@ def _sample_by_size(alphas: Floats, n_leaves: NDArray[np.intp]) -> tuple[Floats,
 
 
 def _score_paths(
-    data: Encoded, splits: Sequence[Split], metrics: list[Additive], weights: Floats | None
+    data: EncodedProblem, splits: Sequence[Split], metrics: list[Additive], weights: Floats | None
 ) -> list[PathScores]:
     classes = data.target.classes[0].tolist() if data.target.classes else []
     is_plain = (

@@ -12,25 +12,20 @@ from hornbeam._estimator.base import Classifier, SearchedTree
 from hornbeam._estimator.folds import Split
 from hornbeam._estimator.leaf_size import chases_outliers, large_leaf
 from hornbeam._estimator.parameters import CV_TREE_RULES
+from hornbeam._metrics import LUCK, near_margin
 from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._prune.pruning import prune_by_alpha
-from hornbeam._tuning.alpha_table import BRIER, Table, cross_validate_path, folds_of
-from hornbeam._tuning.encoded import Encoded
-
-# These were chosen on the tables of benchmarks/self_pruning.py.
-_STANDARD_ERRORS = 0.5
-_LUCK = 3.0  # Standard errors.
-_SHARE_OF_GAIN = 0.05
-"""The scores of a skewed target vary so much that half a standard error can reach the root."""
+from hornbeam._tuning.alpha_table import BRIER, CvResults, cross_validate_path, folds_of
+from hornbeam._tuning.encoded import EncodedProblem
 
 
 class _Choice(NamedTuple):
     """A tree on the pruning path, as a row in the table of the score that chose it."""
 
     score_name: str
-    table: Table
+    table: CvResults
     row: int
 
     @property
@@ -56,7 +51,7 @@ class CrossValidatedTree(SearchedTree):
         self._check_parameters()
         is_auto = self.min_samples_leaf == "auto"
         least = 1 if is_auto else self.min_samples_leaf
-        data = Encoded(self._plain_tree(min_samples_leaf=least), X, y, sample_weight)
+        data = EncodedProblem(self._plain_tree(min_samples_leaf=least), X, y, sample_weight)
         splits = folds_of(data, groups, 5 if self.cv is None else self.cv)
         rows, classes = data.weighty_rows()
         grown, large = data.grow(), large_leaf(data.y[rows], classes is not None) if is_auto else 1
@@ -76,7 +71,7 @@ class CrossValidatedTree(SearchedTree):
         self._adopt(replace(grown, trees=(prune_by_alpha(grown.trees[0], self.ccp_alpha_),)))
         return self
 
-    def _choose(self, data: Encoded, grown: Model, splits: list[Split]) -> _Choice:
+    def _choose(self, data: EncodedProblem, grown: Model, splits: list[Split]) -> _Choice:
         selection = self.selection
         tables = cross_validate_path(
             data, grown.trees[0], splits, self.scoring, selection == "auto"
@@ -94,7 +89,7 @@ class CrossValidatedTree(SearchedTree):
         plain.max_features_ = self.max_features_
         return plain
 
-    def _single_leaf_message(self, could_split: bool, data: Encoded) -> str:
+    def _single_leaf_message(self, could_split: bool, data: EncodedProblem) -> str:
         message = "The tree is a single leaf, which predicts the same for every row: "
         if not could_split:
             return message + "no split could be made."
@@ -113,7 +108,7 @@ def _usual_cost(costs: Costs, tree: Tree) -> float:
 
 
 def choose_tree(
-    tables: Mapping[str, Table], selection: str, n_rows: int, stake: float = 1.0
+    tables: Mapping[str, CvResults], selection: str, n_rows: int, stake: float = 1.0
 ) -> tuple[str, int]:
     """The score that decides, and the row of its table. With two scores, the larger tree wins.
 
@@ -129,14 +124,14 @@ def choose_tree(
     return name, rows[name]
 
 
-def _is_beyond_luck(accuracies: Table, row: int, noise: float) -> bool:
+def _is_beyond_luck(accuracies: CvResults, row: int, noise: float) -> bool:
     """A tree can be far more accurate than the root, yet so sure that its Brier is worse."""
     means = accuracies["mean_test_score"]
     error = max(accuracies["sem_test_score"][row], 0.5 * noise)
-    return bool(means[row] - means[-1] > _LUCK * error)
+    return bool(means[row] - means[-1] > LUCK * error)
 
 
-def _choose_row(table: Table, selection: str) -> int:
+def _choose_row(table: CvResults, selection: str) -> int:
     """The smallest tree whose score is as near to the best as `selection` asks."""
     means, errors = table["mean_test_score"], table["sem_test_score"]
     if np.isnan(means).all():
@@ -153,5 +148,5 @@ def _choose_row(table: Table, selection: str) -> int:
         return best
     margin = errors[best]
     if selection == "auto":
-        margin = np.fmin(_STANDARD_ERRORS * margin, _SHARE_OF_GAIN * (means[best] - means[-1]))
+        margin = near_margin(margin, means[best] - means[-1])
     return last_to_reach(means[best] - margin)

@@ -15,15 +15,14 @@ from hornbeam._estimator.costs import costs_of, grow_one
 from hornbeam._estimator.problem import read_problem
 from hornbeam._estimator.settings import seed_of_tree, settings_of, threads_for
 from hornbeam._model.model import Model
+from hornbeam._model.tree import Positions
 from hornbeam._predict.dispatch import predictor_of
-
-Positions = NDArray[np.intp]
 
 _USUAL_TREES = 6  # Five folds, and all rows.
 
 
-class Encoded:
-    """A fold's tree is grown on the whole table, with no weight on the rows that are held out."""
+class EncodedProblem:
+    """Grows each fold's tree on the whole table, with no weight on the rows that are held out."""
 
     def __init__(self, tree: Any, X: Any, y: Any, sample_weight: Any) -> None:
         self.tree, self.X, self.given_y = tree, X, y
@@ -34,7 +33,7 @@ class Encoded:
         self.seed = seed_of_tree(tree.random_state, settings, table)
         self.training = Training(table, self.target, self.y, settings, self.n_threads, _USUAL_TREES)
 
-    def weighty_rows(self) -> tuple[Positions, NDArray[Any] | None]:
+    def weighty_rows(self) -> tuple[NDArray[np.intp], NDArray[Any] | None]:
         """The rows that have any weight, and their classes if there are classes."""
         rows = np.arange(len(self.y)) if self.weights is None else self.weights.nonzero()[0]
         return rows, None if self.target.classes is None else self.y[rows, 0]
@@ -58,14 +57,13 @@ class Encoded:
             rows = np.arange(len(self.y))[rows]  # A splitter may give a mask.
             counts = np.bincount(rows, minlength=len(self.y)).astype(np.float64)
             weights = counts if weights is None else counts * weights
-            outline = copy(training.table)
-            outline.n_rows = len(rows)  # A fractional limit is a share of the fold.
-            training.settings = settings_of(self.tree, self.tree.splitter, outline, self.target)
+            splitter, table = self.tree.splitter, training.table
+            training.settings = settings_of(self.tree, splitter, table, self.target, len(rows))
         weights = self.with_class_weight(weights)
         tree = grow_one(training, self.seed, weights, self.costs, n_threads or self.n_threads)
         return Model(training.schema, self.target, (tree,), training.settings.criterion)
 
-    def leaves(self, model: Model) -> Positions:
+    def leaves(self, model: Model) -> NDArray[np.intp]:
         """Where every row stops in a fold's tree."""
         return predictor_of(model).leaves(self._one_block)[:, 0]
 

@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from time import perf_counter
 from traceback import format_exc
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context, get_config
 
 from hornbeam._backends import remote_jobs, run_remotely
 from hornbeam._estimator.folds import Split
 from hornbeam._metrics import Floats
-from hornbeam._model.model import model_of
+from hornbeam._model.model import Model, model_of
 from hornbeam._progress import progress_bar
 from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
 from hornbeam._tuning.families import (
@@ -35,7 +35,7 @@ from hornbeam._tuning.readout import Size, model_at, read_off
 from hornbeam._tuning.scoring import Key, Scorer
 
 
-class Plan(NamedTuple):
+class ScoringPlan(NamedTuple):
     """How to score, and how to run. The names are those of the searches' parameters."""
 
     scorers: Mapping[Key, Scorer]
@@ -68,7 +68,7 @@ def evaluate(
     candidates: Sequence[Parameters],
     rows: FoldRows,
     splits: Sequence[Split],
-    plan: Plan,
+    plan: ScoringPlan,
 ) -> FoldResults:
     """Fit and score. What fails scores `plan.error_score`."""
     scorers_see_model = any(scorer.name is None for scorer in plan.scorers.values())
@@ -108,7 +108,7 @@ class _Trial:
 
 
 def _trials(
-    families: Sequence[Family], rows: FoldRows, splits: Sequence[Split], plan: Plan
+    families: Sequence[Family], rows: FoldRows, splits: Sequence[Split], plan: ScoringPlan
 ) -> list[_Trial]:
     """Fold by fold, a trial of each family."""
     jobs = [(family, fold) for fold in range(len(splits)) for family in families]
@@ -137,12 +137,14 @@ def _trials(
         return run_in_threads(try_here, jobs, n_threads)
 
 
-def _try_there(shared: tuple[FoldRows, Sequence[Split], Plan], job: tuple[Family, int]) -> _Trial:
+def _try_there(
+    shared: tuple[FoldRows, Sequence[Split], ScoringPlan], job: tuple[Family, int]
+) -> _Trial:
     (rows, splits, plan), (family, fold) = shared, job
     return _try(family, rows.fold(splits[fold]), plan)
 
 
-def _try(family: Family, fold: Fold, plan: Plan) -> _Trial:
+def _try(family: Family, fold: Fold, plan: ScoringPlan) -> _Trial:
     trial = _Trial(np.full(len(family.members), np.nan), defaultdict(dict))
     train, start = fold["train"], perf_counter()
     estimator = unfitted_copy(family.estimator)
@@ -158,102 +160,87 @@ def _try(family: Family, fold: Fold, plan: Plan) -> _Trial:
         trial.fit_error = format_exc()
     trial.fit_time = perf_counter() - start
     if trial.fit_error is None:
+        scoring = _FoldScoring(fold, plan, trial)
         if sizes:
-            _score_family(trial, estimator, family, sizes, fold, plan)
+            scoring.score_family(estimator, sizes, family.settings)
         else:
-            _score_rest(trial, 0, estimator, fold, {}, plan)
+            scoring.call_scorers(0, estimator)
         trial.score_time = perf_counter() - start - trial.fit_time
     return trial
 
 
-def _score_family(
-    trial: _Trial,
-    grown: Any,
-    family: Family,
-    sizes: Sequence[Size],
-    fold: Fold,
-    plan: Plan,
-) -> None:
-    _, last = last_step(grown)
-    inputs = {}
-    for side in plan.sides:
-        try:
-            inputs[side] = transformed(grown, fold[side].X)
-            leaves = last.apply(inputs[side])
-        except Exception:
-            # The scorers will meet the same error, and report it as `error_score` says.
-            continue
-        _score_in_batches(trial, last, leaves, sizes, side, fold[side], plan)
-    wanted = [trial.scores[side, key] for side in plan.sides for key in plan.scorers]
-    for member, (size, settings) in enumerate(zip(sizes, family.settings, strict=True)):
-        if any(member not in found for found in wanted):
-            raise_if_cancelled()
-            model, fitted = model_at(model_of(last), size), copy(last)
-            vars(fitted).update(settings)
-            fitted._adopt(model)
-            trial.n_leaves[member] = np.mean([tree.n_leaves for tree in model.trees])
-            _score_rest(trial, member, with_last_step(grown, fitted), fold, inputs, plan)
+@dataclass
+class _FoldScoring:
+    """Fills in the scores of a trial."""
 
+    fold: Fold
+    plan: ScoringPlan
+    trial: _Trial
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """By side, the rows as a pipeline's last step receives them."""
 
-def _score_in_batches(
-    trial: _Trial,
-    last: Any,
-    leaves: NDArray[np.intp],
-    sizes: Sequence[Size],
-    side: str,
-    rows: FoldRows,
-    plan: Plan,
-) -> None:
-    model = model_of(last)
-    metrics = {
-        key: scorer.metric
-        for key, scorer in plan.scorers.items()
-        if scorer.metric and scorer.metric.for_classes == (model.target.classes is not None)
-    }
-    if not metrics or model.target.n_outputs > 1:
-        return
-    is_weighted = any(plan.scorers[key].takes_weights for key in metrics)
-    try:
-        truth = rows.truth(model.target, rows.weights if is_weighted else None)
-    except ValueError:
-        return
-    members = defaultdict(list)
-    for member, size in enumerate(sizes):
-        members[size].append(member)
-    with_shares = any(metric.needs_shares for metric in metrics.values())
-    for reading in read_off(model, leaves.reshape(rows.count, -1), sizes, truth, with_shares):
-        raise_if_cancelled()
-        places = [(m, at) for at, size in enumerate(reading.sizes) for m in members[size]]
-        which, rows_of_batch = np.array(places).T
-        trial.n_leaves[which] = reading.n_leaves[rows_of_batch]
-        for key, metric in metrics.items():
-            with np.errstate(all="ignore"):
-                scores = metric.compute(reading.outcome)[rows_of_batch]
-            known = ~np.isnan(scores)
-            pairs = zip(which[known].tolist(), scores[known].tolist(), strict=True)
-            trial.scores[side, key].update(pairs)
-
-
-def _score_rest(
-    trial: _Trial,
-    member: int,
-    estimator: Any,
-    fold: Fold,
-    inputs: Mapping[str, Any],
-    plan: Plan,
-) -> None:
-    """Call the scorers whose scores a member still lacks. `inputs` are already transformed."""
-    for side in plan.sides:
-        rows = fold[side]
-        for key, scorer in plan.scorers.items():
-            if member in trial.scores[side, key]:
+    def score_family(self, grown: Any, sizes: list[Size], settings: list[Parameters]) -> None:
+        trial, plan, (_, last) = self.trial, self.plan, last_step(grown)
+        for side in plan.sides:
+            try:
+                self.inputs[side] = transformed(grown, self.fold[side].X)
+                leaves = last.apply(self.inputs[side])
+            except Exception:
+                # The scorers will meet the same error, and report it as `error_score` says.
                 continue
+            self._score_in_batches(model_of(last), leaves, sizes, side)
+
+        wanted = [trial.scores[side, key] for side in plan.sides for key in plan.scorers]
+        for member, size in enumerate(sizes):
+            if any(member not in found for found in wanted):
+                raise_if_cancelled()
+                model, fitted = model_at(model_of(last), size), copy(last)
+                vars(fitted).update(settings[member])
+                fitted._adopt(model)
+                trial.n_leaves[member] = np.mean([tree.n_leaves for tree in model.trees])
+                self.call_scorers(member, with_last_step(grown, fitted))
+
+    def _score_in_batches(self, model: Model, leaves: Any, sizes: list[Size], side: str) -> None:
+        rows, scorers = self.fold[side], self.plan.scorers
+        metrics = {
+            key: scorer.metric
+            for key, scorer in scorers.items()
+            if scorer.metric and scorer.metric.for_classes == (model.target.classes is not None)
+        }
+        if not metrics or model.target.n_outputs > 1:
+            return
+        is_weighted = any(scorers[key].takes_weights for key in metrics)
+        try:
+            truth = rows.truth(model.target, rows.weights if is_weighted else None)
+        except ValueError:
+            return
+
+        members = defaultdict(list)
+        for member, size in enumerate(sizes):
+            members[size].append(member)
+        with_shares = any(metric.needs_shares for metric in metrics.values())
+        for reading in read_off(model, leaves.reshape(rows.count, -1), sizes, truth, with_shares):
+            raise_if_cancelled()
+            places = [(m, at) for at, size in enumerate(reading.sizes) for m in members[size]]
+            which, rows_of_batch = np.array(places).T
+            self.trial.n_leaves[which] = reading.n_leaves[rows_of_batch]
+            for key, metric in metrics.items():
+                with np.errstate(all="ignore"):
+                    scores = metric.compute(reading.outcome)[rows_of_batch]
+                known = ~np.isnan(scores)
+                pairs = zip(which[known].tolist(), scores[known].tolist(), strict=True)
+                self.trial.scores[side, key].update(pairs)
+
+    def call_scorers(self, member: int, estimator: Any) -> None:
+        """Those whose scores a member still lacks."""
+        for side, (key, scorer) in product(self.plan.sides, self.plan.scorers.items()):
+            if member in self.trial.scores[side, key]:
+                continue
+            rows = self.fold[side]
             subject, X = estimator, rows.X
-            if scorer.name and side in inputs:
-                subject, X = last_step(estimator)[1], inputs[side]
-            score = scorer(subject, X, rows.y, rows.weights, plan.error_score)
-            if isinstance(score, dict):
-                for name, value in score.items():
-                    trial.scores[side, name][member] = value
-            elif score is not None:
-                trial.scores[side, key][member] = score
+            if scorer.name and side in self.inputs:
+                subject, X = last_step(estimator)[1], self.inputs[side]
+            score = scorer(subject, X, rows.y, rows.weights, self.plan.error_score)
+            if score is not None:
+                for name, value in (score if isinstance(score, dict) else {key: score}).items():
+                    self.trial.scores[side, name][member] = value

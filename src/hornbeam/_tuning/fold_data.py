@@ -64,16 +64,17 @@ def divide(
     """The rows, and the splits that `cv` makes of them."""
     X, y, groups = indexable(X, y, groups)
     classify = is_classifier(estimator)
-    strata = read_labels(y, len(y))[1] if classify and _is_refused(y) else y
+    strata = read_labels(y, len(y))[1] if classify and _needs_numbers(y, cv) else y
     splits = list(check_cv(cv, strata, classifier=classify).split(X, strata, groups))
     if not splits:
         raise ValueError("No fits were performed: cv gave no splits. An iterator serves only once.")
     return FoldRows(X, y, fit_arguments), splits
 
 
-def _is_refused(y: Any) -> bool:
-    """Of all objects, scikit-learn's splitters take only text for classes."""
-    return holds_objects(y) and not isinstance(np.asarray(y).flat[0], str)
+def _needs_numbers(y: Any, cv: Any) -> bool:
+    """Of all objects, scikit-learn's splitters take only text for classes, and sort it slowly."""
+    is_theirs = not hasattr(cv, "split") or type(cv).__module__.startswith("sklearn.")
+    return holds_objects(y) and (is_theirs or not isinstance(np.asarray(y).flat[0], str))
 
 
 def length_of(value: Any) -> int | None:

@@ -16,7 +16,7 @@ from sklearn.exceptions import FitFailedWarning
 from hornbeam._estimator.base import ModelEstimator
 from hornbeam._estimator.parameters import SEARCH_TESTS
 from hornbeam._metrics import Floats, mean_and_std
-from hornbeam._tuning.evaluation import FoldResults, Plan, evaluate
+from hornbeam._tuning.evaluation import FoldResults, ScoringPlan, evaluate
 from hornbeam._tuning.families import Parameters, configured, has_cart_model, last_step
 from hornbeam._tuning.fold_data import FoldRows, divide
 from hornbeam._tuning.scoring import costs_in, read_scoring
@@ -71,8 +71,10 @@ class SharedFitSearch:
         candidates = list(candidates)
         if not candidates:
             raise ValueError("No fits were performed: there are no candidates.")
-        options = {name: getattr(self, name) for name in Plan._fields[1:]}
-        evaluation = evaluate(self.estimator, candidates, rows, splits, Plan(scorers, **options))
+        options = {name: getattr(self, name) for name in ScoringPlan._fields[1:]}
+        evaluation = evaluate(
+            self.estimator, candidates, rows, splits, ScoringPlan(scorers, **options)
+        )
         _report_failed_fits(evaluation, self.error_score, all_may_fail=False)
 
         results = _results_table(candidates, evaluation)
@@ -143,7 +145,7 @@ def scores_and_leaves(
     rows, splits = divide(estimator, X, y, groups, cv, params or {})
     scorers = read_scoring(estimator, scoring, rows.y, is_weighted=False)
     error_score = options.get("error_score", np.nan)
-    plan = Plan(scorers, True, error_score, options.get("n_jobs"), options.get("verbose", 0))
+    plan = ScoringPlan(scorers, True, error_score, options.get("n_jobs"), options.get("verbose", 0))
     result = evaluate(estimator, [{name: value} for value in values], rows, splits, plan)
     _report_failed_fits(result, error_score, all_may_fail=True)
     return result.scores["train", None], result.scores["test", None], result.n_leaves.mean(axis=1)
