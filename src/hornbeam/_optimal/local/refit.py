@@ -72,18 +72,12 @@ class Refit(Record):
                 surprise = -log((1 - _DOUBT) * sums[at + label] / weight + _DOUBT / n_classes)
             self.answers[at + label] = cost + tree.smoothing * surprise
 
-    @inline
-    def loss_at(self, leaf: int, row: int) -> float:
-        targets, at = self.tree.rows.targets, leaf * self.tree.width
-        if targets.n_classes:
-            return self.answers[at + targets.labels[row]]
-        error = targets.numbers[row] - self.answers[at]
-        return error * error
-
     @kernel
     def visit(self, top: int, start: int, stop: int, sign: float) -> float:
         """Send the rows of a node's sibling down from it, and sum their preferences."""
         tree, rows, total, size = self.tree, self.tree.rows, 0.0, 0.0
+        labels, numbers, weights = rows.targets.labels, rows.targets.numbers, rows.targets.weights
+        answers, width, lowering = self.answers, tree.width, BINS * rows.stride
         tree.nodes[top].start, tree.nodes[top].stop = start, stop
         for place in range(tree.list_below(top)):
             index = int(tree.listed[place])
@@ -93,12 +87,16 @@ class Refit(Record):
                 continue
             for at in range(node.start, node.stop):
                 row = int(self.visitors[at])
-                change = self.loss_at(index, row) - self.loss_at(int(self.leaf_of[row]), row)
-                preference = sign * rows.targets.weights[row] * change
+                there, here = index * width, int(self.leaf_of[row]) * width
+                if len(labels):
+                    change = answers[there + labels[row]] - answers[here + labels[row]]
+                else:
+                    new, old = numbers[row] - answers[there], numbers[row] - answers[here]
+                    change = new * new - old * old
+                preference = sign * weights[row] * change
                 self.other_leaf[row], self.preferences[row] = index, preference
                 total, size = total + preference, size + abs(preference)
-                channel = int(preference < 0) * BINS * rows.stride
-                rows.add_to_bins(row, self.histogram, channel, preference)
+                rows.add_to_bins(row, self.histogram, int(preference < 0) * lowering, preference)
         self.margin += size * SLACK
         return total
 

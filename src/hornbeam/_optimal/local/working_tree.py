@@ -147,11 +147,26 @@ class WorkingTree(Record):
 
     @kernel
     def tally(self, index: int) -> None:
-        node = self.nodes[index]
-        for at in range(index * self.width, (index + 1) * self.width):
-            self.sums[at] = 0.0
-        for at in range(node.start, node.stop):
-            self.add_row(self.sums, index, int(self.order[at]), 1.0)
+        """`add_row` for all rows of a leaf, with the running sums in registers."""
+        node, sums, order, first = self.nodes[index], self.sums, self.order, index * self.width
+        targets, counts = self.rows.targets, self.rows.counts
+        labels, numbers, weights = targets.labels, targets.numbers, targets.weights
+        for at in range(first, first + self.width):
+            sums[at] = 0.0
+        n_rows = weight = total = squares = 0.0
+        if targets.n_classes:
+            for at in range(node.start, node.stop):
+                row = int(order[at])
+                sums[first + labels[row]] += weights[row]
+                n_rows += counts[row]
+        else:
+            for at in range(node.start, node.stop):
+                row = int(order[at])
+                amount = weights[row] * numbers[row]
+                weight, total = weight + weights[row], total + amount
+                squares, n_rows = squares + amount * numbers[row], n_rows + counts[row]
+            sums[first + WEIGHT], sums[first + SUM], sums[first + SQUARES] = weight, total, squares
+        sums[first + self.width - 1] = n_rows
         node.loss = self.leaf_loss(self.sums, index)
 
     @inline
