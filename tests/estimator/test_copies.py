@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 import hornbeam as hb
 from hornbeam._data.reading import read_training_table
 from hornbeam._estimator.copies import find_copies
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import importances_on
 
 
@@ -129,4 +130,4 @@ def test_the_report_shows_no_out_of_bag_figure_that_rests_on_copies():
     theirs = RandomForestRegressor(30, oob_score=True, random_state=0).fit(X, y)
     assert "out-of-bag score" not in hb.export_html(hb.from_sklearn(theirs))
     forest = hb.RandomForestRegressor(30, random_state=0).fit(X, y)
-    assert importances_on(forest, X, y, None).method == "training"
+    assert importances_on(GivenRows(forest, X, y)).method == "training"

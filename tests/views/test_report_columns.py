@@ -8,6 +8,7 @@ import pytest
 from support.mixed_tables import mixed_table
 
 import hornbeam as hb
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import importances_on
 
 X, AMOUNT = mixed_table(600)
@@ -58,7 +59,7 @@ def test_a_column_that_only_moves_a_rare_class_matters():
     y = rng.random(12_000) < np.where(cells[:, 1] > 1.5, 0.3, 0.005)
     tree = hb.DecisionTreeClassifier(min_samples_leaf=200).fit(cells[:6000], y[:6000])
     assert not tree.predict(cells).any()
-    assert importances_on(tree, cells[6000:-1], y[6000:-1], None).shares.tolist() == [0, 1, 0]
+    assert importances_on(GivenRows(tree, cells[6000:-1], y[6000:-1])).shares.tolist() == [0, 1, 0]
 
 
 def test_tiny_leaves_do_not_hide_a_weak_column():
@@ -68,7 +69,7 @@ def test_tiny_leaves_do_not_hide_a_weak_column():
         cells = rng.normal(size=(26_000, 5))
         y = rng.random(26_000) < np.where(cells[:, 0] > 0.3, 0.046, 0.02)
         tree = hb.DecisionTreeClassifier(max_leaf_nodes=5).fit(cells[:20_000], y[:20_000])
-        n_found += importances_on(tree, cells[20_000:], y[20_000:], None).shares[0] > 0.5
+        n_found += importances_on(GivenRows(tree, cells[20_000:], y[20_000:])).shares[0] > 0.5
     assert n_found >= 9
 
 
@@ -77,7 +78,7 @@ def test_rows_count_by_their_weights_and_targets_of_any_size():
     table, new = X.assign(half=first), NEW.assign(half=first)
     y, new_y = (1e200 * np.where(first, each["a"], each["noise"]) for each in (X, NEW))
     forest = hb.RandomForestRegressor(20, random_state=0).fit(table, y)
-    shares = importances_on(forest, new, new_y, first).shares
+    shares = importances_on(GivenRows(forest, new, new_y, first)).shares
     assert shares[0] > 0.3
     assert shares[4] < 0.01
 

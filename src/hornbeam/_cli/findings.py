@@ -6,12 +6,13 @@ from typing import Any
 
 from hornbeam._cli.classes import positive_of
 from hornbeam._cli.console import aligned
-from hornbeam._cli.dataset import Labelled
 from hornbeam._cli.doubts import WARNING
 from hornbeam._views.evaluation import MOST_CLASSES_TO_SCAN, Evaluation
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.report.findings import Findings
-from hornbeam._views.segments.measure import segments
+from hornbeam._views.segments.measure import measure_segments
 from hornbeam._views.segments.result import Segments
+from hornbeam._views.tree_view import TreeView
 
 _WIDTH = 100
 _MOST_PRINTED_SEGMENTS = 30
@@ -25,9 +26,8 @@ def sorted_remarks(said: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def segments_of(estimator: Any, rows: Labelled) -> Segments:
-    X, y, weights = rows
-    return segments(estimator, X, y, positive=positive_of(estimator), sample_weight=weights)
+def segments_of(given: GivenRows) -> Segments:
+    return measure_segments(TreeView(given.estimator, positive_of(given.estimator)), given)
 
 
 def findings_text(findings: Findings) -> str:

@@ -8,23 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.table import Table
-from hornbeam._data.targets import read_y
-from hornbeam._data.weights import read_sample_weight
-from hornbeam._metrics import (
-    Outcome,
-    Truth,
-    areas_under_curve,
-    class_scores,
-    class_truth,
-    number_scores,
-)
+from hornbeam._metrics import Outcome, Truth, areas_under_curve, class_scores, number_scores
 from hornbeam._model.costs import least_constant_cost, mean_costs
 from hornbeam._model.criteria import CRITERIA
-from hornbeam._model.model import Model, by_output, model_of
+from hornbeam._model.model import Model, by_output
 from hornbeam._model.spelling import counted, printable
 from hornbeam._numerics.units import in_range, unit_of
-from hornbeam._predict.dispatch import predictor_of
+from hornbeam._predict.predictor import likeliest
+from hornbeam._views.given_rows import GivenRows
 
 MOST_CLASSES_FOR_AUC = 20
 MOST_CLASSES_TO_SCAN = 8
@@ -32,9 +23,7 @@ MOST_CLASSES_TO_SCAN = 8
 
 _MOST_CLASSES_IN_JSON = 100
 _MOST_MISTAKES = 20
-_MOST_LUCK = 1e-3
-_ENOUGH_EVIDENCE = 30
-"""That rows are those of training. A single tree's leaf counts 5, and a forest's tiny leaf 1."""
+
 _MEASURES = {
     "mean_cost": ("cost per row", None),
     "accuracy": ("accuracy", ".1%"),
@@ -190,38 +179,28 @@ def class_areas(shares: NDArray[np.float64], truth: Truth) -> list[float]:
     return [areas_under_curve(shares.T[[at]], truth.values == at, weights).item() for at in ranked]
 
 
-def evaluate_rows(
-    estimator: Any, X: Any, y: Any, sample_weight: Any = None, rows: str | None = None
-) -> list[Evaluation]:
+def evaluate_rows(given: GivenRows, rows: str | None = None) -> list[Evaluation]:
     """Score each output of a fitted model. `rows` describes rows that are known to be unseen."""
-    model = model_of(estimator)
-    predictor, table = estimator._prepare(X)
-    fitted = model.target.classes
-    target, values = read_y(y, table.n_rows, fitted is not None)
-    if target.n_outputs != model.target.n_outputs:
-        raise ValueError(
-            f"y has {counted(target.n_outputs, 'column')}, and the model predicts "
-            f"{model.target.n_outputs}."
-        )
-    weights = read_sample_weight(sample_weight, table.n_rows)
+    model, predictor, table = given.model, given.predictor, given.table
+    fitted, n_jobs = model.target.classes or (), given.estimator.n_jobs
+    for labels, own in zip(given.target.classes or (), fitted, strict=True):
+        _check_labels(labels, own)
     notes = []
     if rows is None:
-        is_seen = are_training_rows(model, table)
+        is_seen = given.are_training_rows
         rows = f"the {counted(table.n_rows, 'training row' if is_seen else 'given row')}"
         notes.append(_SEEN_NOTE if is_seen else _UNKNOWN_NOTE)
 
-    n_jobs = estimator.n_jobs
-    predicted: Any = (predictor.labels if fitted else predictor.values)(table, n_jobs)
-    has_auc = fitted is not None and max(map(len, fitted)) <= MOST_CLASSES_FOR_AUC
-    shares = by_output(predictor.values(table, n_jobs), model.target) if has_auc else None
-    evaluations = []
-    for output, actual in enumerate(values.T):
-        truth = Truth(actual, weights)
-        if fitted and target.classes:
-            _check_labels(target.classes[output], fitted[output])
-            truth = class_truth(actual, target.classes[output], fitted[output], weights)
+    shares, predicted = [], None
+    if fitted and max(map(len, fitted)) <= MOST_CLASSES_FOR_AUC:
+        values = predictor.values(table, n_jobs)
+        shares = by_output(values, model.target)
+        predicted = likeliest(values, model.target) if model.is_forest else None
+    if predicted is None:
+        predicted = (predictor.labels if fitted else predictor.values)(table, n_jobs)
+    evaluations, costs = [], getattr(given.estimator, "costs", None)
+    for output, truth in enumerate(given.truths):
         areas = class_areas(shares[output], truth) if shares else []
-        costs = getattr(estimator, "costs", None)
         evaluations.append(evaluate(rows, model, truth, predicted[:, output], areas, costs))
         evaluations[-1].notes.extend(notes)
     return evaluations
@@ -233,25 +212,3 @@ def _check_labels(given: NDArray[Any], fitted: NDArray[Any]) -> None:
             f"y has labels such as {given.item(0)!r}, and the model was fitted on labels such as "
             f"{fitted.item(0)!r}."
         )
-
-
-def are_training_rows(model: Model, table: Table) -> bool:
-    """Whether the rows fill the leaves as the training rows did, in a way that luck would not.
-
-    A tree of a forest drew only some of the rows, so only its smallest leaves tell anything.
-    """
-    if table.n_rows != model.schema.n_rows:
-        return False
-    evidence, stops = 0, predictor_of(model).leaves(table)
-    for index in range(min(len(model.trees), 10)):
-        tree = model.trees[index]
-        is_leaf = tree.is_leaf
-        trained = tree.rows[is_leaf]
-        if (np.bincount(stops[:, index], minlength=tree.n_nodes)[is_leaf] < trained).any():
-            return False
-        evidence += int((trained <= 3).sum()) if model.is_forest else 5 * len(trained)
-    if not model.is_forest and evidence < _ENOUGH_EVIDENCE:
-        # The chance that new rows fill a few large leaves just so, by Stirling's formula.
-        spreads = np.sqrt(2 * np.pi * np.maximum(trained, 1))
-        return bool(np.sqrt(2 * np.pi * table.n_rows) / spreads.prod() < _MOST_LUCK)
-    return bool(evidence >= _ENOUGH_EVIDENCE)

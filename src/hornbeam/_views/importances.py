@@ -8,16 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.blocks import RowReader
-from hornbeam._data.targets import read_y
-from hornbeam._data.weights import read_sample_weight
 from hornbeam._explain.shuffles import Shuffler
-from hornbeam._metrics import Floats, class_truth
+from hornbeam._metrics import Floats
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.importances import feature_importances, split_columns
 from hornbeam._model.model import Model, model_of
 from hornbeam._numerics.units import in_range, unit_of
 from hornbeam._predict.dispatch import predictor_of
-from hornbeam._views.evaluation import are_training_rows
+from hornbeam._views.given_rows import GivenRows
 
 # Enough to measure by, yet a small part of the cost of a fit.
 _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 10_000, 500, 2**22
@@ -79,26 +77,21 @@ def known_importances(estimator: Any) -> Importances:
     return Importances(feature_importances(model), "training")
 
 
-def importances_on(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Importances:
+def importances_on(given: GivenRows) -> Importances:
     """The best that a model can tell with these rows, which may be those that it learned from."""
-    model, table = model_of(estimator), estimator._prepare(X)[1]
-    if not are_training_rows(model, table):
-        return measure_importances(estimator, [(estimator, (X, y, sample_weight))], "given")
-    known = known_importances(estimator)
-    is_poor = known.method == "training"
-    return (is_poor and _measure_out_of_bag(estimator, X, y, sample_weight)) or known
+    if not given.are_training_rows:
+        return measure_importances(given.estimator, [given], "given")
+    known = known_importances(given.estimator)
+    return (known.method == "training" and _measure_out_of_bag(given)) or known
 
 
-def _measure_out_of_bag(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Importances | None:
+def _measure_out_of_bag(given: GivenRows) -> Importances | None:
     """None unless this is a forest whose trees are known to have drawn from these rows."""
-    if not getattr(estimator, "bootstrap", False):
+    if not getattr(given.estimator, "bootstrap", False):
         return None
-    model, table = model_of(estimator), estimator._prepare(X)[1]
-    _, values = read_y(y, table.n_rows, bool(model.target.classes))
-    weights = read_sample_weight(sample_weight, table.n_rows)
-    most_trees = max(_LEAST_TREES, _MOST_WALKS // table.n_rows)
-    gains = estimator._out_of_bag_importances(table, values, weights, most_trees)
-    return None if gains is None else _out_of_bag(gains, model)
+    most_trees = max(_LEAST_TREES, _MOST_WALKS // given.table.n_rows)
+    gains = given.estimator._out_of_bag_importances(given.table, given.y, given.weights, most_trees)
+    return None if gains is None else _out_of_bag(gains, given.model)
 
 
 def _out_of_bag(gains: Floats, model: Model) -> Importances:
@@ -115,13 +108,13 @@ def _as_shares(gains: Floats, bars: Any, method: str) -> Importances:
 
 def measure_importances(
     estimator: Any,
-    trials: Sequence[tuple[Any, Sequence[Any]]],
+    trials: Sequence[GivenRows],
     method: str = "unseen",
-    training: Sequence[Any] | None = None,
+    training: GivenRows | None = None,
 ) -> Importances:
-    """Each trial is a model made like `estimator`, with an X, y and weights to score it on.
+    """Each trial has a model made like `estimator`, and rows to score it on.
 
-    `training` are those of `estimator`, if no row is a copy or a close neighbour of another.
+    `training` are the rows of `estimator`, if no row is a copy or a close neighbour of another.
     """
     model = model_of(estimator)
     used = split_columns(model)
@@ -129,24 +122,16 @@ def measure_importances(
         _MOST_CELLS // (len(used) * model.target.width + 1), _MOST_WALKS // len(model.trees)
     )
     most_rows = np.clip(affordable, _LEAST_ROWS, _MOST_ROWS)
-    tables = [twin._prepare(rows[0])[1] for twin, rows in trials]
-    n_rows = min(sum(table.n_rows for table in tables), most_rows)
+    n_rows = min(sum(trial.table.n_rows for trial in trials), most_rows)
     n_repeats = np.clip(min(_SHUFFLED_ROWS, affordable) // n_rows, 1, _MOST_REPEATS)
-    truths = [
-        read_y(rows[1], table.n_rows, bool(model.target.classes))
-        for (_, rows), table in zip(trials, tables, strict=True)
-    ]
-    unit = 1.0 if model.target.classes else max(unit_of(y) for _, y in truths)
-    rises, weights, generator = [], [], np.random.default_rng(0)
-    for (twin, (_, _, given)), table, (target, y) in zip(trials, tables, truths, strict=True):
-        chosen = np.sort(generator.permutation(table.n_rows)[:most_rows])
-        own = read_sample_weight(given, table.n_rows)
-        weights.append(np.ones(len(chosen)) if own is None else own.take(chosen))
-        errors = _RowErrors(model_of(twin), target.classes, y.take(chosen, axis=0), unit)
-        donors = np.array([generator.permutation(len(chosen)) for _ in range(n_repeats)])
-        rows = RowReader(RowReader(table).table(chosen))
-        rises.append(_rises(twin, rows, donors, errors, used))
+    unit = 1.0 if model.target.classes else max(unit_of(trial.y) for trial in trials)
 
+    rises, weights, generator = [], [], np.random.default_rng(0)
+    for trial in trials:
+        chosen = np.sort(generator.permutation(trial.table.n_rows)[:most_rows])
+        weights.append(np.ones(len(chosen)) if trial.weights is None else trial.weights[chosen])
+        donors = np.array([generator.permutation(len(chosen)) for _ in range(n_repeats)])
+        rises.append(_rises(trial, chosen, donors, used, unit))
     each_row, shares = np.hstack(rises), in_range(np.concatenate(weights))
     shares = shares / (shares.sum() or 1)
     means = (each_row * shares).sum(axis=1)
@@ -159,37 +144,27 @@ def measure_importances(
     if hasattr(estimator, "ccp_alpha_"):
         bars[:] = 0
     elif training and ((gains > 0) & (gains <= bars)).any():
-        passed = _measure_out_of_bag(estimator, *training)
+        passed = _measure_out_of_bag(training)
         bars[passed.shares > 0 if passed else []] = 0
     return _as_shares(gains, bars, method)
 
 
-class _RowErrors:
-    """Each row's error. For classes it is the Brier score, which a rare class moves too."""
-
-    def __init__(self, model: Model, labels: Any, y: NDArray[Any], unit: float) -> None:
-        self._size = np.abs if CRITERIA[model.criterion].uses_medians else np.square
-        self._unit, self._truth = unit, y / unit
-        if model.target.classes is not None:
-            outputs = zip(y.T, labels, model.target.classes, strict=True)
-            self._truth = np.hstack(
-                [class_truth(*each).values[:, None] == np.arange(len(each[2])) for each in outputs]
-            )
-
-    def __call__(self, values: Floats) -> Floats:
-        return self._size(values / self._unit - self._truth).sum(axis=-1)
-
-
 def _rises(
-    estimator: Any,
-    rows: RowReader,
-    donors: NDArray[np.intp],
-    errors: _RowErrors,
-    used: NDArray[Any],
+    given: GivenRows, chosen: NDArray[Any], donors: NDArray[Any], used: NDArray[Any], unit: float
 ) -> Floats:
-    """How far each row's error rises, on average, when each of the `used` columns is shuffled."""
+    """How far each chosen row's error rises, on average, when each `used` column is shuffled."""
+    model, rows, truth = given.model, RowReader(given.reader.table(chosen)), given.y[chosen] / unit
+    size = np.abs if CRITERIA[model.criterion].uses_medians else np.square
+    if model.target.classes is not None:
+        # The error is then the Brier score, which a rare class moves too.
+        outputs = zip(given.truths, map(len, model.target.classes), strict=True)
+        truth = np.hstack([each.values[chosen, None] == np.arange(n) for each, n in outputs])
+
+    def errors(values: Floats) -> Floats:
+        return size(values / unit - truth).sum(axis=-1)
+
     # A quantile forest is measured by the means of its trees, which is far quicker.
-    shuffler = Shuffler(predictor_of(model_of(estimator)), rows, True, estimator.n_jobs)
+    shuffler = Shuffler(predictor_of(model), rows, True, given.estimator.n_jobs)
     before, rises = errors(shuffler.unshuffled().values), np.zeros((len(used), rows.n_rows))
     position = {column: at for at, column in enumerate(used.tolist())}
     for columns, _, predictions in shuffler.batches(donors):

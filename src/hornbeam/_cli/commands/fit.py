@@ -32,6 +32,7 @@ from hornbeam._files.options import FileOptions
 from hornbeam._model.model import model_of
 from hornbeam._model.spelling import counted
 from hornbeam._views.evaluation import evaluate_rows
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import measure_importances
 from hornbeam._views.report.findings import Findings
 from hornbeam._views.report.segments import has_segments
@@ -67,8 +68,9 @@ def run(
             model.file_spelling_ = data.spelling
             assessment = _score_on_file(model, data, views.test, file_options)
     is_independent = copies is None and data.times is None and assessment.latest is None
-    training = data.labelled if is_independent else None
-    importances = measure_importances(model, assessment.trials, training=training)
+    training = GivenRows(model, *data.labelled)
+    unseen = [GivenRows(twin, *rows) for twin, rows in assessment.trials]
+    importances = measure_importances(model, unseen, training=training if is_independent else None)
     model.unseen_importances_ = importances.shares
     assessment.evaluation.notes.extend(coverage_notes(assessment.trials))
     suspects = by_column(model, model.feature_importances_)
@@ -84,17 +86,16 @@ def run(
     findings = Findings([assessment.evaluation], assessment.latest, **sorted_remarks(said + doubts))
     is_segmented = has_segments(model, assessment.evaluation, positive)
     if is_segmented and views.test is not None:
-        unseen = segments_of(model, assessment.trials[0].unseen)
-        findings = replace(findings, segments=unseen, segment_rows=assessment.evaluation.rows)
+        measured = segments_of(unseen[0])
+        findings = replace(findings, segments=measured, segment_rows=assessment.evaluation.rows)
 
     if output.path is not None:
         save_model(model, data.spelling, output.path)
     if views.report is not None:
         segments = findings.segments
         if is_segmented and views.test is None:  # The model that is shown has seen every row.
-            segments = segments_of(model, data.labelled)
-        findings = replace(findings, X=data.X, weights=data.weights)
-        write_report(model, views.report, replace(findings, segments=segments))
+            segments = segments_of(training)
+        write_report(model, views.report, replace(findings, segments=segments, rows=training))
     if output.as_json:
         summary = _summary(data, assessment, giveaways) | findings_summary(findings)
         print(json_text(summary | describe_model(model)))
@@ -112,7 +113,7 @@ def _score_on_file(model: Any, data: Dataset, path: str, file_options: FileOptio
     except UserError as error:
         raise UserError(f"--test {path}: {error.message.removeprefix('--target: ')}") from None
     rows = f"the {counted(len(test.y), 'row')} of the test file"
-    [evaluation] = evaluate_rows(model, *test, rows)
+    [evaluation] = evaluate_rows(GivenRows(model, *test), rows)
     return Assessment(evaluation, [Trial(model, test)])
 
 

@@ -18,6 +18,7 @@ from hornbeam._files.options import FileOptions
 from hornbeam._model.model import model_of
 from hornbeam._views.arguments import positive_class
 from hornbeam._views.evaluation import evaluate_rows
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import importances_on
 from hornbeam._views.report.findings import Findings
 from hornbeam._views.report.segments import has_segments
@@ -40,20 +41,19 @@ def run(
         _check_segments(model)
     with recorded() as said:
         rows = read_labelled(model, path, file_options, target, asked.weight)
-        [evaluation] = evaluate_rows(name_target(model, target), *rows)
+        given = GivenRows(name_target(model, target), *rows)
+        [evaluation] = evaluate_rows(given)
     evaluation.notes.extend(coverage_notes([Trial(model, rows)]))
     doubts = doubts_of_score(evaluation, "these rows")
     findings = Findings([evaluation], **sorted_remarks(said + doubts))
     if output.path is not None or has_segments(model, evaluation, positive_of(model)):
-        findings = replace(
-            findings, segments=segments_of(model, rows), segment_rows=evaluation.rows
-        )
+        findings = replace(findings, segments=segments_of(given), segment_rows=evaluation.rows)
 
     if output.path is not None and findings.segments is not None:
         save_table(findings.segments.to_frame("pyarrow"), output.path, "segments")
     if asked.report is not None:
-        found = {"importances": importances_on(model, *rows), "X": rows.X, "weights": rows.weights}
-        write_report(model, asked.report, replace(findings, **found))
+        findings = replace(findings, importances=importances_on(given), rows=given)
+        write_report(model, asked.report, findings)
     if output.as_json:
         task = "classification" if evaluation.truth.classes else "regression"
         about = {"target": target, "task": task, "model": type(model).__name__}

@@ -1,13 +1,11 @@
 """The report's section on how a forest's prediction moves with each of its leading columns."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from hornbeam._data.blocks import RowReader
-from hornbeam._data.weights import read_sample_weight
 from hornbeam._metrics import Floats
 from hornbeam._model.model import predicts_quantiles
 from hornbeam._model.spelling import counted, decimals_for, percent, printable, quantities
@@ -19,6 +17,7 @@ from hornbeam._views.dependence.curves import (
     output_titles,
     shown_axis,
 )
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import Importances
 from hornbeam._views.picture.gauges import round_ends
 from hornbeam._views.picture.palette import LOW, class_colours
@@ -30,19 +29,18 @@ _MOST_COLUMNS, _MOST_CURVES, _MOST_ROWS, _RESOLUTION = 6, 4, 1_000, 60
 
 
 def dependence_section(
-    estimator: Any, view: TreeView, importances: Importances, X: Any, sample_weight: Any
+    given: GivenRows, view: TreeView, importances: Importances
 ) -> Iterator[Element]:
     """Nothing, if no column matters."""
     model, leading = view.model, np.argsort(-importances.shares, kind="stable")[:_MOST_COLUMNS]
     if not (columns := leading[importances.shares[leading] > 0].tolist()):
         return
-    rows = RowReader(estimator._prepare(X)[1])
+    estimator, rows, weights = given.estimator, given.reader, given.weights
     axes = [shown_axis(rows, at, model.schema.type_of(at), _RESOLUTION) for at in columns]
-    weights = read_sample_weight(sample_weight, rows.n_rows)
     weighed = np.arange(rows.n_rows) if weights is None else np.flatnonzero(weights)
     chosen = np.random.default_rng(0).permutation(weighed)[:_MOST_ROWS]
-    given = RowReader(rows.table(chosen)), None if weights is None else weights[chosen]
-    found = [dependence_along([a], predictor_of(model), *given, estimator.n_jobs) for a in axes]
+    sample = RowReader(rows.table(chosen)), None if weights is None else weights[chosen]
+    found = [dependence_along([a], predictor_of(model), *sample, estimator.n_jobs) for a in axes]
 
     titles = [title for own in view.titles for title in own] or output_titles(model.target)
     shown = most_varying(np.hstack(found), _MOST_CURVES)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from hornbeam._views.evaluation import Evaluation
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import Importances
 from hornbeam._views.segments.result import Segments
 
@@ -21,8 +21,7 @@ class Findings:
     notes: Sequence[str] = ()
     importances: Importances | None = None
     """None stands for those that the model knows."""
-    X: Any = None
-    weights: Any = None
+    rows: GivenRows | None = None
     """The rows over which to take a forest's partial dependence."""
     segments: Segments | None = None
     segment_rows: str | None = None

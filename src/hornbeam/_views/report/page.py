@@ -18,6 +18,7 @@ from hornbeam._model.nodes import nodes_of
 from hornbeam._model.spelling import amount, counted, printable
 from hornbeam._views.arguments import OutFile, as_names, deliver
 from hornbeam._views.evaluation import evaluate_rows
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.importances import importances_on, known_importances
 from hornbeam._views.picture.draw import draw
 from hornbeam._views.report.charts import pruning_curve
@@ -28,7 +29,7 @@ from hornbeam._views.report.markup import html_of, note, tag
 from hornbeam._views.report.scores import remark_section, score_sections
 from hornbeam._views.report.segments import has_segments, segment_section
 from hornbeam._views.report.trees import tree_data
-from hornbeam._views.segments.measure import segments
+from hornbeam._views.segments.measure import measure_segments
 from hornbeam._views.summaries import kind_of, title_of
 from hornbeam._views.tree_view import TreeView
 
@@ -87,19 +88,17 @@ def export_html(
     if (X is None) != (y is None) or (X is None and sample_weight is not None):
         raise ValueError("Give both X and y to score the model, or neither.")
     # Names are read several times, and may have come as iterators.
-    given = {"feature_names": feature_names, "class_names": class_names}
+    named = {"feature_names": feature_names, "class_names": class_names}
     choices: dict[str, Any] = {"positive": positive}
-    choices |= {key: as_names(key, names) for key, names in given.items() if names is not None}
-    findings = Findings(X=X, weights=sample_weight)
+    choices |= {key: as_names(key, names) for key, names in named.items() if names is not None}
+    findings = Findings()
     if X is not None:
-        evaluations = evaluate_rows(model, X, y, sample_weight)
-        importances = importances_on(model, X, y, sample_weight)
-        findings = replace(findings, evaluations=evaluations, importances=importances)
-    if X is not None and has_segments(
-        model, findings.evaluations[0], positive, choices.get("class_names")
-    ):
-        measured = segments(model, X, y, sample_weight=sample_weight, **choices)
-        findings = replace(findings, segments=measured, segment_rows=findings.evaluations[0].rows)
+        given = GivenRows(model, X, y, sample_weight)
+        scores = evaluate_rows(given)
+        findings = Findings(scores, importances=importances_on(given), rows=given)
+        if has_segments(model, scores[0], positive, choices.get("class_names")):
+            measured = measure_segments(TreeView(model, **choices), given)
+            findings = replace(findings, segments=measured, segment_rows=scores[0].rows)
     return deliver(Page(report_page(model, findings, title, **choices)), out_file)
 
 
@@ -117,8 +116,8 @@ def report_page(model: Any, findings: Findings, title: str | None = None, **choi
     # Importances say more about a forest than any one of its trees does.
     importances = findings.importances or known_importances(model)
     (before if fitted.is_forest else after).append(column_section(views[0], importances))
-    if fitted.is_forest and findings.X is not None:
-        before += dependence_section(model, views[0], importances, findings.X, findings.weights)
+    if fitted.is_forest and findings.rows is not None:
+        before += dependence_section(findings.rows, views[0], importances)
     if findings.notes:
         after.append(remark_section("Notes", findings.notes))
     trees = [tree_data(view, _MOST_ENDS // n_trees) for view in views]

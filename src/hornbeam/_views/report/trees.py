@@ -4,13 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from hornbeam._model.conditions import Condition
 from hornbeam._model.spelling import percent, printable
 from hornbeam._views.picture.cards import with_short_categories
 from hornbeam._views.picture.folding import PictureLimits, Shown, fold
-from hornbeam._views.picture.gauges import MOST_OUTPUTS, Gauge, gauge_for
+from hornbeam._views.picture.gauges import MOST_OUTPUTS, Gauge, RateGauge, gauge_for
 from hornbeam._views.picture.measure import shortened
 from hornbeam._views.picture.shapes import Placed, Rectangle, Scene, Shape
 from hornbeam._views.picture.svg import svg_of
@@ -86,7 +84,7 @@ def _record(gauge: Gauge, place: int, item: Shown) -> dict[str, Any]:
     if model.target.n_outputs == 1:
         is_regression = model.target.classes is None
         score = (figures.values if is_regression else figures.confidences).item(place, 0)
-        score = score if figures.positive is None else np.nan_to_num(figures.rates[place]).item()
+        score = gauge.rates.item(place) if isinstance(gauge, RateGauge) else score
         record |= {"score": score, "lift": round(lift, 4) if math.isfinite(lift) else None}
     if summary.answer:
         record["decision"] = summary.answer

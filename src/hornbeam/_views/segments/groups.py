@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.table import Table
 from hornbeam._metrics import Floats
-from hornbeam._model.model import Model
 from hornbeam._numerics.units import in_range
-from hornbeam._predict.dispatch import predictor_of
+from hornbeam._views.given_rows import GivenRows
 
 
 class RowGroups:
@@ -18,8 +16,9 @@ class RowGroups:
     C4.5 divides a row at a blank, as it did in training, so the members are parts of rows.
     """
 
-    def __init__(self, model: Model, table: Table, weights: Floats | None, n_jobs: Any) -> None:
-        predictor, is_end = predictor_of(model), model.trees[0].is_leaf
+    def __init__(self, given: GivenRows) -> None:
+        model, predictor, table, weights = given.model, given.predictor, given.table, given.weights
+        is_end, n_jobs = model.trees[0].is_leaf, given.estimator.n_jobs
         self.weights = np.ones(table.n_rows) if weights is None else in_range(weights)
         """The weight of each row."""
         if model.algorithm == "c45":

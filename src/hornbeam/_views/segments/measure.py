@@ -7,17 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.reading import read_table
-from hornbeam._data.table import Table
-from hornbeam._data.targets import read_y
-from hornbeam._data.weights import read_sample_weight
-from hornbeam._metrics import Floats, class_truth
+from hornbeam._metrics import Floats
 from hornbeam._model.counts import divides_rows
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.spelling import counted
-from hornbeam._model.tree import LEAF
 from hornbeam._numerics.units import unit_of
-from hornbeam._predict.dispatch import predictor_of
+from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.rates import ROOT, shares_of
 from hornbeam._views.segments.groups import RowGroups
 from hornbeam._views.segments.result import Overall, Segments
@@ -89,22 +84,18 @@ def segments(
     if y is None:
         name = f", {fitted.names[0]!r}" if fitted.names else ""
         raise ValueError(f"segments needs each row's true target{name}, but y is None.")
-    table = read_table(X, view.model.schema, type(model).__name__)
-    target, truth = read_y(y, table.n_rows, fitted.classes is not None)
-    if target.n_outputs > 1:
-        raise ValueError(f"y has {target.n_outputs} columns, and the model predicts 1.")
-    weights = read_sample_weight(sample_weight, table.n_rows)
-    groups = RowGroups(view.model, table, weights, model.n_jobs)
+    return measure_segments(view, GivenRows(model, X, y, sample_weight), level)
 
-    if target.classes is None:
-        figures = _means(view, groups, truth[:, 0], level, weights is not None)
-    else:
+
+def measure_segments(view: TreeView, given: GivenRows, level: float = 0.95) -> Segments:
+    groups, by_weight = RowGroups(given), given.weights is not None
+    if view.labels:
         view.positive = _class_to_measure(view)
-        is_event, notes = _events(view, target.classes[0], truth[:, 0])
-        figures = _rates(view, groups, table, is_event, level, weights is not None)
-        figures.notes.extend(notes)
-    weight_note = _WEIGHT_NOTE.format("Rows" if target.classes is None else "Rows and events")
-    return _assembled(view, groups, figures, level, [weight_note] * (weights is not None))
+        figures = _rates(view, groups, given, level)
+    else:
+        figures = _means(view, groups, given.y[:, 0], level, by_weight)
+    weight_note = _WEIGHT_NOTE.format("Rows and events" if view.labels else "Rows")
+    return _assembled(view, groups, figures, level, [weight_note] * by_weight)
 
 
 def _class_to_measure(view: TreeView) -> int:
@@ -123,34 +114,23 @@ def _class_to_measure(view: TreeView) -> int:
     return int((view[0].value if totals is None else totals).argmin())
 
 
-def _events(
-    view: TreeView, labels: NDArray[Any], positions: NDArray[Any]
-) -> tuple[NDArray[np.bool_], list[str]]:
-    """Which rows have the class of interest. Among many classes, a few new ones are no mistake."""
-    assert view.model.target.classes is not None
-    [fitted] = view.model.target.classes
-    truth = class_truth(positions, labels, fitted)
-    notes = []
-    if new := truth.classes[len(fitted) :]:
-        if len(fitted) == 2 or len(new) == len(labels):
-            raise ValueError(
-                f"y holds {new[0]!r}, which is not a class of the model. Its classes are "
-                f"{', '.join(map(repr, fitted[:10].tolist()))}{', …' * (len(fitted) > 10)}."
-            )
-        rows = counted(int((truth.values >= len(fitted)).sum()), "row")
-        notes.append(f"Classes that training never saw, such as {new[0]!r}, are in {rows}.")
-    return truth.values == view.positive, notes
+def _new_classes_note(given: GivenRows) -> list[str]:
+    """Among many classes, a few that the model does not know are no mistake."""
+    [truth], n_fitted = given.truths, given.model.target.width
+    if not (new := truth.classes[n_fitted:]):
+        return []
+    if n_fitted == 2 or len(new) == given.target.width:
+        raise ValueError(
+            f"y holds {new[0]!r}, which is not a class of the model. Its classes are "
+            f"{', '.join(map(repr, truth.classes[: min(n_fitted, 10)]))}{', …' * (n_fitted > 10)}."
+        )
+    rows = counted(int((truth.values >= n_fitted).sum()), "row")
+    return [f"Classes that training never saw, such as {new[0]!r}, are in {rows}."]
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _rates(
-    view: TreeView,
-    groups: RowGroups,
-    table: Table,
-    is_event: NDArray[np.bool_],
-    level: float,
-    by_weight: bool,
-) -> _Figures:
+def _rates(view: TreeView, groups: RowGroups, given: GivenRows, level: float) -> _Figures:
+    is_event = given.truths[0].values == view.positive
     events, others = groups.total(is_event), groups.total(~is_event)
     rates, overall = events / (events + others), events.sum() / groups.weight.sum()
     low, high = wilson_interval(rates, groups.effective_rows, level)
@@ -159,12 +139,13 @@ def _rates(
 
     scores = view.tree.values(groups.ids)[:, view.positive]
     if groups.rows.dtype.kind == "f":  # A divided row has a score of its own.
-        own = predictor_of(view.model).values(table)[:, view.positive]
+        own = given.predictor.values(given.table)[:, view.positive]
         auc, ks = auc_and_ks(own, groups.weights * is_event, groups.weights * ~is_event)
     else:
         auc, ks = auc_and_ks(scores, events, others)
 
-    totals, notes = _training_totals(view, groups.ids, by_weight)
+    totals, notes = _training_totals(view, groups.ids, given.weights is not None)
+    notes += _new_classes_note(given)
     if totals is None:
         trained = np.full(len(rates), np.nan)
         sizes = trained if divides_rows(view.tree) else view.sizes[groups.ids]
@@ -227,7 +208,7 @@ def _assembled(
 ) -> Segments:
     order = np.argsort(-figures.rank, kind="stable")
     shares = shares_of(groups.weight)
-    train_shares = shares_of(figures.train_sizes * (view.tree.column[groups.ids] == LEAF))
+    train_shares = shares_of(figures.train_sizes * view.tree.is_leaf[groups.ids])
     columns = {"node": groups.ids, "rows": groups.rows, "share": shares, **figures.found}
     columns = {name: cells[order] for name, cells in columns.items()}
     gains = None
