@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._cart.grow.finishing import link_nodes
+from hornbeam._cart.grow.finishing import link_nodes, running_totals
 from hornbeam._cart.grow.output import MOST_NODES, NodeChunk
 from hornbeam._cart.orders.listing import list_categories
 from hornbeam._cart.workspace import Workspace
-from hornbeam._model.batches import counts_of_each_tree, tree_ranges
+from hornbeam._model.batches import counts_of_each_tree, roots_of
 from hornbeam._model.tree import (
     FIELDS,
     Groups,
@@ -34,11 +35,13 @@ def join(chunks: list[NodeChunk], space: Workspace, n_threads: int = 1) -> Tree:
     values: Any = nodes["values"].reshape(-1, target.n_outputs) if target.classes is None else None
     if values is None:
         values = Shares(
-            starts_of(nodes["value_count"]), nodes["labels"], nodes["values"], target.width
+            running_totals(nodes["value_count"]), nodes["labels"], nodes["values"], target.width
         )
     groups = None
     if len(nodes["group_codes"]):
-        groups = Groups(starts_of(nodes["group_count"]), nodes["group_codes"], nodes["group_sides"])
+        groups = Groups(
+            running_totals(nodes["group_count"]), nodes["group_codes"], nodes["group_sides"]
+        )
     arrays: dict[str, Any] = {
         name: none_unless_any(nodes[name]) if field.is_optional else nodes[name]
         for name, field in FIELDS.items()
@@ -69,12 +72,12 @@ def separate(joined: Tree) -> Iterator[Tree]:
         return
     assert joined.counts is not None
     counts = np.split(joined.counts, np.cumsum(counts_of_each_tree(joined))[:-1])
-    for nodes, own in zip(tree_ranges(joined), counts, strict=True):
-        yield joined.take(nodes, joined.end[nodes] - nodes.start, own)
+    for (first, stop), own in zip(pairwise(roots_of(joined.sizes)), counts, strict=True):
+        yield joined.take(slice(first, stop), joined.end[first:stop] - first, own)
 
 
 def _concatenated(chunks: list[NodeChunk], n_threads: int) -> NodeChunk:
-    is_large = sum(len(chunk["start"]) for chunk in chunks) > 2 * MOST_NODES
+    is_large = sum(len(chunk["start"]) for chunk in chunks) > MOST_NODES
     names = list(chunks[0])
 
     def concatenate(name: str) -> NDArray[Any]:

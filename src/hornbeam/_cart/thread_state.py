@@ -105,6 +105,7 @@ class ThreadState:
         splitter = _splitter_for(space, criterion)
         has_constraints = training.settings.directions is not None
         has_shares = table.sparse is None and 1 < len(splitter.drawn) == table.n_columns
+        most_leaves = n_trees * min(most_rows, 1 << min(training.settings.max_depth, 30))
         self.grower = Grower(
             limits=space.limits,
             criterion=criterion,
@@ -112,7 +113,7 @@ class ThreadState:
             roots=space.roots,
             frontier=new_frontier(),
             output=new_node_buffer(
-                2 * n_trees * table.n_rows, training.target, training.n_codes, has_constraints
+                2 * most_leaves, training.target, training.n_codes, has_constraints
             ),
             node=Pending(),
             partition=new_partition(splitter),

@@ -13,12 +13,16 @@ from hornbeam._cart.search.tables import NO_CODES, NO_VALUES, new_codes, new_val
 from hornbeam._cart.settings import CartSettings
 from hornbeam._data.encoding.codes import Ranks, are_codes_already, rank_bytes, rank_table
 from hornbeam._data.schema import Schema, Target
-from hornbeam._data.table import ArrayTable, Table
+from hornbeam._data.table import ArrayTable, ColumnTable, Table
 from hornbeam._model.criteria import CriterionTraits
 
 MAX_TARGET = 1e307
 _IMPURITY_BITS, _UNIT_BITS = 930, 300
 _SORT_COST = 6  # Sorting a cell at a node takes about as long as encoding so many.
+
+# glibc keeps freed memory up to twice the largest block that it has seen freed (see mallopt(3)).
+# Without this one, which is never touched, a small fit spends a fifth of its time in page faults.
+np.empty(30 << 20, np.uint8)
 
 
 class Training:
@@ -33,6 +37,9 @@ class Training:
         n_threads: int,
         n_trees: int = 1,
     ) -> None:
+        if isinstance(table, ColumnTable) and 2 * n_trees > table.n_columns:
+            # Thresholds are placed between cells, which are quicker to find in one array.
+            table = ArrayTable(table.matrix(), table.names, table.types)
         self.table, self.target, self.settings = table, target, settings
         self.y = y.reshape(-1)
         self.target_unit = 1.0

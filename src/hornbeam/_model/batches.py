@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from hornbeam._model.counts import listed_entries
 from hornbeam._model.model import Model
+from hornbeam._model.narrowing import narrowed
 from hornbeam._model.tree import (
     FIELDS,
     LEAF,
@@ -31,8 +32,6 @@ from hornbeam._model.tree import (
 Batch = dict[str, NDArray[Any]]
 
 BATCH_NODES = 2**16
-# Narrowing an array this short would cost more time than its bytes do.
-SHORT_ARRAY = 64
 UNKNOWN = -1
 """The `n_counts` of a tree whose counts are not known."""
 
@@ -84,7 +83,7 @@ class PackedTrees(Sequence[Tree]):
             n_nodes, n_kept = n_nodes + len(batch["size"]), n_kept - 1
         if n_kept == len(self.batches) or not len(others):
             return joined
-        last = _narrowed(_batch(joined[self._firsts[n_kept] :]))
+        last = narrowed(_batch(joined[self._firsts[n_kept] :]))
         merged = PackedTrees([*self.batches[:n_kept], last], self.width)
         merged._firsts = [*self._firsts[: n_kept + 1], len(joined)]
         return merged
@@ -131,7 +130,7 @@ def pack_trees(model: Model) -> PackedTrees:
     trees: Sequence[Tree] = model.trees
     if isinstance(trees, PackedTrees):
         return trees
-    return PackedTrees([_narrowed(batch) for batch in batches_of(model)], model.target.width)
+    return PackedTrees([narrowed(batch) for batch in batches_of(model)], model.target.width)
 
 
 def batches_of(model: Model) -> Iterable[Batch]:
@@ -164,7 +163,7 @@ def _runs(trees: Sequence[Tree]) -> Iterator[list[Tree]]:
 def _batch(trees: Sequence[Tree]) -> Batch:
     """Each of `trees` may be several, laid end to end."""
     joined = Tree.concatenate(trees)
-    size = joined.end - np.arange(joined.n_nodes, dtype=np.int32)
+    size = joined.sizes
     splits = (size > 1).nonzero()[0]
     batch: Batch = {"size": size}
     rare: Batch = {}
@@ -190,61 +189,19 @@ def _batch(trees: Sequence[Tree]) -> Batch:
             [NO_COUNTS if t.counts is None else t.counts for t in trees]
         )
     if any(tree.target_unit != 1 for tree in trees):
-        rare["target_unit"] = np.array([t.target_unit for t in trees for _ in tree_ranges(t)])
+        units = [tree.target_unit for tree in trees for _ in roots_of(tree.sizes)[1:]]
+        rare["target_unit"] = np.array(units)
     return batch | rare
-
-
-def tree_ranges(joined: Tree) -> Iterator[slice]:
-    """The nodes of each of the trees that lie end to end."""
-    first = 0
-    while first < joined.n_nodes:
-        yield slice(first, first := joined.end.item(first))
 
 
 def counts_of_each_tree(joined: Tree) -> list[int]:
     """How many of the `counts` belong to each of the trees that lie end to end."""
-    firsts, counts = [nodes.start for nodes in tree_ranges(joined)], joined.counts
+    firsts, counts = roots_of(joined.sizes)[:-1], joined.counts
     if counts is None or not len(counts) or len(firsts) == 1:
         return [UNKNOWN if counts is None else len(counts)] * len(firsts)
     assert isinstance(joined.node_values, Shares)
     is_listed = listed_entries(joined.node_values, joined.column == LEAF)
     return np.add.reduceat(is_listed, joined.node_values.start[firsts], dtype=np.intp).tolist()
-
-
-def _narrowed(batch: Batch) -> Batch:
-    if "share" in batch and len(batch["share"]) >= SHORT_ARRAY:
-        # Unless rows were weighted by fractions, a share is a whole number over the node's weight.
-        total = np.repeat(batch["weight"], batch["n_labels"].astype(np.intp, copy=False))
-        tally = np.rint(batch["share"] * total)
-        with np.errstate(invalid="ignore"):
-            if (tally / total == batch["share"]).all():
-                batch["tally"] = tally
-                del batch["share"]
-    return {name: _narrowest(array) for name, array in batch.items()}
-
-
-def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
-    """The same numbers, bit for bit, in as few bytes as NumPy has a type for."""
-    if len(array) < SHORT_ARRAY:
-        return array
-    if array.dtype.kind != "f":
-        least, most = extremes(array)
-        # A signed type that holds -most - 1 also holds most.
-        return array.astype(np.min_scalar_type(most if least >= 0 else min(least, -most - 1)))
-    with np.errstate(all="ignore"):
-        for dtype in (np.int32, np.float32):
-            # Most arrays that do not fit show it in their first values.
-            if _exactly_as(array[:SHORT_ARRAY], dtype) is not None:
-                narrow = _exactly_as(array, dtype)
-                if narrow is not None:
-                    return _narrowest(narrow) if dtype is np.int32 else narrow
-    return array
-
-
-def _exactly_as(array: NDArray[np.float64], dtype: type) -> NDArray[Any] | None:
-    narrow: NDArray[Any] = array.astype(dtype)
-    same = narrow.astype(np.float64).view(np.int64) == array.view(np.int64)
-    return narrow if same.all() else None
 
 
 def roots_of(size: NDArray[Any]) -> list[int]:
@@ -331,8 +288,3 @@ def _unpack(place: _Place, width: int) -> Tree:
         target_unit=float(batch["target_unit"][place.number]) if "target_unit" in batch else 1.0,
         **arrays,
     )
-
-
-def extremes(array: NDArray[Any]) -> tuple[Any, Any]:
-    """The least and greatest values, or NaN. On a short array, min and max are much slower."""
-    return array.item(array.argmin()), array.item(array.argmax())

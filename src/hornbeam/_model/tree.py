@@ -123,6 +123,11 @@ class Tree:
         return int(np.count_nonzero(self.is_leaf))
 
     @property
+    def sizes(self) -> NDArray[np.int32]:
+        """The number of nodes in each node's subtree."""
+        return self.end - np.arange(self.n_nodes, dtype=np.int32)
+
+    @property
     def is_leaf(self) -> NDArray[np.bool_]:
         return self.column == LEAF
 

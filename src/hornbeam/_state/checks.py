@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._model.batches import extremes
+from hornbeam._model.narrowing import extremes
 
 
 class DamagedError(ValueError):

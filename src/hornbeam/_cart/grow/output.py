@@ -10,10 +10,10 @@ from hornbeam._cart.grow.finishing import thresholds_between
 from hornbeam._cart.search.categories import NoCategories
 from hornbeam._data.schema import Target
 from hornbeam._data.table import Table
-from hornbeam._jit import Array, Bools, Float64s, Int8s, Int32s, Int64s, Record, inline, record
+from hornbeam._jit import Array, Bools, Float64s, Int8s, Int32s, Record, inline, record
 from hornbeam._model.markers import LEAF
 
-MOST_NODES = 1 << 14  # In one chunk, so that the buffers stay in the cache.
+MOST_NODES = 1 << 15  # In one chunk. Each costs a tenth of a millisecond in Python.
 
 
 @record
@@ -39,8 +39,8 @@ class NodeBuffer(Record):
     """By node. Empty when there is no monotonic constraint."""
     open_nodes: Int32s
     """The splits whose threshold is still to be placed between two cells."""
-    neighbour_rows: Int64s
-    neighbour_columns: Int64s
+    neighbour_rows: Int32s
+    neighbour_columns: Int32s
     """For each of `open_nodes`, where those two cells are."""
     first_position: int = 0
     """Added to each `start`, so that those of one tree follow those of the last."""
@@ -54,6 +54,7 @@ class NodeBuffer(Record):
     def has_room(self, criterion: Criterion, categories: NoCategories) -> bool:
         return (
             (self.n_nodes < len(self.rows))
+            & (self.n_open < len(self.open_nodes))
             & (self.n_values + len(criterion.values) <= len(self.values))
             & (self.n_grouped + len(categories.chosen_codes) <= len(self.group_codes))
         )
@@ -125,10 +126,11 @@ def new_node_buffer(
 ) -> NodeBuffer:
     """An empty one has room for any node, with up to `n_codes` categories."""
     n_nodes = min(n_nodes, MOST_NODES)
-    n_values = 4 * n_nodes + 2 * target.width
+    n_values = min(target.width, 4) * n_nodes + 2 * target.width
     n_labels, n_grouped = n_values if target.classes else 0, 2 * (n_nodes + n_codes) * (n_codes > 0)
     lengths = _list_lengths(n_values, n_labels, n_labels, n_grouped)
-    lengths |= dict.fromkeys(_OPEN, 2 * n_nodes) | {"is_constrained": n_nodes * has_constraints}
+    lengths |= dict.fromkeys(_OPEN, n_nodes + 2) | {"open_nodes": n_nodes // 2 + 1}
+    lengths["is_constrained"] = n_nodes * has_constraints
     links = NodeBuffer.links.items()
     arrays: dict[str, Any] = {
         name: np.empty(lengths.get(name, n_nodes), dtype) for name, (dtype,) in links
