@@ -111,7 +111,7 @@ def test_a_tab_before_the_last_aligned_column(read):
     ],
 )
 def test_spaces_inside_cells_part_nothing(read, text):
-    assert read(text) == pd.read_csv(io.StringIO(text)).to_dict("list")
+    assert read(text, header_row=1) == pd.read_csv(io.StringIO(text)).to_dict("list")
 
 
 def ods_row(*cells, times=1):

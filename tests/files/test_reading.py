@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import hornbeam
 from hornbeam._cli.dataset import load_dataset
 from hornbeam._cli.options import TrainingOptions
 from hornbeam._files import delimited
@@ -357,3 +358,29 @@ def test_blocks_read_as_the_csv_module_does(tmp_path, monkeypatch, seed):
         batches = list(table.batches)
     assert [list(row.values()) for batch in batches for row in batch.table.to_pylist()] == rows
     assert [number for batch in batches for number in batch.numbers] == numbers
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,Paris\nBo,Rome\nCy,Oslo\n",
+        "张三,北京\n李四,上海\n王五,上海\n赵六,广州\n",
+        "fog,cold,12\n" + "sun,hot,3\nsun,hot,4\n" * 2,
+    ],
+)
+def test_a_first_row_that_could_be_data_is_not_taken_for_names(tmp_path, text):
+    path = tmp_path / "words.csv"
+    path.write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match=r"Row 1 .* data.*no_header=True.*header_row=1"):
+        hornbeam.read_table(path)
+    assert len(hornbeam.read_table(path, no_header=True)) == text.count("\n")
+    assert len(hornbeam.read_table(path, header_row=1)) == text.count("\n") - 1
+
+
+def test_names_over_nothing_but_words_are_noted(tmp_path, caplog):
+    path = tmp_path / "words.csv"
+    path.write_text("fog,cold\n" + "sun,hot\nrain,mild\n" * 10)
+    assert hornbeam.read_table(path, header_row=1).column_names == ["fog", "cold"]
+    assert not caplog.text
+    hornbeam.read_table(path)
+    assert "Took 'fog', 'cold' for column names. If they are data, pass no_header" in caplog.text

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
+from hornbeam._data.tidying import tidy
 from hornbeam._files.cells.text import BLANK_MARKS
 from hornbeam._files.messages import UserError, listed, note
-from hornbeam._files.names import folded, tidy, unnamed
+from hornbeam._files.names import folded, unnamed
 from hornbeam._files.options import FileOptions
 from hornbeam._files.rows import Record
 
@@ -18,6 +20,7 @@ OPENING_ROWS = 60
 _LONGEST_NAME = 1000
 _ROWS_COMPARED, _COLUMNS_COMPARED = 40, 100
 _LEAST_ROWS_OF_CATEGORIES = 8
+_LEAST_CHANCE = 0.05
 _SHAPES = re.compile(
     r"(?P<number>[-+(]?[$€£¥₩₹]?[.,]?\d[\d.,' ]{0,30}(e[-+]?\d+)?[%)]?)"
     r"|(?P<time>\d{1,4}[-/:]\d[-+/:., \dtz]{0,40})|(?P<boolean>true|false)",
@@ -67,7 +70,7 @@ def split_header(opening: Sequence[Record], options: FileOptions, expected: Expe
             if any(filled[:first]):
                 note(f"The table starts in row {opening[first][0]}; what is above it is left out.")
             return Header(_names_by_position(opening[first], expected), opening[first:], False)
-        at = _find_names(opening, filled, expected.names)
+        at = _find_names(opening, filled, expected)
         if any(filled[:at]):
             note(
                 f"The column names are in row {opening[at][0]}; what is above them is left out "
@@ -81,8 +84,8 @@ def keys_of(cells: Sequence[str]) -> set[str]:
     return {folded(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
 
 
-def _find_names(opening: Sequence[Record], filled: list[int], wanted: Sequence[str]) -> int:
-    keys, most_filled = keys_of(wanted), max(filled)
+def _find_names(opening: Sequence[Record], filled: list[int], expected: Expected) -> int:
+    keys, most_filled = keys_of(expected.names), max(filled)
     at = first_wide = next(at for at, count in enumerate(filled) if 2 * count > most_filled)
     # Folding every cell of a wide file's opening takes long.
     if filled[0] < most_filled or not keys <= keys_of(opening[0][1]):
@@ -96,16 +99,22 @@ def _find_names(opening: Sequence[Record], filled: list[int], wanted: Sequence[s
     if len(keys) > 1 and keys <= keys_of(rows[at]) and at == first_wide:
         return at
     # A cell of the data may happen to equal a name.
-    if at > first_wide and _is_like(rows[at], rows[at + 1 :] or rows[first_wide + 1 : at]):
+    if at > first_wide and _likeness(rows[at], rows[at + 1 :] or rows[first_wide + 1 : at]).is_like:
         at = first_wide
-    if not _has_name(rows[at], rows[at + 1 :], keys) and _is_like(rows[at], rows[at + 1 :]):
-        raise no_names_error(*opening[at])
+    if not _has_name(rows[at], rows[at + 1 :], keys):
+        likeness = _likeness(rows[at], rows[at + 1 :])
+        # A wanted name that is not found is an error later, and a model has judged the row.
+        is_unsure = not (keys or expected.is_data or likeness.stands_out)
+        if likeness.is_like or (is_unsure and likeness.chance >= _LEAST_CHANCE):
+            raise no_names_error(*opening[at], "looks like" if likeness.is_like else "could be")
+        if is_unsure and rows[at + 1 :]:
+            note(f"Took {listed(rows[at])} for column names. If they are data, pass --no-header.")
     return at
 
 
-def no_names_error(number: int, cells: list[str]) -> UserError:
+def no_names_error(number: int, cells: list[str], verb: str = "looks like") -> UserError:
     return UserError(
-        f"Row {number} looks like data, not column names: {listed(cells)}. If the file has no "
+        f"Row {number} {verb} data, not column names: {listed(cells)}. If the file has no "
         "names, pass --no-header, which numbers the columns from 1. If these are the names, "
         f"pass --header-row {number}."
     )
@@ -134,10 +143,20 @@ def _has_name(row: list[str], below: Sequence[list[str]], keys: set[str]) -> boo
     )
 
 
-def _is_like(row: list[str], others: Sequence[list[str]]) -> bool:
-    """Whether a row resembles the others more than it resembles their names."""
+class _Likeness(NamedTuple):
+    """How a row compares with the others."""
+
+    is_like: bool
+    """Whether it resembles them more than it resembles their names."""
+    stands_out: bool
+    """Whether it has a word over numbers or times, or numbers that count the columns."""
+    chance: float
+    """How often a row of data would have new words wherever this one has."""
+
+
+def _likeness(row: list[str], others: Sequence[list[str]]) -> _Likeness:
     alike = unlike = 0.0
-    numbers, are_over_fractions = [], False
+    numbers, are_over_fractions, stands_out, chance = [], False, False, float(bool(others))
     for at in sorted({*range(len(row))[:_COLUMNS_COMPARED], len(row) - 1}):
         cell, column = row[at].strip(), _column(at, row, others)
         if (shape := _shape(cell)) is None:
@@ -147,15 +166,17 @@ def _is_like(row: list[str], others: Sequence[list[str]]) -> bool:
             alike += 0.5
         elif shape != usual and cell not in column:
             unlike += 1
+            stands_out = True
         elif shape == "word":
+            chance *= (1 + list(Counter(column).values()).count(1)) / (1 + len(column))
             unlike += 0.5 * (len(column) >= max(_LEAST_ROWS_OF_CATEGORIES, 3 * len(set(column))))
         elif at < _COLUMNS_COMPARED:
             alike += 1
             numbers.append(cell)
             are_over_fractions |= any("." in other for other in column)
     if _counts_columns(numbers, has_support=bool(unlike) or are_over_fractions):
-        alike -= len(numbers)
-    return alike > unlike
+        alike, stands_out = alike - len(numbers), True
+    return _Likeness(alike > unlike, stands_out, chance)
 
 
 def _counts_columns(cells: list[str], has_support: bool) -> bool:
