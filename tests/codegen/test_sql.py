@@ -24,7 +24,7 @@ def people():
 
 def test_a_small_tree_reads_as_a_list_of_cases(people):
     assert (
-        hb.export_sql(people[0], "people")
+        hb.export_sql(people[0], "people", name="answer")
         == """SELECT source.*,
   CASE
     WHEN NULLIF(NULLIF(trim(source."age"::text), '')::float8, 'NaN') > 5.0 THEN CASE
@@ -32,7 +32,7 @@ def test_a_small_tree_reads_as_a_list_of_cases(people):
       ELSE 'no'
     END
     ELSE 'yes'
-  END AS "prediction"
+  END AS "answer"
 FROM "people" AS source
 """
     )
@@ -40,7 +40,7 @@ FROM "people" AS source
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_small_tree_is_one_plain_select(people, dialect):
-    query = hb.export_sql(people[0], "people", dialect=dialect, proba=True, node=True)
+    query = hb.export_sql(people[0], "people", dialect=dialect, proba=True, node=True, name="p")
     assert query.count("SELECT") == 1
     assert re.search(r"\nFROM .people. AS source\n\Z", query)
 
@@ -63,7 +63,7 @@ def test_sql_server_and_its_client_find_nothing_to_act_on_in_text():
 def test_the_largest_plain_tree_with_the_longest_tests(engine):
     X = pd.DataFrame({"at": [time(minute // 60, minute % 60) for minute in range(128)]})
     model = hb.DecisionTreeRegressor().fit(X, np.arange(128.0))
-    assert hb.export_sql(model, "data", dialect=engine.dialect).count("SELECT") == 1
+    assert hb.export_sql(model, "data", dialect=engine.dialect, name="p").count("SELECT") == 1
     assert engine.predictions(model, X) == list(range(128))
 
 

@@ -225,6 +225,9 @@ class Translated(DuckDB):
         # DuckDB knows no collation by these names, and needs none to compare exactly.
         for collated in list(tree.find_all(exp.Collate)):
             collated.replace(collated.this)
+        for call in list(tree.find_all(exp.Anonymous)):
+            if call.name.upper() == "NCHAR":
+                call.replace(exp.Chr(expressions=call.expressions))
         # sqlglot makes CROSS APPLY an inner join, but forgets its condition.
         for lateral in tree.find_all(exp.Lateral):
             lateral.set("cross_apply", None)

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from hornbeam._cli.console import progress
 from hornbeam._cli.options import TrainingOptions
 from hornbeam._cli.roles import Roles, choose_task, labels_as_typed, leave_out, reason_to_leave_out
+from hornbeam._data.tidying import tidy
 from hornbeam._files.cells.conventions import Conventions
 from hornbeam._files.cells.guessing import describe_categories
 from hornbeam._files.cells.typed import TypedColumns, typed_columns
 from hornbeam._files.header import Expected
 from hornbeam._files.messages import UserError, note, quoted
-from hornbeam._files.names import tidy
 from hornbeam._files.opening import open_table
 from hornbeam._files.options import FileOptions
 from hornbeam._files.rows import Rows, TableFile, as_mask, is_number, is_text

@@ -10,13 +10,15 @@ from typing import Any
 import hornbeam
 from hornbeam._codegen import python_runtime
 from hornbeam._codegen.branching import Branching, Way, fractions, membership
-from hornbeam._codegen.whole_model import blends_leaves, labels_of, tidies_cells, unit_notes
+from hornbeam._codegen.cleaning import Cleaning, cleanings_of, unit_notes
+from hornbeam._codegen.whole_model import blends_leaves, labels_of
 from hornbeam._data.schema import TIME_KINDS, ColumnType
 from hornbeam._data.spellings import spellings_of
+from hornbeam._data.tidying import PADDING
 from hornbeam._model.conditions import Condition
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.importances import split_columns
-from hornbeam._model.model import Model, check_predicts_means, model_of, training_file_of
+from hornbeam._model.model import Model, check_predicts_means, model_of
 from hornbeam._model.nodes import Nodes, nodes_of
 from hornbeam._model.spelling import time_limit
 from hornbeam._model.tree import Shares
@@ -28,7 +30,8 @@ _OPENING = '''"""A {kind}, exported by hornbeam {release}.
 `predict(row)` takes a mapping from column {key} to value. A blank is None or NaN.
 """
 
-import datetime{imports}
+import datetime
+import unicodedata
 from math import inf, isnan, nan
 from numbers import Number
 from typing import Any'''
@@ -57,17 +60,12 @@ def export_python(model: Any, *, proba: bool = False) -> str:
         main = _single_function(fitted)
     kind = f"forest of {len(fitted.trees)} trees" if fitted.is_forest else "decision tree"
     key = "position" if fitted.schema.names is None else "name"
-    missing = training_file_of(model).get("missing", []) if tidies_cells(model) else None
-    imports = "" if missing is None else "\nimport unicodedata"
-    opening = _OPENING.format(kind=kind, release=hornbeam.__version__, key=key, imports=imports)
-    parts, helpers = main
-    columns = split_columns(fitted).tolist()
-    helpers += [_reader(fitted.schema.type_of(column)) for column in columns]
-    helpers += ["_tidied"] * (missing is not None)
+    opening = _OPENING.format(kind=kind, release=hornbeam.__version__, key=key)
     if notes := unit_notes(model):
         opening += "\n\n" + "\n".join(f"# {note}" for note in notes)
-    parts = [opening, *parts, *_reading(fitted, columns, missing), *_runtime(helpers)]
-    return "\n\n\n".join(parts) + "\n"
+    parts, helpers = main
+    parts = [opening, *parts, *_reading(fitted, cleanings_of(model), helpers)]
+    return "\n\n\n".join([*parts, *_runtime(helpers)]) + "\n"
 
 
 Functions = tuple[list[str], list[str]]
@@ -225,13 +223,10 @@ def _category_test(cell: str, condition: Condition) -> str:
     return f"{cell} {'not ' * outside}in {{{', '.join(listed)}}}"
 
 
-def _reading(model: Model, columns: list[int], missing: list[str] | None) -> list[str]:
-    """The function that reads a row, after the constants that it needs.
-
-    Unless `missing` is None, cells are tidied, and those texts are blanks.
-    """
-    lines, constants = [], [] if missing is None else [f"_MISSING = {missing!r}"]
-    for column in columns:
+def _reading(model: Model, cleanings: list[Cleaning], helpers: list[str]) -> list[str]:
+    """The function that reads a row, after its constants. What it calls is added to `helpers`."""
+    lines, constants = [], []
+    for column in split_columns(model).tolist():
         key = repr(column if model.schema.names is None else model.schema.names[column])
         kind = model.schema.type_of(column)
         reader, options = _reader(kind), ", zoned=True" * (kind.time_zone is not None)
@@ -241,8 +236,20 @@ def _reading(model: Model, columns: list[int], missing: list[str] | None) -> lis
                 constants.append(f"_SPELLINGS_{column} = {spellings.others!r}")
                 options += f", _SPELLINGS_{column}"
             options += ", numbers=True" * spellings.has_numbers
-        cell = f"row[{key}]" if missing is None else f"_tidied(row[{key}], _MISSING)"
-        lines.append(f"{INDENT}{key}: {reader}({cell}{options}),")
+        cell, cleaning = f"row[{key}]", cleanings[column]
+        helpers.append(reader)
+        if cleaning.is_tidied:
+            cell = f"_tidied({cell}, {tuple(cleaning.blank_texts)!r})"
+            helpers.append("_tidied")
+        cell = f"{reader}({cell}{options})"
+        if marked := [
+            *cleaning.blank_values,
+            *(() if cleaning.is_tidied else cleaning.blank_texts),
+        ]:
+            cell = f"_unless({cell}, {marked!r}, {'None' if kind.kind == 'category' else 'nan'})"
+            helpers.append("_unless")
+        lines.append(f"{INDENT}{key}: {cell},")
+    constants += [f"PADDING = {PADDING!r}"] * ("_tidied" in helpers)
     return [*constants, _function("_read(row)", ["return {", *lines, "}"])]
 
 

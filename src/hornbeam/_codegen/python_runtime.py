@@ -9,20 +9,25 @@ from math import nan
 from numbers import Number
 from typing import Any
 
+from hornbeam._data.tidying import PADDING
+
 
 def _is_blank(value: Any) -> bool:
     # pandas' NA and NumPy's masked value cannot be compared.
     return value is None or type(value).__name__ in ("NAType", "MaskedConstant") or value != value
 
 
-def _tidied(value: Any, missing: Any) -> Any:
+def _tidied(value: Any, blanks: Any) -> Any:
     """A cell as the command read those of training, with None for a blank."""
     if isinstance(value, str):
-        value = value.strip().strip("\0\ufeff\u200b").replace("\xa0", " ").replace("\u202f", " ")
-        value = unicodedata.normalize("NFC", value) or None
-        return None if value in missing else value
-    texts = {str(value), str(value).removesuffix(".0").removesuffix(" 00:00:00")}
-    return value if texts.isdisjoint(missing) else None
+        value = value.strip(PADDING).replace("\xa0", " ").replace("\u202f", " ")
+        value = unicodedata.normalize("NFC", value)
+        return None if value in blanks else value
+    return None if str(_category(value)).removesuffix(".0") in blanks else value
+
+
+def _unless(cell: Any, values: Any, blank: Any) -> Any:
+    return blank if cell in values else cell
 
 
 def _number(value: Any) -> float:

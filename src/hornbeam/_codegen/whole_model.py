@@ -1,6 +1,5 @@
 """What the exports to SQL, Python and ONNX all ask about a model as a whole."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -8,8 +7,7 @@ from numpy.typing import NDArray
 from hornbeam._data.schema import Target
 from hornbeam._data.values import decoded, plain
 from hornbeam._model.batches import batches_of
-from hornbeam._model.model import Model, model_of, training_file_of
-from hornbeam._model.spelling import printable
+from hornbeam._model.model import Model
 from hornbeam._model.tree import Shares, entries_of
 
 
@@ -43,35 +41,6 @@ def result_names(target: Target, labels: list[list[Any]]) -> tuple[list[str], li
     classes = zip(suffixes, labels, strict=False)
     shares = [f"proba{suffix}_{decoded(label)}" for suffix, own in classes for label in own]
     return [f"prediction{suffix}" for suffix in suffixes], shares
-
-
-def tidies_cells(estimator: Any) -> bool:
-    """Whether the command tidied the cells of training, so that an export must tidy its own."""
-    if not (training_file := training_file_of(estimator)):
-        return False
-    # A model may have been fitted again in Python, on text that the command would have changed.
-    schema, blanks = model_of(estimator).schema, {"", *training_file.get("missing", ())}
-    return not any(
-        isinstance(text, str) and (text in blanks or text.strip(" ") != text)
-        for column in range(schema.n_columns)
-        for text in schema.type_of(column).categories
-    )
-
-
-def units_of(estimator: Any) -> dict[str, str]:
-    """The unit that the command took off the cells of each column, such as % or kg."""
-    return training_file_of(estimator).get("units", {})
-
-
-def unit_notes(estimator: Any, names: Sequence[str] | None = None) -> list[str]:
-    """A sentence for each unit. `names` replace the fitted names."""
-    units, fitted = units_of(estimator), model_of(estimator).schema.names or ()
-    notes = []
-    for own, name in zip(fitted, names or fitted, strict=False):
-        if unit := units.get(own):
-            form = "fractions: 0.12 for 12%" if unit == "%" else f"bare numbers, in {unit}"
-            notes.append(printable(f"Column {name} must hold {form}."))
-    return notes
 
 
 def sole_classes(shares: Shares, nodes: NDArray[Any]) -> NDArray[Any] | None:

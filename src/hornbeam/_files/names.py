@@ -6,13 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from hornbeam._data.names import suggestion
+from hornbeam._data.tidying import tidy
 from hornbeam._files.messages import UserError, listed, quoted
-
-
-def tidy(text: str) -> str:
-    """Text without the differences that nobody can see."""
-    text = text.strip().strip("\0\ufeff\u200b").replace("\xa0", " ").replace("\u202f", " ")
-    return unicodedata.normalize("NFC", text)
 
 
 def folded(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hornbeam._codegen.whole_model import blends_leaves, units_of
+from hornbeam._codegen.whole_model import blends_leaves
 from hornbeam._extras import import_extra
 from hornbeam._model.model import check_predicts_means, model_of
 
@@ -34,4 +34,4 @@ def export_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     import_extra("onnx", "onnx", "export_onnx")
     from hornbeam._codegen.onnx.model import onnx_model_of
 
-    return onnx_model_of(fitted, type(model).__name__, np.dtype(dtype), units_of(model))
+    return onnx_model_of(model, np.dtype(dtype))

@@ -1,17 +1,25 @@
 """The inputs of an ONNX graph, and the operators that turn them into the model's cells."""
 
+import re
+from collections.abc import Sequence
+from unicodedata import normalize
+
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._codegen.cleaning import Cleaning
 from hornbeam._codegen.onnx.graph import ML, ROWS, Graph
 from hornbeam._data.schema import TIME_KINDS, UNSEEN, ColumnType, Schema
+from hornbeam._data.tidying import PADDING, SPACES
 from hornbeam._data.values import MICROSECONDS_A_DAY
 
 _NOT_A_TIME = np.iinfo(np.int64).min
+_PATTERN_BITS = 11
+"""A pattern lists up to half of 2 to this power of texts. RE2 refuses one that is very long."""
 
 
 def add_inputs(
-    graph: Graph, schema: Schema, used: list[int], dtype: np.dtype
+    graph: Graph, schema: Schema, used: list[int], dtype: np.dtype, cleanings: Sequence[Cleaning]
 ) -> tuple[str, NDArray[np.intp]]:
     """A matrix of doubles with at least the `used` columns, and each column's place in it."""
     names = schema.names or [f"x{column}" for column in range(schema.n_columns)]
@@ -25,7 +33,7 @@ def add_inputs(
         ]
     else:
         matrix = graph.input("X", dtype, [ROWS, schema.n_columns], "A blank is NaN.")
-        if not any(kind.kind == "category" for kind in kinds.values()):
+        if not any(kinds[at].kind == "category" or cleanings[at].blank_values for at in used):
             return _as_doubles(graph, matrix, dtype), np.arange(schema.n_columns)
         inputs = [
             graph.apply("Gather", matrix, graph.constant(at, np.int64), axis=1)
@@ -38,7 +46,7 @@ def add_inputs(
     columns = []
     for column in used or [0]:
         try:
-            cells = _cells(graph, inputs[column], schema.type_of(column), dtype)
+            cells = _cells(graph, inputs[column], schema.type_of(column), dtype, cleanings[column])
         except ValueError as error:
             raise ValueError(f"Column {names[column]!r} cannot go into ONNX: {error}.") from None
         columns.append(graph.apply("Unsqueeze", cells, second_axis))
@@ -72,14 +80,21 @@ def _as_doubles(graph: Graph, value: str, dtype: np.dtype) -> str:
     return value if dtype == np.float64 else graph.cast(value, np.float64)
 
 
-def _cells(graph: Graph, value: str, kind: ColumnType, dtype: np.dtype) -> str:
-    if kind.kind in TIME_KINDS:
-        return _time_cells(graph, value, kind)
+def _cells(graph: Graph, value: str, kind: ColumnType, dtype: np.dtype, cleaning: Cleaning) -> str:
     if _is_text(kind):
         if not all(isinstance(category, str) for category in kind.categories):
             raise ValueError("its categories mix text with numbers, and an input has one type")
-        return _codes(graph, value, np.array([*kind.categories, _blank_text(kind)], object), kind)
-    value = _as_doubles(graph, value, dtype)
+        blanks = list(dict.fromkeys([_blank_text(kind), *cleaning.blank_texts]))
+        if cleaning.is_tidied:
+            return _tidied_codes(graph, value, kind, blanks, cleaning)
+        return _codes(graph, value, np.array([*kind.categories, *blanks], object), kind)
+    is_time = kind.kind in TIME_KINDS
+    value = _time_cells(graph, value, kind) if is_time else _as_doubles(graph, value, dtype)
+    with np.errstate(over="ignore"):
+        marks = np.array(cleaning.blank_values, np.float64 if is_time else dtype)
+    for mark in marks:
+        is_blank = graph.apply("Equal", value, graph.constant(mark, np.float64))
+        value = graph.apply("Where", is_blank, graph.constant(np.nan, np.float64), value)
     if kind.kind != "category":
         return value
     if any(abs(category) > 2**53 and isinstance(category, int) for category in kind.categories):
@@ -92,15 +107,44 @@ def _cells(graph: Graph, value: str, kind: ColumnType, dtype: np.dtype) -> str:
 
 
 def _codes(graph: Graph, value: str, keys: NDArray[np.generic], kind: ColumnType) -> str:
-    """The position of each value among `keys`, the last of which stands for a blank."""
+    """The position of each value among `keys`. Those after the categories stand for a blank."""
+    positions = np.arange(len(keys))
     return graph.apply(
         "LabelEncoder",
         value,
         domain=ML,
         keys_tensor=keys,
-        values_tensor=np.append(np.arange(len(keys) - 1), np.nan),
+        values_tensor=np.where(positions < len(kind.categories), positions, np.nan),
         default_tensor=np.array([np.nan if kind.ordered else UNSEEN]),
     )
+
+
+def _tidied_codes(
+    graph: Graph, value: str, kind: ColumnType, blanks: list[str], cleaning: Cleaning
+) -> str:
+    """`_codes` for untidy text. ONNX cannot trim it, so a pattern finds each bit of a position."""
+    forms = {text: {text, normalize("NFD", text)} for text in (*kind.categories, *blanks)}
+    for variant, text in cleaning.variants.items():
+        forms.get(text, set()).add(
+            variant.strip(PADDING).translate(dict.fromkeys(map(ord, SPACES), " "))
+        )
+    patterns = ["|".join(map(re.escape, sorted(each))) for each in forms.values()]
+    patterns = [pattern.replace(r"\ ", f"[{SPACES}]") for pattern in patterns]
+    padding, size = f"[{re.escape(PADDING)}]*", 2**_PATTERN_BITS - 1
+    number = graph.constant(0, np.int64)  # from 1 for the first text, and 0 for none
+    for first in range(0, len(patterns), size):
+        group = patterns[first : first + size]
+        parts = {
+            1 << bit: [pattern for at, pattern in enumerate(group, 1) if at >> bit & 1]
+            for bit in range(len(group).bit_length())
+        }
+        for amount, listed in [*parts.items(), *[(first, group)] * bool(first)]:
+            pattern = f"{padding}(?:{'|'.join(listed)}){padding}"
+            found = graph.cast(graph.apply("RegexFullMatch", value, pattern=pattern), np.int64)
+            number = graph.apply(
+                "Add", number, graph.apply("Mul", found, graph.constant(amount, np.int64))
+            )
+    return _codes(graph, graph.cast(number, np.float64), np.arange(1.0, len(patterns) + 1), kind)
 
 
 def _time_cells(graph: Graph, value: str, kind: ColumnType) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from hornbeam._codegen.cleaning import cleanings_of
 from hornbeam._codegen.onnx.graph import ML, ROWS, Graph, empty_model
 from hornbeam._codegen.onnx.inputs import add_inputs
 from hornbeam._codegen.onnx.trees import Splits, ensemble_attributes, splits_of
@@ -22,7 +23,7 @@ from hornbeam._data.values import decoded
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.float32 import for_rounded_input
 from hornbeam._model.importances import split_columns
-from hornbeam._model.model import Model
+from hornbeam._model.model import Model, model_of, training_file_of
 from hornbeam._model.nodes import nodes_of
 from hornbeam._model.tree import Shares
 
@@ -36,7 +37,8 @@ LEAST_RUNTIME = "1.23"
 Attributes = dict[str, NDArray[Any]]
 
 
-def onnx_model_of(model: Model, name: str, dtype: np.dtype, units: dict[str, str]) -> Any:
+def onnx_model_of(estimator: Any, dtype: np.dtype) -> Any:
+    model = model_of(estimator)
     _check_size(_BYTES_PER_NODE * count_nodes(model))
     used = split_columns(model).tolist()
     model = replace(model, trees=tuple(model.trees))  # unpacked once
@@ -45,8 +47,8 @@ def onnx_model_of(model: Model, name: str, dtype: np.dtype, units: dict[str, str
         model = replace(model, trees=[for_rounded_input(tree, others) for tree in model.trees])
 
     proto = empty_model()
-    graph = Graph(proto.graph, name)
-    cells, place = add_inputs(graph, model.schema, used, dtype)
+    graph = Graph(proto.graph, type(estimator).__name__)
+    cells, place = add_inputs(graph, model.schema, used, dtype, cleanings_of(estimator))
     trees = [splits_of(nodes_of(model, index)) for index in range(len(model.trees))]
     attributes = ensemble_attributes(trees, place)
     is_decided = len(trees) == 1 and model.trees[0].decision is not None
@@ -66,9 +68,9 @@ def onnx_model_of(model: Model, name: str, dtype: np.dtype, units: dict[str, str
     notes: dict[str, Any] = {
         "columns": model.schema.names,
         "classes": labels_of(model),
-        "units": units,
+        "units": training_file_of(estimator).get("units"),
+        "least_onnxruntime": LEAST_RUNTIME,
     }
-    notes["least_onnxruntime"] = LEAST_RUNTIME
     texts = {key: json.dumps(value, default=decoded) for key, value in notes.items() if value}
     onnx.helper.set_model_props(proto, texts)
     return proto

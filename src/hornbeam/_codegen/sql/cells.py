@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 from hornbeam._codegen.branching import membership
+from hornbeam._codegen.cleaning import Cleaning
 from hornbeam._codegen.sql.columns import Cell, cell_of
 from hornbeam._codegen.sql.names import Names
-from hornbeam._codegen.sql.spellings import table_spellings
 from hornbeam._model.conditions import Condition
 from hornbeam._model.model import Model
 from hornbeam._model.spelling import time_limit
@@ -19,10 +18,11 @@ class Cells:
     """The values that tests refer to. Unless the query is plain, a first step works them out."""
 
     def __init__(
-        self, model: Model, names: Names, training_file: Mapping[str, Any], is_plain: bool
+        self, model: Model, names: Names, cleanings: Sequence[Cleaning], is_plain: bool
     ) -> None:
         self.model, self.names, self.dialect = model, names, names.dialect
-        self.is_plain, self._training_file = is_plain, training_file
+        self.is_plain, self._cleanings = is_plain, cleanings
+        self._is_cleaned = any(cleaning != Cleaning() for cleaning in cleanings)
         self.expressions: dict[str, str] = {}
         self.votes: dict[str, str] = {}
         """The class that each tree of a forest picks. These refer to `expressions`."""
@@ -35,7 +35,7 @@ class Cells:
     @property
     def most_nesting(self) -> int:
         # In a plain query, each test holds the nested calls that read its column.
-        return self.dialect.most_nesting - (4 if self._training_file else 3) * self.is_plain
+        return self.dialect.most_nesting - (3 + self._is_cleaned) * self.is_plain
 
     def refusals(self) -> list[str]:
         """Tests for the rows that get no answer. Call this once, after all other tests."""
@@ -52,13 +52,9 @@ class Cells:
         if column not in self._read:
             name = self.names.columns[column]
             source = f"source.{self.dialect.name(name)}"
-            kind, dialect = condition.type, self.dialect
-            fitted_name = self.model.schema.names[column] if self.model.schema.names else None
-            spellings = table_spellings(
-                fitted_name, kind, self._training_file, dialect.has_booleans
-            )
+            kind, cleaning = condition.type, self._cleanings[column]
             try:
-                cell = cell_of(source, kind, self._thresholds(column), spellings, dialect)
+                cell = cell_of(source, kind, self._thresholds(column), cleaning, self.dialect)
             except ValueError as error:
                 raise ValueError(f"Column {name!r} cannot be exported to SQL: {error}.") from None
             self._read[column] = cell

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hornbeam._codegen.sql.dialect import Dialect
-from hornbeam._codegen.sql.spellings import TableSpellings
+from hornbeam._codegen.cleaning import Cleaning
+from hornbeam._codegen.sql.dialect import PADDING, Dialect
 from hornbeam._data.schema import ColumnType
 from hornbeam._data.values import EXACT_INTEGERS
 
@@ -17,6 +17,8 @@ _FINE_TIME = re.compile(
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d")
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( (?!00:00:00)\d\d:\d\d:\d\d)?")
 _INTERVAL = re.compile(r"[(\[]-?(\d[^,]*|inf), -?(\d[^,]*|inf)[)\]]")
+# A loader that guesses types, as DuckDB's does, may make booleans of these.
+_TRUTHS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
 
 
 class Cell(NamedTuple):
@@ -38,21 +40,39 @@ def cell_of(
     column: str,
     kind: ColumnType,
     thresholds: Iterable[float],
-    spellings: TableSpellings,
+    cleaning: Cleaning,
     dialect: Dialect,
 ) -> Cell:
     """`thresholds` are those that the model has on the column. A `ValueError` gives a reason."""
-    cell = _typed_cell(column, kind, thresholds, spellings.is_trimmed, dialect)
-    marks = [
-        dialect.category(mark, False) if isinstance(mark, str) else dialect.limit(mark)
-        for mark in spellings.blanks
-    ]
+    cell = _typed_cell(column, kind, thresholds, cleaning.is_tidied, dialect)
+    marks = list(map(dialect.limit, cleaning.blank_values))
+    variants: dict[str, list[str]] = {}
+    if any(isinstance(category, str) for category in kind.categories):
+        variants = _truth_variants(kind.categories) if dialect.has_booleans else {}
+        for text, category in cleaning.variants.items():
+            variants.setdefault(category, []).append(text.strip(PADDING))
+        texts = (
+            text for blank in cleaning.blank_texts for text in (blank, *variants.get(blank, ()))
+        )
+        marks = [dialect.category(text, cell.is_padded) for text in dict.fromkeys(texts)]
     if marks:
         value = f"NULLIF({cell.value}, {marks[0]})"
         if len(marks) > 1:
             value = f"CASE WHEN {cell.value} NOT IN ({', '.join(marks)}) THEN {cell.value} END"
         cell = cell._replace(value=value, with_nan=value if cell.is_double else cell.with_nan)
-    return cell._replace(variants=spellings.variants)
+    return cell._replace(variants=variants)
+
+
+def _truth_variants(categories: tuple[str, ...]) -> dict[str, list[str]]:
+    """For a column of just yes and no or the like, their text as booleans."""
+    meanings = {
+        truth: category
+        for truth, words in _TRUTHS.items()
+        for category in categories[:2]
+        if str(category).lower() in words
+    }
+    is_boolean = len(meanings) == len(categories)
+    return {category: [truth] for truth, category in meanings.items() if is_boolean}
 
 
 def _typed_cell(

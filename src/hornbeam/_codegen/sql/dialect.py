@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from hornbeam._data.values import decoded
 
+PADDING = " \t\n\r\xa0\u3000"
+
 
 class Dialect:
     """What most databases do. A subclass states where its own differs.
@@ -41,7 +43,8 @@ class Dialect:
     """If `as_text` would drop the spaces that fill a CHAR(n)."""
     as_moment_text: str | None = None
     """A date or a timestamp in ISO 8601, if `as_text` would spell it otherwise."""
-    trimmed = "TRIM({0})"
+    trimmed = r"TRIM({0}, ' \t\n\r\u00a0\u3000')"
+    """Text without `PADDING` at its ends."""
     has_booleans = True
     """Whether a column can be a boolean, whose text is true or false."""
     exactly = "{0}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 
-from hornbeam._codegen.sql.dialect import Dialect
+from hornbeam._codegen.sql.dialect import PADDING, Dialect
 
 INDENT = "  "
 
@@ -43,6 +43,9 @@ class Postgres(Dialect):
     as_padded_text = "CASE WHEN {0} IS NOT NULL THEN concat({0}) END"
     # JSON has ISO 8601 under every DateStyle.
     as_moment_text = "REPLACE(to_json({0}) #>> '{{}}', 'T', ' ')"
+    # Unlike a string, a pattern may name characters that the database's encoding lacks.
+    _padding = r"[ \t\n\r\\u00a0\\u3000]+"
+    trimmed = f"regexp_replace({{0}}, E'^{_padding}|{_padding}$', '', 'g')"
     exactly = '{0} COLLATE "C"'
     _filled = "(CASE WHEN trim({0}::text) <> '' THEN {0} END)"
     as_number = f"{_filled}::float8"
@@ -81,6 +84,7 @@ class DuckDB(_AsciiCase):
 
     title = "DuckDB"
     time_types = _TIME_TYPES
+    trimmed = f"trim({{0}}, {' || '.join(f'chr({ord(space)})' for space in PADDING)})"
     exactly = '{0} COLLATE "C"'
     without_nan = "NULLIF({0}, 'NaN')"
     # A cast from text drops nanoseconds, as the model does. One from TIMESTAMP_NS rounds them.
@@ -105,6 +109,7 @@ class SQLite(_AsciiCase):
     double = "REAL"
     infinite = "9e999"
     has_booleans = False
+    trimmed = f"trim({{0}}, char{tuple(map(ord, PADDING))})"
     exactly = "{0} COLLATE BINARY"
     # SQLite imports the blanks of a CSV file as '' or 'NA', which it would cast to 0.
     as_number = "(CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END)"
@@ -181,6 +186,8 @@ class MySQL(Dialect):
     as_text = "CONVERT({0} USING utf8mb4)"
     as_moment_text = "CAST(CAST({0} AS DATETIME(6)) AS CHAR)"
     has_booleans = False
+    _padded = f"^[{PADDING}]+|[{PADDING}]+$".encode().hex()
+    trimmed = f"REGEXP_REPLACE({{0}}, _utf8mb4 X'{_padded}', '')"
     # The two servers share no collation that heeds trailing spaces.
     exactly = "CAST({0} AS BINARY)"
     as_number = "IF(TRIM({0}) = '', NULL, {0} + 0e0)"
@@ -227,6 +234,7 @@ class Spark(Dialect):
     escapes = _BACKSLASH_ESCAPES | {"${": "$\\u007b"}
     time_types = {"date": "DATE", "datetime": "TIMESTAMP_NTZ", "zoned": "TIMESTAMP"}
     as_text = "CAST({0} AS STRING)"
+    trimmed = "B" + Dialect.trimmed
     _length = "CAST({0} AS DECIMAL(20, 6)) * 1000000"
     _since_1970 = _length.format("TRY_CAST({0} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01'")
     as_microseconds = {
@@ -305,13 +313,15 @@ class Snowflake(Dialect):
     # TRY_CAST takes only text, and a double loses digits as text.
     _filled = "IFF(TRIM({0}::VARCHAR) = '', NULL, {0})"
     as_moment_text = f"TO_CHAR({_filled}::TIMESTAMP_NTZ, 'YYYY-MM-DD HH24:MI:SS.FF6')"
+    trimmed = Dialect.trimmed.format("COLLATE({0}, '')")
     exactly = "COLLATE({0}, 'utf8')"
     as_number = f"{_filled}::DOUBLE"
     without_nan = "NULLIF({0}, 'NaN'::DOUBLE)"
     as_boolean = f"{_filled}::BOOLEAN::INTEGER::DOUBLE"
-    as_microseconds = _for_each(f"DATE_PART(EPOCH_MICROSECOND, {_filled}::<type>)", time_types) | {
-        "time": f"DATEDIFF(MICROSECOND, '00:00:00'::TIME, {_filled}::TIME)"
-    }
+    as_microseconds = _for_each(
+        f"DATE_PART(EPOCH_MICROSECOND, {_filled}::<type>)",
+        time_types | {"date": "DATE::TIMESTAMP_NTZ"},
+    ) | {"time": f"DATEDIFF(MICROSECOND, '00:00:00'::TIME, {_filled}::TIME)"}
     unreadable = None
 
 
@@ -331,11 +341,11 @@ class SQLServer(Dialect):
     as_text = "CAST({0} AS NVARCHAR(MAX))"
     # Every collation ignores trailing spaces, so they need something after them.
     as_padded_text = "IIF({0} IS NULL, NULL, CONCAT(CAST({0} AS NVARCHAR(MAX)), N'|'))"
-    as_moment_text = "FORMAT(TRY_CAST({0} AS DATETIME2), 'yyyy-MM-dd HH:mm:ss.ffffff')"
-    # TRIM came only in 2017.
-    trimmed = "LTRIM(RTRIM({0}))"
+    as_moment_text = "FORMAT(TRY_CAST({0} AS DATETIME2), 'yyyy-MM-dd HH:mm:ss.ffffff', 'en-US')"
     has_booleans = False
     exactly = "{0} COLLATE Latin1_General_100_BIN2"
+    _padding = ", ".join(f"NCHAR({ord(space)})" for space in PADDING)
+    trimmed = f"TRIM(CONCAT({_padding}) FROM {exactly})"
     # The empty text would be cast to 0, or to the year 1900.
     _filled = "IIF(LEN({0}) > 0, {0}, NULL)"
     as_number = f"CAST({_filled} AS {double})"

@@ -9,19 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hornbeam._codegen.cleaning import cleanings_of, unit_notes
 from hornbeam._codegen.sql.cases import LONGEST_CHAIN, blended_terms, branching_of, case
 from hornbeam._codegen.sql.cells import Cells
 from hornbeam._codegen.sql.dialect import Dialect
 from hornbeam._codegen.sql.dialects import DIALECTS, INDENT
 from hornbeam._codegen.sql.names import DEFAULT_NAME, Names
-from hornbeam._codegen.sql.steps import OutputColumn, Step, query_of
+from hornbeam._codegen.sql.steps import OutputColumn, Step, name_check, query_of
 from hornbeam._codegen.whole_model import (
     blends_leaves,
     count_nodes,
     labels_of,
     sole_classes,
-    tidies_cells,
-    unit_notes,
 )
 from hornbeam._model.decisions import predictions_of
 from hornbeam._model.model import Model, check_predicts_means, model_of, training_file_of
@@ -58,7 +57,8 @@ def export_sql(
 
     With `proba`, each class gets a column `proba_<class>`. With `node`, a single tree adds the
     column `node`, as `apply` gives it. `name` replaces `prediction`, and goes before the names of
-    those columns: pass one if the table has a column of such a name already.
+    those columns: pass one if the table has a column of such a name already, or the query stops
+    with the database's error that the name is ambiguous.
 
     Columns are found by the names that the model was fitted with, or by `feature_names`, or else
     as x0, x1 and so on. `feature_names` is a list of all names, or a dictionary that changes some.
@@ -86,13 +86,13 @@ def export_sql(
         raise _too_large(f"has {n_nodes:,} nodes", database.most_nodes, database)
 
     names = Names(fitted, feature_names, database)
-    training_file = training_file_of(model)
-    results = names.results(fitted, name, proba, node, training_file.get("columns", ()))
+    results = names.results(fitted, name, proba, node, training_file_of(model).get("columns", ()))
     is_plain = not is_blended and n_nodes <= MOST_PLAIN_NODES
-    cells = Cells(fitted, names, training_file if tidies_cells(model) else {}, is_plain)
+    cells = Cells(fitted, names, cleanings_of(model), is_plain)
     outputs = (_blended_outputs if is_blended else _leaf_outputs)(fitted, cells, results)
     query = "".join(map(_comment, unit_notes(model, names.columns)))
-    query += query_of(parts, cells, outputs)
+    source = ".".join(map(database.name, parts))
+    query += query_of(source, cells, outputs) + name_check(source, outputs) * (name == DEFAULT_NAME)
     if (size := database.size_of(query)) > database.most_size:
         raise _too_large(f"needs {size:,} {database.size_unit}", database.most_size, database)
     return query

@@ -29,13 +29,26 @@ class OutputColumn(NamedTuple):
     """The running totals that it needs: each has one entry for each of the query's steps."""
 
 
-def query_of(table: Sequence[str], cells: Cells, outputs: list[OutputColumn]) -> str:
-    source = ".".join(map(cells.dialect.name, table)) + " AS source"
+def query_of(table: str, cells: Cells, outputs: list[OutputColumn]) -> str:
     refusals = cells.refusals()
     outputs = [each._replace(expression=unless(refusals, each.expression)) for each in outputs]
     _check_width(cells, outputs)
     assemble = _with_joins if cells.is_plain else _ASSEMBLERS[cells.dialect.hides_steps_by]
-    return assemble(source, cells, outputs)
+    return assemble(f"{table} AS source", cells, outputs)
+
+
+def name_check(table: str, outputs: list[OutputColumn]) -> str:
+    """A clause that keeps every row, but is an error if the table has a result's name already.
+
+    With two columns of one name, SQLite, DuckDB and most drivers would silently pick one.
+    """
+    names = [output.name for output in outputs]
+    added = ", ".join(f"1 AS {name}" for name in names)
+    return (
+        "/* If a name here is ambiguous, the table has it already: export with another name. */\n"
+        f"WHERE NOT EXISTS (SELECT {', '.join(names)} FROM {table} AS existing "
+        f"CROSS JOIN (SELECT {added}) AS added WHERE 1 = 0)\n"
+    )
 
 
 def _steps(cells: Cells, outputs: list[OutputColumn]) -> list[Step]:

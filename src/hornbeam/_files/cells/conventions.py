@@ -8,12 +8,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hornbeam._data.tidying import tidy
 from hornbeam._files.cells.dates import read_dates
+from hornbeam._files.cells.marks import as_doubles, marked_value
 from hornbeam._files.cells.numbers import plain_numbers, read_numbers
-from hornbeam._files.cells.text import Reading, TextColumn
+from hornbeam._files.cells.text import Reading, TextColumn, blanked
 from hornbeam._files.messages import UserError, flag, note, quoted
 from hornbeam._files.options import FileOptions
-from hornbeam._files.rows import TableFile
+from hornbeam._files.rows import TableFile, is_number
 
 _OPTIONS = {"numbers": "--decimal", "dates": "--date-order"}
 # Where these currencies and scripts are at home, a comma stands between thousands.
@@ -32,6 +34,10 @@ class Conventions:
         self._training = training if training.get("delimiter") == file.delimiter else {}
         self._seen: dict[str, set[str]] = defaultdict(set)
         self._used: dict[str, str] = {}
+        self._new_marks = [
+            mark for mark in options.missing if mark not in training.get("missing", ())
+        ]
+        self._marked: dict[str, list[float]] = dict(training.get("missing_values", {}))
 
     def summary(self) -> dict[str, Any]:
         """How the file is written, with the convention for each kind of cell that has just one."""
@@ -41,7 +47,8 @@ class Conventions:
             "delimiter": self.file.delimiter,
             "columns": self.file.names,
             "no_header": not self.file.has_header,
-            "missing": list(self.options.missing),
+            "missing": list(map(tidy, self.options.missing)),
+            "missing_values": self._marked,
             "numbers": self.options.decimal or shown.get("numbers"),
             "dates": self.options.date_order or shown.get("dates"),
         }
@@ -51,6 +58,22 @@ class Conventions:
         """Whether 1.234 is a fraction, by what has been read so far."""
         mark = self.summary()["numbers"]
         return mark == "." or (mark is None and self._expects_points)
+
+    def unmarked(self, name: str, cells: Any, unit: str) -> Any:
+        """A column with blanks for the values of `--missing`, however its cells spelled them."""
+        if not self.options.missing or not (
+            is_number(cells.type) or pa.types.is_temporal(cells.type)
+        ):
+            return cells
+        decimal, order = "." if self.has_points else ",", self.summary()["dates"]
+        found = [marked_value(mark, cells.type, unit, decimal, order) for mark in self._new_marks]
+        values = sorted(
+            {each for each in [*found, *self._marked.get(name, ())] if each is not None}
+        )
+        if not values:
+            return cells
+        self._marked[name] = values
+        return blanked(cells, pc.is_in(as_doubles(cells), pa.array(values)))
 
     def decimal_for(self, column: TextColumn) -> str | None:
         return "." if column.name in self.file.stored_fractions else self.options.decimal

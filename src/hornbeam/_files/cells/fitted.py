@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from hornbeam._data.matching import NUMERIC_KINDS
 from hornbeam._data.schema import Schema
 from hornbeam._data.spellings import spellings_of
+from hornbeam._data.tidying import tidy
 from hornbeam._data.values import parse_exact, parse_value
 from hornbeam._files.cells.clocks import read_times
 from hornbeam._files.cells.conventions import Conventions, stray_error
@@ -22,7 +23,6 @@ from hornbeam._files.cells.text import (
     without_missing,
 )
 from hornbeam._files.messages import UserError, listed, note, quoted
-from hornbeam._files.names import tidy
 from hornbeam._files.rows import Rows, as_mask, as_text, is_number, is_text
 from hornbeam._model.spelling import counted
 from hornbeam._threads import run_in_threads, thread_count
@@ -65,7 +65,8 @@ class FittedColumns:
         columns = run_in_threads(read_column, range(len(self._sources)), thread_count(None))
         self._conventions.learn_from(column for column in columns if isinstance(column, Reading))
         settled = [self._conventions.settle(c) if isinstance(c, Reading) else c for c in columns]
-        return pa.table(settled, list(self._schema.names or self._sources))
+        names = list(self._schema.names or self._sources)
+        return pa.table(list(map(self._conventions.unmarked, names, settled, self._units)), names)
 
     def sources_of(self, kind: str) -> list[str]:
         """The file's columns that are read as this kind: "number", or "category" for text."""

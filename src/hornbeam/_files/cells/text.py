@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hornbeam._data.tidying import PADDING, tidy
 from hornbeam._files.messages import quoted
-from hornbeam._files.names import tidy
 from hornbeam._files.rows import as_mask, as_text, is_text
 
 Mask = NDArray[np.bool_]
@@ -54,12 +54,12 @@ class TextColumn:
         self, name: str, raw: pa.ChunkedArray, rows: NDArray[np.int64], missing: Collection[str]
     ) -> None:
         self.name = name
-        self.rows = rows
+        self.rows, self._blanks = rows, ["", *map(tidy, missing)]
         text = raw if is_text(raw.type) else as_text(raw)
         cells = pc.utf8_trim_whitespace(text)
-        blank = pc.equal(cells, "")
-        if missing:
-            blank = pc.or_(blank, pc.is_in(cells, pa.array(missing, cells.type)))
+        blank = (
+            pc.is_in(cells, pa.array(self._blanks, cells.type)) if missing else pc.equal(cells, "")
+        )
         if pc.any(blank).as_py():
             cells = blanked(cells, blank)
         self.cells: pa.ChunkedArray = text if cells.equals(text) else cells  # spares a copy
@@ -67,10 +67,11 @@ class TextColumn:
     @cached_property
     def encoded(self) -> pa.DictionaryArray:
         typed = self.cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        tidied = mapped(pc.utf8_trim(typed.dictionary, "\0"), tidy)
+        tidied = mapped(pc.utf8_trim(typed.dictionary, PADDING), tidy)
         if tidied.equals(typed.dictionary):
             return typed
-        return blanked(tidied, pc.equal(tidied, "")).dictionary_encode().take(typed.indices)
+        is_blank = pc.is_in(tidied, pa.array(self._blanks, tidied.type))
+        return blanked(tidied, is_blank).dictionary_encode().take(typed.indices)
 
     @property
     def values(self) -> pa.Array:

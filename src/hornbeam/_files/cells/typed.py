@@ -70,7 +70,8 @@ def typed_columns(
     conventions.learn_from(readings.values())
     columns |= {column.name: column.encoded for column in words}
     columns |= {name: conventions.settle(reading) for name, reading in readings.items()}
-    for name in set(categorical).intersection(columns):
-        columns[name] = columns[name].dictionary_encode()
+    for name, cells in columns.items():
+        cells = conventions.unmarked(name, cells, readings[name].unit if name in readings else "")
+        columns[name] = cells.dictionary_encode() if name in categorical else cells
     describe_readings(list(readings.values()))
     return TypedColumns(columns, words, readings)
