@@ -1,6 +1,7 @@
 """Every split is the one that brute force finds."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support.brute_force import Checker
 from support.problems import CRITERIA, columns, limits, splits_of, targets, tree_for, weights
 
 from hornbeam._cart import training
+from hornbeam._cart.thread_state import ThreadState
 from hornbeam._jit import forced_mode
 from hornbeam._model.model import model_of
 
@@ -47,6 +49,35 @@ def test_every_strategy_grows_the_same_tree(criterion):
             criterion, max_depth=12, max_features=drawn, random_state=seed, **limits(rng)
         )
         assert splits_of(tree.fit(X, y, w)) == splits_of(tree.fit(csc_array(X), y, w)), seed
+
+
+@pytest.mark.parametrize("n_values", [200, 2000, 10**9], ids=["bytes", "shorts", "longs"])
+def test_rows_of_any_length_give_up_their_codes(criterion, n_values):
+    """Rows are read by one load, by two, or word by word, and four columns at a time or eight."""
+    for seed, (n_columns, n_drawn) in enumerate(product([7, 16, 33, 70], [3, 7, 11])):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(n_values, size=(600, n_columns)).astype(float)
+        y = targets(rng, X, criterion)
+        tree = tree_for(
+            criterion, max_depth=6, max_features=min(n_drawn, n_columns), random_state=0
+        )
+        assert splits_of(tree.fit(X, y)) == splits_of(tree.fit(csc_array(X), y)), seed
+
+
+@pytest.mark.parametrize("row_bits", [9, 25, 28, 31])
+def test_weights_and_classes_that_no_tag_can_hold(criterion, row_bits, monkeypatch):
+    """The rows of a long table leave few bits for them."""
+    start_tree = ThreadState.start_tree
+
+    def with_wider_rows(state):
+        state.grower.criterion.row_bits = row_bits
+        start_tree(state)
+
+    monkeypatch.setattr(ThreadState, "start_tree", with_wider_rows)
+    rng = np.random.default_rng(row_bits)
+    X = columns(rng, 80, 3)
+    y, w = targets(rng, X, criterion, n_classes=6), rng.choice([0.0, 1, 2, 7, 8, 15, 16, 40], 80)
+    Checker(tree_for(criterion).fit(X, y, w), X, y, w).check()
 
 
 def test_columns_of_zeros_and_ones(criterion):

@@ -48,6 +48,7 @@ class Job(Record):
     rule: Doubler | Negator
     points: Records[Point]
     small: UInt8s
+    memory: UInt8s
     out: Float64s
 
 
@@ -77,7 +78,8 @@ def run_lanes(job: Job) -> int:
 def run_table_lanes(job: Job) -> int:
     values = simd.gather_rows(job.small, 1, simd.lane_numbers() & 3, 2)
     simd.store(job.out, 0, simd.to_float(simd.compress(values, 0b10100110)))
-    simd.add_to_half(job.out, 8, simd.lane_numbers() * 2 - 8, True, 0.5, 2.0)
+    simd.store(simd.int32s_from(job.memory, 1), 0, simd.lane_numbers() * 2 - 2)
+    simd.add_at(job.out, 8, simd.int32s_from(job.memory, 1), 1, 3, 0.5, 2.0)
     job.out[16] = simd.least(simd.to_int(simd.rounded(simd.to_float(values) / 7))) + simd.bit_count(
         0b1011
     )
@@ -93,9 +95,22 @@ def run_tagged_lanes(job: Job) -> int:
     return second[0]
 
 
+@entry
+def run_listed_lanes(job: Job, is_full: bool) -> int:
+    numbers, listed = simd.lane_numbers(), simd.int32s_from(job.memory, 3)
+    simd.store(listed, 1, simd.permute(numbers, numbers * 3) + 16)
+    cells = simd.gather_listed(job.small, 1, listed, 1, 3, 2)
+    simd.store_pairs(job.out, 0, simd.to_float(numbers), simd.to_float(cells))
+    first, second = simd.gather_pairs(job.out, listed, 1, 7, is_full)
+    simd.store(job.out, 0, first)
+    simd.store(job.out, 8, second)
+    return simd.greatest(simd.to_long(numbers) * 2**40 >> 3)
+
+
 def make_job(rule):
     small = np.array([1, 200, 3, 250, 5, 60, 7, 141], np.uint8)
-    return Job(rule=rule, points=Records(Point, 8), small=small, out=np.zeros(18))
+    memory = np.zeros(40, np.uint8)
+    return Job(rule=rule, points=Records(Point, 8), small=small, memory=memory, out=np.zeros(18))
 
 
 @pytest.mark.parametrize(("rule", "factor", "calls"), [(Doubler, 2, 8), (Negator, -1, 0)])
@@ -124,9 +139,19 @@ def test_lanes_read_numbers_with_their_tags(mode):
     assert job.out[:16].tolist() == [*np.arange(8, 0, -1) / 2, *range(88, 0, -11)]
 
 
+@pytest.mark.parametrize("is_full", [True, False])
+def test_lanes_read_listed_rows_and_pairs(mode, is_full):
+    job = make_job(Doubler())
+    with forced_mode(mode):
+        assert run_listed_lanes(job, is_full) == 7 * 2**37
+    order = [0, 3, 6, 1, 4, 7, 2, 5] if is_full else [0, 3, 6, 1] * 2
+    cells = [200, 141, 60, 250] * 2
+    assert job.out[:16].tolist() == order + [cells[lane] for lane in order]
+
+
 def test_lanes_read_rows_compress_and_add(mode):
     job = make_job(Doubler())
     with forced_mode(mode):
         assert run_table_lanes(job) == 0x40000000
     assert job.out[:4].tolist() == [250, 60, 250, 141]
-    assert job.out[8:17].tolist() == [0.5, 2] * 4 + [9 + 3]
+    assert job.out[8:17].tolist() == [0.5, 2] * 3 + [0, 0, 9 + 3]

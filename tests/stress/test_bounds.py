@@ -6,7 +6,7 @@ from support.processes import finish, start
 
 REACH = """
 import numpy as np
-from hornbeam._jit import Float64s, Record, Records, entry, inline, kernel, record
+from hornbeam._jit import Float64s, Int32s, Record, Records, entry, inline, kernel, record
 from hornbeam._jit import simd
 
 @record
@@ -16,6 +16,7 @@ class Point(Record):
 @record
 class Job(Record):
     array: Float64s
+    steps: Int32s
     points: Records[Point]
 
     @inline
@@ -35,12 +36,14 @@ def reach(job: Job, way: int, at: int) -> int:
     if way == 3: job.points[at].x = 1
     if way == 4: job.points[at] = job.points[0]
     if way == 5: simd.add_pair(array, at, 1.0, 1.0)
-    if way == 6: simd.add_to_half(array, at, steps, False, 1.0)
+    if way == 6: simd.add_at(array, at, job.steps, 0, 4, 1.0)
     if way == 7: return simd.total(simd.load(array, at))
     if way == 8: simd.store(array, at, simd.broadcast(1.0))
     if way == 9: return simd.total(simd.gather(array, at, steps))
     if way == 10: simd.scatter(array, at, steps, simd.broadcast(1.0))
     if way == 11: return simd.total(simd.gather_rows(array, at, steps, 2))
+    if way == 12: return simd.total(simd.gather_listed(array, at, job.steps, 0, 7, 1))
+    if way == 13: simd.store_pairs(array, at, simd.broadcast(1.0), simd.broadcast(1.0))
     return 0
 
 def is_caught(way, at):
@@ -50,15 +53,15 @@ def is_caught(way, at):
         return True
     return False
 
-job = Job(array=np.zeros(20), points=Records(Point, 20))
-for way, width in enumerate([1, 1, 1, 1, 1, 2, 4, 8, 8, 8, 8, 15]):
+job = Job(array=np.zeros(20), steps=np.arange(8, dtype=np.int32), points=Records(Point, 20))
+for way, width in enumerate([1, 1, 1, 1, 1, 2, 4, 8, 8, 8, 8, 15, 8, 16]):
     print(*(is_caught(way, at) for at in (-1, 0, 20 - width, 21 - width)))
 """
 
 
 def test_an_index_just_outside_an_array_is_caught_however_it_is_reached():
     output, _ = finish(start("-c", REACH, NUMBA_BOUNDSCHECK="1"))
-    assert output.splitlines() == ["True False False True"] * 12
+    assert output.splitlines() == ["True False False True"] * 14
 
 
 def test_the_search_is_exact_and_in_bounds_without_wide_vector_instructions():

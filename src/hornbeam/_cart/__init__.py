@@ -13,6 +13,8 @@ row, position
     `rows` lists the training rows so that every node owns one range of positions in it. A node's
     i-th row, its row number `i`, is at position `start + i`. Threads share `rows` and nothing else
     that they write.
+tag
+    A row's weight and class, kept in the spare bits of its item in `rows`.
 code
     An integer that stands for a cell and keeps its column's order (see `_data/encoding`).
 channel, amount
@@ -27,6 +29,7 @@ word
 lane, slot, group
     Eight columns are searched at once, one in each lane of a SIMD vector. A slot is a column with
     a side for its blanks, so a column with blanks takes two. A group is eight slots.
+    It is full if more than four are in use. Otherwise some steps take two rows at a time.
 histogram, bin, field
     A histogram sums a node's rows into bins, each a range of codes. A bin's fields are its sums:
     the channels, and maybe the weight and the number of rows.

@@ -102,6 +102,7 @@ class ThreadState:
         training, table = space.training, space.training.table
         self.steps_per_row = _steps_per_row(training)
         criterion = criterion_for(training, space.roots.rows, most_rows)
+        criterion.row_bits = table.n_rows.bit_length()
         splitter = _splitter_for(space, criterion)
         has_constraints = training.settings.directions is not None
         has_shares = table.sparse is None and 1 < len(splitter.drawn) == table.n_columns

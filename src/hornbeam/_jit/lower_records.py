@@ -135,7 +135,7 @@ def touching(builder: Any, memory: str) -> Iterator[None]:
     module = builder.module
     kind = module.add_metadata([memory, module.add_metadata(["hornbeam"]), INDEX(0)])
     for instruction in block.instructions[first:]:
-        if isinstance(instruction, ir.LoadInstr | ir.StoreInstr):
+        if isinstance(instruction, ir.LoadInstr | ir.LoadAtomicInstr | ir.StoreInstr):
             instruction.set_metadata("tbaa", module.add_metadata([kind, kind, INDEX(0)]))
 
 

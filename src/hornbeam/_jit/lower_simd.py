@@ -19,6 +19,7 @@ from hornbeam._jit.simd_types import (
     FLOATS,
     INT,
     INTS,
+    LONGS,
     MASK,
     Call,
     LanesType,
@@ -92,8 +93,9 @@ _reduction(
 )
 lowers(simd.broadcast, lanes_for)(lambda call: call.argument(0, call.result))
 lowers(simd.to_float, FLOATS)(lambda call: call.argument(0, FLOATS))
-lowers(simd.to_int, INTS)(
-    lambda call: call.builder.fptosi(call.values[0], ir.VectorType(INT, LANES))
+lowers(simd.to_int, INTS)(lambda call: call.argument(0, INTS))
+lowers(simd.to_long, lambda kind: LONGS if isinstance(kind, LanesType) else types.int64)(
+    lambda call: call.argument(0, call.result)
 )
 lowers(simd.lane_numbers, INTS)(lambda call: constant(INT, list(range(LANES))))
 lowers(simd.bits_of, types.int64)(lambda call: call.builder.bitcast(call.values[0], INDEX))
@@ -127,7 +129,16 @@ def _compress(call: Call) -> Any:
     order = builder.load(
         builder.gep(builder.bitcast(table, orders.as_pointer()), [call.argument(1)]), align=1
     )
-    order = builder.zext(order, ir.VectorType(INT, LANES))
+    return _permuted(call, builder.zext(order, ir.VectorType(INT, LANES)))
+
+
+@lowers(simd.permute, INTS)
+def _permute(call: Call) -> Any:
+    return _permuted(call, call.builder.and_(call.values[1], constant(INT, LANES - 1)))
+
+
+def _permuted(call: Call, order: Any) -> Any:
+    builder = call.builder
     if BASELINE in PROCESSORS:
         return call.intrinsic("llvm.x86.avx2.permd", order.type, call.values[0], order)
     vector = constant(INT, None)

@@ -1,7 +1,7 @@
 """Eight numbers at once: a vector register when compiled, a NumPy array when interpreted.
 
-Lanes hold 32-bit integers, doubles or booleans. They take Python's arithmetic, bitwise and
-comparison operators, with each other or with one number, and `lanes[i]` reads one of them.
+Lanes hold 32-bit integers (but see `to_long`), doubles or booleans. They take Python's operators,
+with each other or with one number, and `lanes[i]` reads one of them.
 `minimum`, `maximum`, `where`, `rounded` and `log` also take plain numbers.
 Interpreted, `+=` changes lanes in place, so give no two names the same lanes.
 """
@@ -64,16 +64,48 @@ def gather_tagged(array: Array, at: int, offsets: Lanes) -> tuple[Lanes, Lanes, 
     return gather(array, at, offsets), tags[::2], tags[1::2]
 
 
+def gather_listed(
+    table: Array, column: int, rows: Array, at: int, mask: int, n_columns: int
+) -> Lanes:
+    """`gather_rows`, for the eight `rows` from `at`, with their bits in `mask`."""
+    return gather_rows(table, column, load(rows, at) & mask, n_columns)
+
+
+def gather_pairs(
+    pairs: Array, indices: Array, at: int, mask: int, is_full: bool
+) -> tuple[Lanes, Lanes]:
+    """The pairs of doubles that the eight `indices` from `at` name, with their bits in `mask`.
+
+    Unless `is_full`, the upper four lanes repeat the lower.
+    """
+    chosen = np.resize(load(indices, at)[: LANES if is_full else 4], LANES) & mask
+    return pairs[2 * chosen], pairs[2 * chosen + 1]
+
+
+def store_pairs(pairs: Array, at: int, first: Lanes, second: Lanes) -> None:
+    """Fill 16 items from `at`, taking lanes of `first` and `second` in turn."""
+    pairs[at : at + 2 * LANES] = np.column_stack([first, second]).reshape(-1)
+
+
+def int32s_from(memory: Array, at: int) -> Array:
+    """An array of bytes seen as 32-bit integers, from any of its bytes on."""
+    return memory[at : len(memory) - (len(memory) - at) % 4].view(np.int32)
+
+
+def permute(values: Lanes, order: Lanes) -> Lanes:
+    """The integer lanes that the lowest three bits of each lane of `order` name."""
+    return values[order & LANES - 1]
+
+
 def compress(values: Lanes, chosen: int) -> Lanes:
     """The integer lanes whose bits are set in `chosen`, in order, followed by any others."""
     return values[COMPRESSIONS[chosen]]
 
 
-def add_to_half(array: Array, at: int, offsets: Lanes, upper: bool, *amounts: float) -> None:
-    """Add some numbers, side by side, at `at` plus each of four lanes' distinct offsets."""
-    for amount in amounts:
-        array[at:][offsets[4:] if upper else offsets[:4]] += amount
-        at += 1
+def add_at(array: Array, at: int, offsets: Array, first: int, count: int, *amounts: float) -> None:
+    """Add some numbers, side by side, at `at` plus each of up to eight distinct offsets."""
+    for index, amount in enumerate(amounts):
+        array[at + index :][offsets[first : first + count]] += amount
 
 
 def scatter(array: Array, at: int, offsets: Lanes, values: Lanes) -> None:
@@ -95,8 +127,13 @@ def prefetch_each(array: Array, at: int, offsets: Lanes) -> None:
 
 
 def to_int(values: Lanes) -> Lanes:
-    """Drop the fractions of doubles that fit 32 bits."""
+    """Drop the fractions, or the upper halves, of numbers that fit 32 bits."""
     return values.astype(np.int32)
+
+
+def to_long(values: Lanes) -> Lanes:
+    """Integers of 64 bits. Lanes that are combined with them become as wide."""
+    return values.astype(np.int64) if isinstance(values, np.ndarray) else int(values)
 
 
 def to_float(values: Lanes) -> Lanes:

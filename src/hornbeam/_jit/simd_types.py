@@ -38,6 +38,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 INTS, FLOATS, MASK = LanesType(types.int32), LanesType(types.float64), LanesType(types.boolean)
+LONGS = LanesType(types.int64)
 
 
 def lanes_for(*kinds: Any) -> LanesType:
@@ -45,6 +46,8 @@ def lanes_for(*kinds: Any) -> LanesType:
     items = [getattr(kind, "item", kind) for kind in kinds]
     if any(isinstance(item, types.Float) for item in items):
         return FLOATS
+    if LONGS in kinds:
+        return LONGS
     return MASK if all(item == types.boolean for item in items) else INTS
 
 
@@ -81,6 +84,8 @@ class Call:
             if not isinstance(given, types.Float):
                 return self.builder.sitofp(vector, target)
             resize = self.builder.fpext if wanted == types.float64 else self.builder.fptrunc
+        elif isinstance(given, types.Float):
+            resize = self.builder.fptosi
         elif vector.type.element.width > target.element.width:
             resize = self.builder.trunc
         else:
@@ -91,6 +96,14 @@ class Call:
         """The address of `array[at + offset]`, those being the first two arguments."""
         index = self.builder.add(self.argument(1), offset)
         return item_pointer(self.context, self.builder, self.kinds[0], self.values[0], index)
+
+    def item(self, position: int, lane: int) -> Any:
+        """`indices[at + lane]`, those being two arguments in a row. No index is negative."""
+        index = self.builder.add(self.argument(position + 1), INDEX(lane))
+        span = self.kinds[position], self.values[position]
+        pointer = item_pointer(self.context, self.builder, *span, index)
+        # Marked as atomic, or LLVM would take it out of a vector that it has, at twice the cost.
+        return self.builder.zext(self.builder.load_atomic(pointer, "unordered", 4), INDEX)
 
     def run_pointer(self, offset: Any, length: int) -> Any:
         if CHECKS_BOUNDS:

@@ -5,20 +5,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hornbeam._data.schema import Target
-from hornbeam._jit import Array, Float64s, Int32s, Record, inline, record
+from hornbeam._jit import Array, Float64s, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
     LOOKAHEAD,
     Lanes,
     broadcast,
     gather,
+    gather_listed,
     greatest,
+    lane_bits,
     lane_numbers,
     load,
     maximum,
     minimum,
     rounded,
     store,
+    to_float,
+    to_int,
     total,
     where,
 )
@@ -29,6 +33,9 @@ EXACT_SUM = 2.0**52
 
 SPARE_ROWS = 2 * LOOKAHEAD + LANES
 """`rows` ends in this many spare items, so that reading ahead needs no test."""
+
+WEIGHT_TAG_BITS = 4
+_MOST_TAGGED_WEIGHT = (1 << WEIGHT_TAG_BITS) - 1
 
 # The steps of describing a node. Each needs the totals of those before it, over all of its rows.
 EXTREMES, WEIGHT, MEAN, IMPURITY = STEPS = range(4)
@@ -45,6 +52,10 @@ class Criterion(Record):
     has_labels: ClassVar[bool] = False
 
     rows: Int32s
+    """The row at each position, under a tag: its weight, and above that its class plus one.
+
+    Tags move with the rows, which saves looking both up at every node. What does not fit is zero.
+    """
     row_weight: Float64s
     """Each row's weight, or empty when all are equal."""
     weight: Float64s
@@ -55,6 +66,7 @@ class Criterion(Record):
     n_outputs: int
     run: int
     """The length of each output's part of an array by row number."""
+    row_bits: int = 31
     weights_are_whole: bool = False
     n_values: int = 0
     start: int = 0
@@ -80,9 +92,52 @@ class Criterion(Record):
         return lane_numbers() < self.size - first
 
     @inline
-    def rows_from(self, first: int) -> Lanes:
+    def untagged(self, rows: Lanes) -> Lanes:
+        return rows & (1 << self.row_bits) - 1
+
+    @inline
+    def row(self, number: int) -> int:
+        return int(self.untagged(self.rows[self.start + number]))
+
+    @inline
+    def tagged_from(self, first: int) -> Lanes:
         rows = self.rows
         return where(self.inside(first), load(rows, self.start + first), rows[self.start])
+
+    @inline
+    def rows_from(self, first: int) -> Lanes:
+        return self.untagged(self.tagged_from(first))
+
+    @inline
+    def cells_from(self, first: int, table: Array, column: int, n_columns: int) -> Lanes:
+        """Of a row-major table. Past the node's end, they are those of any rows."""
+        mask = (1 << self.row_bits) - 1
+        return gather_listed(table, column, self.rows, self.start + first, mask, n_columns)
+
+    @kernel
+    def tag_rows(self, count: int) -> None:
+        """Tag the rows of a new tree."""
+        self.start, self.size, room = 0, count, 1 << 31 - self.row_bits
+        for first in range(0, count, LANES):
+            rows = self.rows_from(first)
+            tags = minimum(self.class_tags(rows), room >> WEIGHT_TAG_BITS) << WEIGHT_TAG_BITS
+            if len(self.row_weight) and self.weights_are_whole:
+                weights = gather(self.row_weight, 0, rows)
+                tags |= to_int(where(weights <= _MOST_TAGGED_WEIGHT, weights, 0.0))
+            store(self.rows, first, rows | where(tags < room, tags, 0) << self.row_bits)
+
+    @inline
+    def class_tags(self, rows: Lanes) -> Lanes:
+        return broadcast(0)
+
+    @inline
+    def weights_from(self, first: int) -> Lanes:
+        if not len(self.row_weight):
+            return broadcast(1.0)
+        tags = self.tagged_from(first) >> self.row_bits & _MOST_TAGGED_WEIGHT
+        if lane_bits(tags == 0):
+            return gather(self.row_weight, 0, self.rows_from(first))
+        return to_float(tags)
 
     @inline
     def pooled_sum(self, step: int, own: float) -> float:
@@ -96,12 +151,10 @@ class Criterion(Record):
     @inline
     def weigh(self, start: int, stop: int) -> None:
         self.start, self.size, self.weight_scale = start, stop - start, 1.0
-        row_weight, weight = self.row_weight, self.weight
+        weight = self.weight
         sums, heaviest = broadcast(0.0), broadcast(0.0)
         for first in range(0, stop - start, LANES):
-            rows = self.rows_from(first)
-            weights = gather(row_weight, 0, rows) if len(row_weight) else broadcast(1.0)
-            weights = where(self.inside(first), weights, 0.0)
+            weights = where(self.inside(first), self.weights_from(first), 0.0)
             store(weight, first, weights)
             sums, heaviest = sums + weights, maximum(weights, heaviest)
         if not self.weights_are_whole:
@@ -119,6 +172,11 @@ class Criterion(Record):
     def describe(self, start: int, stop: int) -> None:
         """Turn to the node that owns these positions, and work out its values and impurity."""
         raise NotImplementedError
+
+    @inline
+    def describe_row(self, start: int) -> None:
+        """`describe`, for a node of one row. Half of a full regression tree's nodes are such."""
+        self.describe(start, start + 1)
 
     @inline
     def prepare_search(self) -> None:

@@ -4,12 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import WEIGHT_TAG_BITS
 from hornbeam._cart.criteria.sums import (
-    BLOCK_SIZE,
     Summed,
     combine_logs,
     combine_squared,
-    gather_used,
     log_term,
     squared_term,
     summed_fields,
@@ -19,7 +18,6 @@ from hornbeam._jit import Array, Float64s, Int32s, Int64s, inline, kernel, recor
 from hornbeam._jit.simd import (
     LANES,
     Lanes,
-    add_to_half,
     bit_count,
     bit_length,
     broadcast,
@@ -31,6 +29,7 @@ from hornbeam._jit.simd import (
     maximum,
     minimum,
     store,
+    to_float,
     total,
     union,
     where,
@@ -56,8 +55,6 @@ class ClassCriterion(Summed):
     label_channel: Int32s
     channel: Int32s
     """For each output, the channel of each row number."""
-    block: Int32s
-    """The channel of each key of a block."""
 
     @classmethod
     def new(cls, target: Target, y: Array, fields: dict[str, Any]) -> "ClassCriterion":
@@ -70,7 +67,6 @@ class ClassCriterion(Summed):
             odd_weight=np.zeros(target.width + LANES),
             label_channel=np.empty(target.width, np.int32),
             channel=np.empty(fields["run"] * target.n_outputs, np.int32),
-            block=np.empty(BLOCK_SIZE, np.int32),
         )
 
     @kernel
@@ -93,10 +89,11 @@ class ClassCriterion(Summed):
     @inline
     def tally(self, output: int, first_label: int) -> None:
         """Sum one output's classes, and give a channel to each that is present."""
-        targets, n_outputs, channel = self.targets, self.n_outputs, self.channel
-        run, seen = output * self.run, broadcast(0)
+        channel, run, seen = self.channel, output * self.run, broadcast(0)
         for first in range(0, self.size, LANES):
-            labels = gather_rows(targets, output, self.rows_from(first), n_outputs)
+            labels = (self.tagged_from(first) >> self.row_bits >> WEIGHT_TAG_BITS) - 1
+            if output or lane_bits(labels < 0):
+                labels = gather_rows(self.targets, output, self.rows_from(first), self.n_outputs)
             store(channel, run + first, labels)
             seen |= 1 << minimum(labels, _LABEL_BITS)
         present = int(union(seen))
@@ -104,6 +101,10 @@ class ClassCriterion(Summed):
             self.tally_many(output, first_label)
         else:
             self.tally_few(run, first_label, present)
+
+    @inline
+    def class_tags(self, rows: Lanes) -> Lanes:
+        return gather_rows(self.targets, 0, rows, self.n_outputs) + 1
 
     @inline
     def add_channel(self, label: int, weight: float) -> None:
@@ -121,7 +122,8 @@ class ClassCriterion(Summed):
             for first in range(0, self.size, LANES):
                 labels = load(channel, run + first)
                 sums += where(labels == label, load(weight, first), 0.0)
-                store(channel, run + first, where(labels == label, number, labels))
+                if label != number:
+                    store(channel, run + first, where(labels == label, number, labels))
             self.add_channel(first_label + label, total(sums))
             rest -= total(sums)
         self.add_channel(first_label + lowest_bit(present), rest)
@@ -156,11 +158,12 @@ class ClassCriterion(Summed):
             if self.n_labels[output] == 2:  # A sum in a register does not wait for memory.
                 n_last = 0
                 for at in range(start, stop):
-                    n_last += int(targets[int(rows[at]) * self.n_outputs + output])
+                    n_last += int(targets[self.untagged(rows[at]) * self.n_outputs + output])
                 counts[first_label], counts[first_label + 1] = stop - start - n_last, n_last
             else:
                 for at in range(start, stop):
-                    counts[first_label + targets[int(rows[at]) * self.n_outputs + output]] += 1.0
+                    label = targets[self.untagged(rows[at]) * self.n_outputs + output]
+                    counts[first_label + label] += 1.0
             first_label += self.n_labels[output]
 
     @inline
@@ -182,18 +185,10 @@ class ClassCriterion(Summed):
         return int(self.channel[output * self.run + number])
 
     @inline
-    def add_in_lanes(
-        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
-    ) -> None:
-        channel, weight = self.channel[output * self.run + number], self.weight[number]
-        add_to_half(sums, channel, places, False, weight)
-        if is_full:
-            add_to_half(sums, channel, places, True, weight)
-
-    @inline
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
-        weights = chosen * self.weight[number]
-        for output in range(self.n_outputs):
+        weights, at = where(chosen, self.weight[number], 0.0), self.channel[number] * LANES
+        store(sums, at, load(sums, at) + weights)
+        for output in range(1, self.n_outputs):
             at = self.channel[output * self.run + number] * LANES
             store(sums, at, load(sums, at) + weights)
 
@@ -202,22 +197,16 @@ class ClassCriterion(Summed):
         return 0, self.first_channel[1]
 
     @inline
-    def sole_amount(self, number: int) -> float:
-        return (1 - self.channel[number]) * self.weight[number]
+    def amount_of(self, channel: int, number: int) -> float:
+        return where(self.channel[number] == channel, self.weight[number], 0.0)
 
     @inline
-    def sole_amounts(self, numbers: Lanes, weights: Lanes, is_full: bool) -> Lanes:
-        return (1 - gather_used(self.channel, 0, numbers, is_full)) * weights
+    def outcomes_from(self, output: int, first: int) -> Lanes:
+        return to_float(load(self.channel, output * self.run + first))
 
     @inline
-    def open_block(self, output: int, keys: Array, number_mask: int, is_full: bool) -> None:
-        block, channel, run = self.block, self.channel, output * self.run
-        for at in range(0, self.size * LANES, LANES):
-            store(block, at, gather_used(channel, run, load(keys, at) & number_mask, is_full))
-
-    @inline
-    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
-        return where(load(self.block, at) == channel, weights, 0.0)
+    def amounts_in(self, channel: int, outcomes: Lanes, weights: Lanes) -> Lanes:
+        return where(outcomes == channel, weights, 0.0)
 
     @inline
     def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:

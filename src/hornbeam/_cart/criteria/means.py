@@ -9,7 +9,6 @@ from hornbeam._cart.criteria.sums import (
     Summed,
     combine_logs,
     combine_squared,
-    gather_used,
     log_term,
     squared_term,
     summed_fields,
@@ -20,9 +19,7 @@ from hornbeam._jit.simd import (
     LANES,
     Lanes,
     add_pair,
-    add_to_half,
     broadcast,
-    gather,
     load,
     maximum,
     minimum,
@@ -74,6 +71,14 @@ class Means(Summed):
         self.measure(zoom, reach)
 
     @inline
+    def describe_row(self, start: int) -> None:
+        self.start, self.size, self.weight_scale = start, 1, 1.0
+        row, self.n_values, self.is_pure, self.impurity = self.row(0), self.n_outputs, True, 0.0
+        self.total_weight = self.row_weight[row] if len(self.row_weight) else 1.0
+        for output in range(self.n_outputs):
+            self.values[output] = self.numbers.targets[row * self.n_outputs + output] + 0.0
+
+    @inline
     def mean(self, output: int, zoom: float) -> float:
         numbers, weight = self.numbers, self.weight
         amount, run = numbers.amount, output * self.run
@@ -108,36 +113,26 @@ class Means(Summed):
         add_pair(sums, at + last, amount[last * self.run + number], self.weight[number])
 
     @inline
-    def add_in_lanes(
-        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
-    ) -> None:
-        amount = self.numbers.amount[output * self.run + number]
-        weight = where(output + 1 == self.n_outputs, self.weight[number], 0.0)
-        add_to_half(sums, output, places, False, amount, weight)
-        if is_full:
-            add_to_half(sums, output, places, True, amount, weight)
-
-    @inline
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
         for output in range(self.n_outputs):
             amount = self.numbers.amount[output * self.run + number]
-            store(sums, output * LANES, load(sums, output * LANES) + chosen * amount)
+            store(sums, output * LANES, load(sums, output * LANES) + where(chosen, amount, 0.0))
 
     @inline
     def weight_fields(self) -> tuple[int, int]:
         return self.n_outputs, self.n_outputs + 1
 
     @inline
-    def sole_amount(self, number: int) -> float:
-        return self.numbers.amount[number]
+    def amount_of(self, channel: int, number: int) -> float:
+        return self.numbers.amount[channel * self.run + number]
 
     @inline
-    def sole_amounts(self, numbers: Lanes, weights: Lanes, is_full: bool) -> Lanes:
-        return gather_used(self.numbers.amount, 0, numbers, is_full)
+    def outcomes_from(self, output: int, first: int) -> Lanes:
+        return load(self.numbers.amount, output * self.run + first)
 
     @inline
-    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
-        return gather(self.numbers.amount, channel * self.run, numbers)
+    def amounts_in(self, channel: int, outcomes: Lanes, weights: Lanes) -> Lanes:
+        return outcomes
 
 
 @record

@@ -108,7 +108,7 @@ class AbsoluteError(Criterion):
         words, amount, weight = self.words, self.numbers.amount, self.weight
         run, base = output * self.run, output * self.pyramid_size
         for number in range(self.size):
-            order = int(self.target_order[self.rows[self.start + number] * self.n_outputs + output])
+            order = int(self.target_order[self.row(number) * self.n_outputs + output])
             words[number] = order << 32 | number
         sort_words(words, 0, self.size, 32, self.spare, self.counts)
         below, lower, upper = 0.0, 0.0, 0.0

@@ -9,12 +9,12 @@ from hornbeam._jit import Array, Float64s, Record, inline, record
 from hornbeam._jit.simd import (
     LANES,
     broadcast,
-    gather_rows,
     greatest,
     least,
     maximum,
     minimum,
     store,
+    where,
 )
 
 
@@ -41,10 +41,14 @@ class Numbers(Record):
         for output in range(n_outputs):
             run, lows, highs = output * criterion.run, broadcast(inf), broadcast(-inf)
             for first in range(0, criterion.size, LANES):
-                values = gather_rows(targets, output, criterion.rows_from(first), n_outputs)
+                values = criterion.cells_from(first, targets, output, n_outputs)
+                values = where(
+                    criterion.inside(first), values, targets[criterion.row(0) * n_outputs + output]
+                )
                 store(amount, run + first, values)
                 lows, highs = minimum(values, lows), maximum(values, highs)
-            lowest = -criterion.pooled_max(EXTREMES, -least(lows))
+            # Never -0.0, or the order of the rows would decide a sign.
+            lowest = 0.0 - criterion.pooled_max(EXTREMES, -least(lows))
             highest = criterion.pooled_max(EXTREMES, greatest(highs))
             self.lowest[output] = criterion.values[output] = lowest
             self.highest[output] = highest

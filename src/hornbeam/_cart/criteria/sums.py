@@ -12,30 +12,10 @@ import numpy as np
 from hornbeam._cart.criteria.base import Criterion
 from hornbeam._data.schema import Target
 from hornbeam._jit import Array, Float64s, Int64s, inline, kernel, record
-from hornbeam._jit.simd import (
-    LANES,
-    Lanes,
-    broadcast,
-    gather,
-    gather_half,
-    load,
-    maximum,
-    store,
-    total,
-)
+from hornbeam._jit.simd import LANES, Lanes, broadcast, load, maximum, store, total, where
 from hornbeam._numerics.entropy import x_log_ratio
 
-BLOCK_ROWS = 384
-"""The most rows of a node that is searched as a block (see `Blocks`)."""
-BLOCK_SIZE = (BLOCK_ROWS + 8) * LANES
-
 _LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, where the term is zero.
-
-
-@inline
-def gather_used(array: Array, at: int, offsets: Lanes, is_full: bool) -> Lanes:
-    """`gather`, but with zeros in the upper four lanes unless they are in use."""
-    return gather(array, at, offsets) if is_full else gather_half(array, at, offsets)
 
 
 @record
@@ -81,14 +61,8 @@ class Summed(Criterion):
         """The channel to which a row adds for one output."""
         return output
 
-    def add_in_lanes(
-        self, sums: Array, places: Lanes, number: int, output: int, is_full: bool
-    ) -> None:
-        """One output's part of `add_row`, at the place in each lane or only in the lower four."""
-        raise NotImplementedError
-
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
-        """Add a row where `chosen` is 1.0 to `sums`, which has one set of lanes per channel."""
+        """Add a row in the `chosen` lanes to `sums`, which has one set of lanes per channel."""
         raise NotImplementedError
 
     @inline
@@ -104,28 +78,25 @@ class Summed(Criterion):
     ) -> tuple[Lanes, Lanes]:
         """`add_where`, with the weight and a sole channel's sum kept in registers."""
         if self.n_scored == 1:
-            sole = sole + chosen * self.sole_amount(number)
+            sole = where(chosen, sole + self.amount_of(0, number), sole)
         else:
             self.add_where(sums, number, chosen)
-        return sole, weight + chosen * self.weight[number]
+        return sole, where(chosen, weight + self.weight[number], weight)
 
     def weight_fields(self) -> tuple[int, int]:
         """The range of the `width` sums that adds up to their weight."""
         raise NotImplementedError
 
-    def sole_amount(self, number: int) -> float:
-        """A row's amount, where only the first channel is scored."""
+    def amount_of(self, channel: int, number: int) -> float:
+        """What a row adds to a channel. For classes, it must be one of the first output's."""
         raise NotImplementedError
 
-    def sole_amounts(self, numbers: Lanes, weights: Lanes, is_full: bool) -> Lanes:
+    def outcomes_from(self, output: int, first: int) -> Lanes:
+        """A double for each of eight row numbers, from which `amounts_in` can tell its amounts."""
         raise NotImplementedError
 
-    @inline
-    def open_block(self, output: int, keys: Array, number_mask: int, is_full: bool) -> None:
-        """Get ready for `block_amounts` on one output's channels."""
-
-    def block_amounts(self, channel: int, numbers: Lanes, at: int, weights: Lanes) -> Lanes:
-        """The amounts of the rows whose keys are at `at` in the block."""
+    def amounts_in(self, channel: int, outcomes: Lanes, weights: Lanes) -> Lanes:
+        """What some rows add to a channel of the output that their `outcomes` are of."""
         raise NotImplementedError
 
     @inline

@@ -159,7 +159,9 @@ def _refill(grower: Grower) -> bool:
         return True
     if roots.n_started == len(roots.keys):
         return False
-    frontier.start_with(roots.list_rows(), roots.depth, roots.keys[roots.n_started])
+    n_rows = roots.list_rows()
+    grower.criterion.tag_rows(n_rows)
+    frontier.start_with(n_rows, roots.depth, roots.keys[roots.n_started])
     limits.splits_left = limits.max_splits
     grower.output.first_position = roots.n_started * roots.n_rows
     grower.splitter.categories.start_tree(roots.n_started)
@@ -172,7 +174,10 @@ def _open_node(grower: Grower) -> bool:
     """Describe the node and begin its search, if that is still to do. True if it may be split."""
     criterion, best_split, node = grower.criterion, grower.splitter.best_split, grower.node
     if grower.stage == NEW or grower.stage == SHARED:
-        criterion.describe(node.start, node.stop)
+        if node.stop - node.start == 1 and criterion.weights_are_whole:
+            criterion.describe_row(node.start)
+        else:
+            criterion.describe(node.start, node.stop)
         best_split.open(node.key, node.lower, node.upper)
     if not grower.limits.allows_search(criterion, best_split, node.depth):
         return False
@@ -210,8 +215,13 @@ def _grow_node(grower: Grower, node: Pending) -> None:
 def _split_node(grower: Grower, node: Pending, loss: float) -> bool:
     """Divide the node by its best split, and queue the children. False if they gain too little."""
     best_split, limits = grower.splitter.best_split, grower.limits
-    cut = grower.splitter.divide_cells()
-    node.middle = node.start + grower.partition.divide(cut, best_split.blanks_left)
+    cut, n_left = best_split.cut, grower.splitter.sort_rows()
+    if n_left:
+        grower.partition.note_sorted(n_left)
+    else:
+        cut = grower.splitter.divide_cells()
+        n_left = grower.partition.divide(cut, best_split.blanks_left)
+    node.middle = node.start + n_left
     node.direction = best_split.direction(best_split.column)
     needs_children = (limits.min_decrease > 0) | (limits.splits_left > 0) | (node.direction != 0)
     if needs_children and not _weigh_children(grower, node, loss):
@@ -251,5 +261,8 @@ def _write_split(grower: Grower, cut: float) -> None:
         output.make_split(column, cut, blank_branch)
     else:
         output.make_split(column, inf, blank_branch)
-        if grower.partition.upper_row >= 0:
-            output.add_neighbours(column, grower.partition.lower_row, grower.partition.upper_row)
+        lower, upper = grower.partition.lower_row, grower.partition.upper_row
+        if upper >= 0:
+            output.add_neighbours(
+                column, grower.criterion.untagged(lower), grower.criterion.untagged(upper)
+            )

@@ -6,14 +6,13 @@ import numpy as np
 
 from hornbeam._cart.criteria.base import Criterion
 from hornbeam._cart.search.splitter import Splitter
-from hornbeam._jit import Float64s, Int32s, Record, kernel, record
+from hornbeam._jit import Float64s, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
     bit_count,
     broadcast,
     compress,
     greatest,
-    inside_bits,
     lane_bits,
     least,
     load,
@@ -33,7 +32,13 @@ class Partition(Record):
     has_blanks: bool = False
     lower_row: int = 0
     upper_row: int = 0
-    """A row with the greatest cell up to the cut, and one (or -1) with the least above it."""
+    """Tagged rows: with the greatest cell up to the cut, and (or -1) with the least above it."""
+
+    @inline
+    def note_sorted(self, n_left: int) -> None:
+        """In place of `divide`, for rows that are in the order of a column without blanks."""
+        rows, middle = self.criterion.rows, self.criterion.start + n_left
+        self.has_blanks, self.lower_row, self.upper_row = False, rows[middle - 1], rows[middle]
 
     @kernel
     def divide(self, cut: float, blanks_left: bool) -> int:
@@ -45,12 +50,14 @@ class Partition(Record):
         lower, upper = broadcast(-inf), broadcast(inf)
         lower_rows, upper_rows = broadcast(-1), broadcast(-1)
         for first in range(0, size, LANES):
-            here, their_rows = load(cells, first), self.criterion.rows_from(first)
-            is_lower, is_upper = (here <= cut) & (here >= lower), (here > cut) & (here <= upper)
+            here, their_rows = load(cells, first), self.criterion.tagged_from(first)
+            is_inside = self.criterion.inside(first)
+            is_lower = (here <= cut) & (here >= lower) & is_inside
+            is_upper = (here > cut) & (here <= upper) & is_inside
             lower, upper = where(is_lower, here, lower), where(is_upper, here, upper)
             lower_rows = where(is_lower, their_rows, lower_rows)
             upper_rows = where(is_upper, their_rows, upper_rows)
-            inside = inside_bits(first, size)
+            inside = lane_bits(is_inside)
             blanks |= lane_bits(here != here)
             goes_left = lane_bits(where(here == here, here, blank) <= cut) & inside
             store(left_rows, n_left, compress(their_rows, goes_left))

@@ -10,7 +10,7 @@ from hornbeam._jit.simd import Lanes, maximum, minimum, where
 from hornbeam._numerics.hashing import TIE, random_bits
 from hornbeam._numerics.tolerance import ROUNDING, TOLERANCE
 
-NO_COLUMN = -1
+NO_COLUMN, LAST_IN_ORDER = -1, 1 << 62
 _TIE_BREAK_ROWS = 16  # A smaller node cannot grow deep, so it is not worth a second search.
 _NO_GAIN = -1e300  # Above -inf, which marks a candidate that is not allowed.
 
@@ -112,10 +112,11 @@ class BestSplit(Record):
     @inline
     def restart(self) -> None:
         """Forget the leader and keep `tie_threshold`, so that a second search cannot be unsure."""
-        self.column, self.gain, self.order, self.is_unsure = NO_COLUMN, inf, 1 << 62, False
+        self.column, self.order = NO_COLUMN, LAST_IN_ORDER
+        self.gain, self.is_unsure = inf, False
 
     @inline
-    def order_of(self, column: int) -> int:
+    def order_of(self, column: Lanes) -> Lanes:
         return random_bits(self.key, TIE, column)
 
     @inline

@@ -10,7 +10,7 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import Summed, gather_used
+from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.histograms import MAX_BINS, SIZE_FIELD, Histogram, Histograms
 from hornbeam._cart.search.slots import UNUSED, Slots, first_contender
@@ -21,7 +21,6 @@ from hornbeam._jit.simd import (
     broadcast,
     greatest,
     lane_bits,
-    lane_numbers,
     load,
     maximum,
     minimum,
@@ -136,7 +135,12 @@ class BinSearch(Record):
         needs_bounds = lane_bits(is_coarse) != 0
         self.list_cuts(histogram)
         for channel in range(self.criterion.n_scored):
-            self.add_terms(histogram, channel, needs_bounds)
+            if needs_bounds or len(self.best_split.directions):
+                self.add_terms(
+                    histogram, channel, needs_bounds, len(self.best_split.directions) > 0
+                )
+            else:  # With constant arguments, the loop loses its branches.
+                self.add_terms(histogram, channel, False, False)
         self.offer_cuts(histogram)
         if not needs_bounds:
             return -inf
@@ -145,12 +149,6 @@ class BinSearch(Record):
         best = where(is_coarse, self.best_bounds(histogram), -inf)
         store(self.best_bound, histogram.group, best)
         return greatest(best)
-
-    @inline
-    def sums(self, histogram: Histogram, bin_index: int, field: int) -> Lanes:
-        at = histogram.sums + bin_index * self.histograms.width + field
-        arena, lanes = self.histograms.arena, lane_numbers() * histogram.lane_size
-        return gather_used(arena, at, lanes, self.slots.is_full(histogram.group))
 
     @inline
     def list_cuts(self, histogram: Histogram) -> None:
@@ -163,14 +161,14 @@ class BinSearch(Record):
         for bin_index in range(histogram.n_bins):
             at, weight = bin_index * LANES, broadcast(0.0)
             for field in range(first_field, stop_field):
-                weight += self.sums(histogram, bin_index, field)
+                weight += self.histograms.sums(histogram, bin_index, field)
             left_weight += weight
             # Parting the blanks from the rest is left to the slot that has them on the right.
             gains = where(
                 best_split.allows_weight(left_weight) & (weight * bin_index > 0), start, -inf
             )
             if best_split.counts_rows:
-                left_rows += self.sums(histogram, bin_index, histograms.rows_field)
+                left_rows += self.histograms.sums(histogram, bin_index, histograms.rows_field)
                 gains = where(best_split.allows_rows(left_rows), gains, -inf)
             store(
                 self.cuts,
@@ -182,16 +180,18 @@ class BinSearch(Record):
             store(histograms.arena, histogram.bounds + at, where(weight > 1, 0.0, -inf))
 
     @inline
-    def add_terms(self, histogram: Histogram, channel: int, needs_bounds: bool) -> None:
+    def add_terms(
+        self, histogram: Histogram, channel: int, needs_bounds: bool, is_constrained: bool
+    ) -> None:
         """Add one channel's part to every cut's terms and every bin's bound."""
         criterion, arena = self.criterion, self.histograms.arena
         whole, mean = criterion.totals[channel], criterion.means[channel]
         before, weight_before, edge_before = broadcast(0.0), broadcast(0.0), broadcast(0.0)
         for bin_index in range(histogram.n_bins):
-            at, amount = bin_index * LANES, self.sums(histogram, bin_index, channel)
+            at, amount = bin_index * LANES, self.histograms.sums(histogram, bin_index, channel)
             left, left_weight = before + amount, load(self.left_weight, at)
             term = criterion.allowed_term(left, left_weight, whole, mean)
-            if len(self.best_split.directions):
+            if is_constrained:
                 term = self.slots.constrain(
                     self.best_split, histogram.group, term, left, left_weight
                 )
@@ -199,7 +199,7 @@ class BinSearch(Record):
             if needs_bounds:
                 weight = left_weight - weight_before
                 if criterion.is_centred and self.histograms.has_sizes:
-                    size = self.sums(histogram, bin_index, SIZE_FIELD)
+                    size = self.histograms.sums(histogram, bin_index, SIZE_FIELD)
                     bound = _part_at_cut_corners(
                         criterion, before, weight_before, amount, weight, size
                     )
@@ -237,10 +237,10 @@ class BinSearch(Record):
         directions = self.slots.directions(self.best_split, histogram.group)
         before, weight_before = broadcast(0.0), broadcast(0.0)
         for bin_index in range(histogram.n_bins):
-            at, amount = bin_index * LANES, self.sums(histogram, bin_index, 0)
+            at, amount = bin_index * LANES, self.histograms.sums(histogram, bin_index, 0)
             left_weight, size = load(self.left_weight, at), amount
             if self.histograms.has_sizes:
-                size = self.sums(histogram, bin_index, SIZE_FIELD)
+                size = self.histograms.sums(histogram, bin_index, SIZE_FIELD)
             lows, highs = (broadcast(inf), broadcast(inf)), (broadcast(-inf), broadcast(-inf))
             for corner in range(4):
                 left = before + (amount + where(corner & 1 == 1, size, 0 - size)) / 2

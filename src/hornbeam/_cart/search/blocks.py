@@ -4,24 +4,20 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import BLOCK_SIZE, Summed, gather_used
+from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
+from hornbeam._cart.search.reader import CodeReader
 from hornbeam._cart.search.simd_sort import sort_lanes
-from hornbeam._cart.search.slots import (
-    BLANKS_LEFT,
-    BLANKS_RIGHT,
-    UNUSED,
-    CodeReader,
-    Slots,
-    first_contender,
-)
-from hornbeam._jit import Array, Float64s, Int32s, Record, inline, kernel, record
+from hornbeam._cart.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots, first_contender
+from hornbeam._jit import Array, Float64s, Int32s, Record, UInt8s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
     Lanes,
     bit_length,
     broadcast,
     gather,
+    gather_pairs,
+    int32s_from,
     lane_bits,
     lane_numbers,
     leading_bits,
@@ -29,9 +25,15 @@ from hornbeam._jit.simd import (
     maximum,
     minimum,
     store,
+    store_pairs,
     to_float,
     where,
 )
+
+BLOCK_ROWS = 384
+"""The most rows of a node that is searched as a block."""
+BLOCK_SIZE = (BLOCK_ROWS + 8) * LANES
+_KEY_BYTES = 4 * BLOCK_SIZE
 
 
 @record
@@ -42,31 +44,55 @@ class Blocks(Record):
     criterion: Summed
     reader: CodeReader
     slots: Slots
-    keys: Int32s
-    """A row number under as much of its code as fits in 31 bits."""
+    key_bytes: UInt8s
+    """Room for the keys of two groups: this one, and the one that has the best split so far."""
+    rows: Int32s
+    """A copy of the node's."""
+    pairs: Float64s
+    """For each row number, its outcome in one output and its weight."""
+    outcomes: Float64s
     left_weight: Float64s
     gains: Float64s
+    keys_at: int = 0
+    sorted_column: int = 0
+    last_left: int = 0
+    """The last column without blanks that led, and where its cut is among the other keys."""
+
+    @inline
+    def keys(self) -> Array:
+        """A key is a row number under as much of its code as fits in 31 bits."""
+        return int32s_from(self.key_bytes, self.keys_at)
 
     @kernel
     def search(self, group: int) -> int:
         """Returns the lanes whose keys were too short to tell all codes apart. They offer none."""
         criterion, slots, best_split = self.criterion, self.slots, self.best_split
-        number_bits = bit_length(criterion.size - 1)
-        lows, highs = self.read_codes(group)
+        keys, codes, number_bits = self.keys(), self.reader.block, bit_length(criterion.size - 1)
+        lows, highs = self.read_keys(group, number_bits)
         if not lane_bits(lows < highs):
             return 0
-        range_bits = (leading_bits(to_float(highs - lows)) >> 20) - 1022
-        shifts, number_mask = maximum(range_bits + (number_bits - 31), 0), (1 << number_bits) - 1
-        keys, codes = self.keys, self.reader.block
-        for number in range(criterion.size):
-            key = load(codes, number * LANES) - lows >> shifts
-            store(keys, number * LANES, key << number_bits | number)
-        sort_lanes(keys, criterion.size)
-        if criterion.n_scored > 1:
-            self.sum_terms(number_mask, slots.is_full(group))
+        shifts, number_mask = broadcast(0), (1 << number_bits) - 1
         # Parting the blanks from the rest is left to the slot that has them on the right.
         starts_blank = (load(slots.kind, group) == BLANKS_LEFT) & (lows == 0)
-        tops, closest = self.score(group, where(starts_blank, number_mask + 1, 0), number_mask)
+        if lane_bits(highs >> 31 - number_bits > 0):
+            range_bits = (leading_bits(to_float(highs - lows)) >> 20) - 1022
+            shifts = maximum(range_bits + (number_bits - 31), 0)
+            for number in range(criterion.size):
+                key = load(codes, number * LANES) - lows >> shifts
+                store(keys, number * LANES, key << number_bits | number)
+        self.pair_up(0)
+        is_full = slots.is_full(group)
+        sort_lanes(keys, criterion.size, is_full)
+        if criterion.n_scored > 1:
+            self.sum_terms(number_mask, is_full)
+        lowest_key = where(starts_blank, number_mask + 1, 0)
+        # With constant arguments, the loops for the commonest cases lose their branches.
+        if (criterion.n_scored > 1) | best_split.is_limited | (len(best_split.directions) > 0):
+            tops, closest = self.score(group, lowest_key, number_mask, is_full, False)
+        elif is_full:
+            tops, closest = self.score(group, lowest_key, number_mask, True, True)
+        else:
+            tops, closest = self.score(group, lowest_key, number_mask, False, True)
         unsure = 0
         if lane_bits((closest <= number_mask) & (shifts > 0)):
             hides_cuts = self.hidden_differences(number_mask) != 0
@@ -76,81 +102,111 @@ class Blocks(Record):
             at = first_contender(best_split, self.gains, lane)
             cut = codes[(keys[at] & number_mask) * LANES + lane]
             slots.offer(best_split, group + lane, self.gains[at], float(cut))
+            if slots.kind[group + lane] == NO_BLANKS:
+                self.sorted_column, self.last_left = best_split.column, at
+                self.keys_at ^= _KEY_BYTES
         return unsure
 
     @inline
-    def read_codes(self, group: int) -> tuple[Lanes, Lanes]:
-        """Fill the reader's block, with blanks at their end, and return the range of each lane."""
-        codes, kinds = self.reader.block, load(self.slots.kind, group)
+    def sort_rows(self) -> int:
+        """Put the node's rows in the order of `sorted_column`, and count those up to its cut."""
+        rows, start, size = self.criterion.rows, self.criterion.start, self.criterion.size
+        keys, lane = int32s_from(self.key_bytes, self.keys_at ^ _KEY_BYTES), self.last_left % LANES
+        number_mask = (1 << bit_length(size - 1)) - 1
+        for place in range(size):
+            rows[start + place] = self.rows[keys[place * LANES + lane] & number_mask]
+        return self.last_left // LANES + 1
+
+    @inline
+    def read_keys(self, group: int, number_bits: int) -> tuple[Lanes, Lanes]:
+        """Fill the reader's block, with blanks at their end, and return the range of each lane.
+
+        Also fill `keys`, as if every code fitted.
+        """
+        reader, kinds = self.reader, load(self.slots.kind, group)
         blank = where(kinds == BLANKS_RIGHT, load(self.slots.top, group) + 1, 0)
-        used, lows, highs = where(kinds == UNUSED, 0, -1), broadcast((1 << 31) - 1), broadcast(0)
-        self.reader.read(group, 0, self.criterion.size, 0)
-        for at in range(0, self.criterion.size * LANES, LANES):
-            here = load(codes, at) & used
-            here = where(here == 0, blank, here)
-            store(codes, at, here)
-            lows, highs = minimum(here, lows), maximum(here, highs)
+        reading, lows, highs = reader.reading(group), broadcast((1 << 31) - 1), broadcast(0)
+        for number in range(self.criterion.size):
+            codes = reader.codes_of(number, reading)
+            codes = where(codes == 0, blank, codes)
+            store(reader.block, number * LANES, codes)
+            store(self.keys(), number * LANES, codes << number_bits | number)
+            lows, highs = minimum(codes, lows), maximum(codes, highs)
         return lows, highs
+
+    @inline
+    def pair_up(self, output: int) -> None:
+        criterion = self.criterion
+        for first in range(0, criterion.size, LANES):
+            outcomes = criterion.outcomes_from(output, first)
+            store_pairs(self.pairs, 2 * first, outcomes, load(criterion.weight, first))
+            store(self.rows, first, load(criterion.rows, criterion.start + first))
 
     @kernel
     def hidden_differences(self, number_mask: int) -> Lanes:
         """Zero in the lanes where equal keys all stand for equal codes."""
         key_before, code_before, differences = broadcast(1 << 30), broadcast(0), broadcast(0)
         for at in range(0, self.criterion.size * LANES, LANES):
-            key = load(self.keys, at)
+            key = load(self.keys(), at)
             code = gather(self.reader.block, 0, (key & number_mask) * LANES + lane_numbers())
             differences |= where(key ^ key_before <= number_mask, code ^ code_before, 0)
             key_before, code_before = key, code
         return differences
 
     @inline
-    def weights_of(self, numbers: Lanes, is_full: bool) -> Lanes:
-        if len(self.criterion.row_weight):
-            return gather_used(self.criterion.weight, 0, numbers, is_full)
-        return broadcast(1.0)
-
-    @inline
     def sum_terms(self, number_mask: int, is_full: bool) -> None:
         """With several channels, add up their terms in `gains`, a channel at a time."""
-        criterion, keys = self.criterion, self.keys
-        terms, left_weights = self.gains, self.left_weight
-        end, output, left_weight = (criterion.size - 1) * LANES, 0, broadcast(0.0)
-        for at in range(0, end, LANES):
-            left_weight += self.weights_of(load(keys, at) & number_mask, is_full)
-            store(left_weights, at, left_weight)
-            store(terms, at, broadcast(0.0))
-        for channel in range(criterion.n_scored):
-            if channel == criterion.first_channel[output]:
-                criterion.open_block(output, keys, number_mask, is_full)
-                output += 1
-            whole, mean = criterion.totals[channel], criterion.means[channel]
-            left, weight_before = broadcast(0.0), broadcast(0.0)
+        criterion, terms, left_weights = self.criterion, self.gains, self.left_weight
+        end = (criterion.size - 1) * LANES
+        for output in range(criterion.n_outputs):
+            if output:
+                self.pair_up(output)
+            left_weight = broadcast(0.0)
             for at in range(0, end, LANES):
-                left_weight, numbers = load(left_weights, at), load(keys, at) & number_mask
-                left += criterion.block_amounts(channel, numbers, at, left_weight - weight_before)
-                weight_before = left_weight
-                term = criterion.allowed_term(left, left_weight, whole, mean)
-                store(terms, at, load(terms, at) + term)
+                outcomes, weights = gather_pairs(self.pairs, self.keys(), at, number_mask, is_full)
+                left_weight = left_weight + weights
+                store(self.outcomes, at, outcomes)
+                store(left_weights, at, left_weight)
+                if not output:
+                    store(terms, at, broadcast(0.0))
+            channels = criterion.first_channel
+            for channel in range(channels[output], channels[output + 1]):
+                whole, mean = criterion.totals[channel], criterion.means[channel]
+                left, before = broadcast(0.0), broadcast(0.0)
+                for at in range(0, end, LANES):
+                    left_weight, outcomes = load(left_weights, at), load(self.outcomes, at)
+                    left += criterion.amounts_in(channel, outcomes, left_weight - before)
+                    before = left_weight
+                    term = criterion.allowed_term(left, left_weight, whole, mean)
+                    store(terms, at, load(terms, at) + term)
 
     @inline
-    def score(self, group: int, lowest_key: Lanes, number_mask: int) -> tuple[Lanes, Lanes]:
+    def score(
+        self, group: int, lowest_key: Lanes, number_mask: int, is_full: bool, is_plain: bool
+    ) -> tuple[Lanes, Lanes]:
         """Fill `gains`, with -inf where there is no cut to offer.
 
         Returns each lane's best, and the least exclusive or of its neighbouring keys.
         """
-        best_split, criterion, keys, gains = self.best_split, self.criterion, self.keys, self.gains
+        best_split, criterion, keys, gains = (
+            self.best_split,
+            self.criterion,
+            self.keys(),
+            self.gains,
+        )
         whole, mean, is_sole = criterion.totals[0], criterion.means[0], criterion.n_scored == 1
-        is_limited, closest = best_split.is_limited, broadcast(1 << 30)
-        is_full = self.slots.is_full(group)
+        is_limited, closest = best_split.is_limited and not is_plain, broadcast(1 << 30)
         left, left_weight, tops = broadcast(0.0), broadcast(0.0), broadcast(-inf)
         for step in range(criterion.size - 1):
             here, following = load(keys, step * LANES), load(keys, (step + 1) * LANES)
-            if is_sole:
-                weights = self.weights_of(here & number_mask, is_full)
+            if is_plain or is_sole:
+                outcomes, weights = gather_pairs(
+                    self.pairs, keys, step * LANES, number_mask, is_full
+                )
                 left_weight += weights
-                left += criterion.sole_amounts(here & number_mask, weights, is_full)
+                left += criterion.amounts_in(0, outcomes, weights)
                 terms = criterion.allowed_term(left, left_weight, whole, mean)
-                if len(best_split.directions):
+                if not is_plain and len(best_split.directions):
                     terms = self.slots.constrain(best_split, group, terms, left, left_weight)
             else:
                 left_weight, terms = load(self.left_weight, step * LANES), load(gains, step * LANES)
@@ -158,7 +214,7 @@ class Blocks(Record):
             if len(criterion.row_weight):
                 gain = where(is_cut, criterion.combine(terms, left_weight), -inf)
             else:  # One division serves all the lanes.
-                gain = where(is_cut, criterion.combine(terms, step + 1.0), -inf)
+                gain = where(is_cut, criterion.combine(terms, left_weight[0]), -inf)
             if is_limited:
                 gain = where(best_split.allows_weight(left_weight), gain, -inf)
                 gain = where(best_split.allows_rows(step + 1), gain, -inf)
@@ -169,12 +225,16 @@ class Blocks(Record):
 
 def new_blocks(best_split: BestSplit, reader: CodeReader, scratch: Array) -> Blocks:
     """Its arrays lie in the three lines of `scratch`, which is free again when `search` returns."""
+    key_bytes = np.empty(2 * _KEY_BYTES + 64, np.uint8)
     return Blocks(
         best_split=best_split,
         criterion=reader.criterion,
         reader=reader,
         slots=reader.slots,
-        keys=np.frombuffer(scratch[0], np.int32, BLOCK_SIZE),
+        key_bytes=key_bytes[-key_bytes.ctypes.data % 64 :],
+        rows=np.empty(BLOCK_ROWS + LANES, np.int32),
+        pairs=np.empty(2 * (BLOCK_ROWS + LANES)),
+        outcomes=np.frombuffer(scratch[0], np.float64, BLOCK_SIZE),
         left_weight=np.frombuffer(scratch[1], np.float64, BLOCK_SIZE),
         gains=np.frombuffer(scratch[2], np.float64, BLOCK_SIZE),
     )

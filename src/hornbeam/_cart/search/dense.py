@@ -8,6 +8,7 @@ from hornbeam._cart.search.tables import Codes, Values
 from hornbeam._jit import Bools, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
+    Lanes,
     broadcast,
     greatest,
     least,
@@ -147,13 +148,11 @@ class SortingSplitter(DenseSplitter):
 
 
 @inline
-def random_cut(key: int, column: int, lowest: float, highest: float) -> float:
+def random_cut(key: int, column: Lanes, lowest: Lanes, highest: Lanes) -> Lanes:
     """A cut drawn evenly from the range of a column's known cells; inf if they are all equal."""
-    if not lowest < highest:
-        return inf
     share = uniform(key, THRESHOLD, column)
     cut = maximum(lowest, -1e308) * (1 - share) + minimum(highest, 1e308) * share
-    return cut if lowest <= cut < highest else lowest
+    return where(lowest < highest, where((lowest <= cut) & (cut < highest), cut, lowest), inf)
 
 
 @record

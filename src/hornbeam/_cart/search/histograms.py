@@ -6,31 +6,24 @@ import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
-from hornbeam._cart.search.slots import (
-    BLANKS_LEFT,
-    BLANKS_RIGHT,
-    NO_BLANKS,
-    UNUSED,
-    CodeReader,
-    Slots,
-)
+from hornbeam._cart.search.reader import CodeReader
+from hornbeam._cart.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots
 from hornbeam._jit import Array, Float64s, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
-    LOOKAHEAD,
     Lanes,
-    add_to_half,
+    add_at,
     broadcast,
     gather,
+    gather_half,
     greatest,
     lane_bits,
     lane_numbers,
     load,
     maximum,
     minimum,
-    scatter,
+    permute,
     store,
-    to_float,
     where,
 )
 
@@ -41,6 +34,7 @@ _LEAST_ROWS_PER_BIN = 6  # For each channel: scoring a bin costs about as much a
 _CACHED_BINS = 192  # This many stay in the first-level cache.
 _ARENA = 1 << 18  # Doubles: room for many groups' histograms, within the last-level cache.
 _SAMPLE = 32
+_RUN = 32  # Rows whose places are found together.
 _ABOVE_ALL = (1 << 31) - 1
 
 
@@ -66,7 +60,12 @@ class Histogram(Record):
     n_bins: int
     """Bin 0 is for blanks that go left, and the one after a lane's last for those that don't."""
     sums: int
-    lane_size: int
+    lane_step: int
+    field_step: int
+    """A row adds to one field of a class, so the lanes of a field lie side by side, ready to load.
+
+    For numbers it adds to several at once, so the fields of a lane do.
+    """
     bounds: int
 
     @inline
@@ -103,8 +102,6 @@ class Histograms(Record):
     wanted: int = 0
     countable: int = 0
     """A column with fewer codes than this gets a bin for each."""
-    keeps_codes: bool = False
-    """Whether `block` holds the codes of the whole node, which has only one group."""
     last_signal: float = 0.0
     """The best gain at the last large node, in units of one row's impurity."""
 
@@ -126,7 +123,8 @@ class Histograms(Record):
         room = minimum(len(self.arena) // (2 * LANES * (self.width + 2)) - 4, MAX_BINS)
         self.wanted = minimum(maximum(wanted, _MIN_BINS), room)
         self.countable = minimum(maximum(minimum(size, 1024), self.wanted), room)
-        self.keeps_codes = (self.slots.count <= LANES) & (size * LANES <= len(self.reader.block))
+        fits = (size + 1) * self.slots.width(0) <= len(self.reader.block)
+        self.reader.keeps_codes = fits & (self.slots.count <= LANES)
 
     @inline
     def lay_out(self, histogram: Histogram, group: int, at: int) -> Lanes:
@@ -149,9 +147,27 @@ class Histograms(Record):
         store(self.shift, group, shifts)
         store(self.last, group, last)
         histogram.group, histogram.sums, histogram.n_bins = group, at, int(greatest(last)) + 2
-        histogram.lane_size = histogram.n_bins * self.width | LANES  # Avoids cache conflicts.
-        histogram.bounds = at + histogram.lane_size * LANES
+        lane_size = histogram.n_bins * self.width | LANES  # Avoids cache conflicts.
+        n_lanes = self.slots.width(group)
+        histogram.lane_step, histogram.field_step = lane_size, 1
+        if self.criterion.has_labels:
+            histogram.lane_step, histogram.field_step = 1, n_lanes
+        histogram.bounds = at + (lane_size * n_lanes + LANES - 1 & -LANES)
         return is_coarse
+
+    @inline
+    def place_of(self, histogram: Histogram, bin_index: int, field: int) -> int:
+        """In the arena, for the first lane."""
+        return histogram.sums + (bin_index * self.width + field) * histogram.field_step
+
+    @inline
+    def sums(self, histogram: Histogram, bin_index: int, field: int) -> Lanes:
+        at, lanes = self.place_of(histogram, bin_index, field), lane_numbers()
+        if self.criterion.has_labels:
+            return where(lanes < histogram.field_step, load(self.arena, at), 0.0)
+        if self.slots.is_full(histogram.group):
+            return gather(self.arena, at, lanes * histogram.lane_step)
+        return gather_half(self.arena, at, lanes * histogram.lane_step)
 
     @inline
     def ranges_of(self, slot: int) -> tuple[int, int, int]:
@@ -166,98 +182,100 @@ class Histograms(Record):
         """Roughly which codes the node has: deep in a tree they may span a narrow range."""
         size, lows, highs = self.criterion.size, tops, firsts
         for number in range(0, size, size // _SAMPLE + 1):
-            codes = load(self.reader.block, self.read(group, number, 1))
+            codes = load(self.reader.block, self.reader.read_run(group, number, 1))
             lows, highs = minimum(where(codes < firsts, tops, codes), lows), maximum(codes, highs)
         margin = (maximum(highs - lows, 0) >> 3) + 1
         return maximum(minimum(lows, highs) - margin, firsts), minimum(highs + margin, tops)
 
-    @inline
-    def read(self, group: int, first: int, count: int) -> int:
-        """Read some rows' codes into `block`, and return where they start."""
-        at = first * LANES * self.keeps_codes
-        self.reader.read(group, first, count, at)
-        return at
-
     @kernel
     def fill(self, histogram: Histogram, first: int, stop: int) -> None:
-        """Sum some rows. With their places found beforehand, adds do not wait for each other."""
-        n_lanes = where(self.slots.is_full(histogram.group), LANES, LANES // 2) * (first == 0)
-        for at in range(histogram.sums, histogram.sums + n_lanes * histogram.lane_size, LANES):
+        """Sum some rows, into empty bins if they are the first."""
+        for at in range(histogram.sums, 0 if first else histogram.bounds, LANES):
             store(self.arena, at, broadcast(0.0))
         kinds = load(self.slots.kind, histogram.group)
         has_blanks = lane_bits((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT)) != 0
         is_plain = not (self.best_split.counts_rows or has_blanks)
         if is_plain and greatest(load(self.slots.top, histogram.group)) <= 1:
             self.fill_flags(histogram, first, stop)
-            return
-        for start in range(first, stop, LOOKAHEAD):
-            count = minimum(stop - start, LOOKAHEAD)
-            self.find_places(histogram, start, count)
-            self.add_rows(histogram.group, start, count)
+        else:
+            self.fill_bins(histogram, first, stop, has_blanks)
 
     @kernel
     def fill_flags(self, histogram: Histogram, first: int, stop: int) -> None:
-        """Columns of 0 and 1, such as one-hot ones: a product sums the ones, with no scattering."""
+        """Columns of 0 and 1, such as one-hot ones: a mask sums the ones, with no scattering."""
         criterion, arena, sums = self.criterion, self.arena, self.channel_sums
         used = load(self.slots.top, histogram.group)
-        at = self.read(histogram.group, first, stop - first)
+        at = self.reader.read_run(histogram.group, first, stop - first)
+        width = self.slots.width(histogram.group)
         sole, weight = criterion.clear_chosen(sums)
         for number in range(first, stop):
-            flags = to_float(load(self.reader.block, at + (number - first) * LANES) & used)
+            flags = load(self.reader.block, at + (number - first) * width) & used > 0
             sole, weight = criterion.add_chosen(sums, number, flags, sole, weight)
         # The last of the sums that make up the weight takes whatever the others leave of it.
         first_field, stop_field = criterion.weight_fields()
-        lanes, weight_left = lane_numbers() * histogram.lane_size, criterion.total_weight
+        weight_left = criterion.total_weight
         for field in range(criterion.width):
             ones, whole = weight, weight_left
             if field + 1 != stop_field:
                 ones, whole = sole + load(sums, field * LANES), criterion.totals[field]
             if first_field <= field < stop_field:
                 weight, weight_left = weight - ones, weight_left - whole
-            zeros_at = histogram.sums + self.width + field
-            ones = ones + gather(arena, zeros_at + self.width, lanes)
-            scatter(arena, zeros_at, lanes, whole - ones)
-            scatter(arena, zeros_at + self.width, lanes, ones)
+            ones = ones + self.sums(histogram, 2, field)
+            zeros_at, ones_at = (
+                self.place_of(histogram, 1, field),
+                self.place_of(histogram, 2, field),
+            )
+            for lane in range(self.slots.used(histogram.group)):
+                at = lane * histogram.lane_step
+                arena[zeros_at + at], arena[ones_at + at] = whole - ones[lane], ones[lane]
 
     @inline
-    def find_places(self, histogram: Histogram, first: int, count: int) -> None:
-        group, places, block = histogram.group, self.places, self.reader.block
-        start = self.read(group, first, count)
+    def fill_bins(self, histogram: Histogram, first: int, stop: int, has_blanks: bool) -> None:
+        """With the places of a few rows found beforehand, adds do not wait for each other."""
+        group, reader, width = histogram.group, self.reader, self.slots.width(histogram.group)
+        lanes = lane_numbers() & width - 1  # Four lanes leave room for two rows at a time.
         kinds, (lowest, shift, last) = load(self.slots.kind, group), self.ranges_of_group(group)
-        blank_code = where(kinds == NO_BLANKS, -1, 0)
-        blank_bin = where(kinds == BLANKS_RIGHT, last + 1, 0)
-        lane_start = lane_numbers() * histogram.lane_size + histogram.sums
-        for at in range(0, count * LANES, LANES):
-            codes = load(block, start + at)
-            known = bin_of(codes, lowest, shift, last)
-            bins = where(codes == blank_code, blank_bin, known)
-            # In one bin for all rows, an unused lane would make each add wait for the last.
-            bins = where(kinds == UNUSED, bins[0], bins)
-            store(places, at, bins * self.width + lane_start)
+        blank_code = permute(where(kinds == NO_BLANKS, -1, 0), lanes)
+        blank_bin = permute(where(kinds == BLANKS_RIGHT, last + 1, 0), lanes)
+        lowest, shift, last = permute(lowest, lanes), permute(shift, lanes), permute(last, lanes)
+        lane_start = lanes * histogram.lane_step + histogram.sums
+        bin_step = self.width * histogram.field_step
+        for start in range(first, stop, _RUN):
+            count = minimum(stop - start, _RUN)
+            codes_at = reader.read_run(group, start, count)
+            for at in range(0, count * width, LANES):
+                codes = load(reader.block, codes_at + at)
+                bins = bin_of(codes, lowest, shift, last)
+                if has_blanks:
+                    bins = where(codes == blank_code, blank_bin, bins)
+                store(self.places, at, bins * bin_step + lane_start)
+            self.add_rows(histogram, start, count)
 
     @inline
-    def add_rows(self, group: int, first: int, count: int) -> None:
-        criterion, arena, columns = self.criterion, self.arena, load(self.slots.column, group)
-        ahead, is_full = criterion.start + first + LOOKAHEAD, self.slots.is_full(group)
+    def add_rows(self, histogram: Histogram, first: int, count: int) -> None:
+        criterion, arena, places, group = self.criterion, self.arena, self.places, histogram.group
+        n_lanes, width, field_step = (
+            self.slots.used(group),
+            self.slots.width(group),
+            histogram.field_step,
+        )
         for output in range(criterion.n_outputs):
             for index in range(count):
-                # The next rows arrive from memory while these are added.
-                self.reader.codes.prefetch_row(criterion.rows[ahead + index], columns)
-                places = load(self.places, index * LANES)
-                if criterion.is_centred and self.has_sizes:
-                    amount = criterion.sole_amount(first + index)
-                    weight = criterion.weight[first + index]
-                    add_to_half(arena, 0, places, False, amount, weight, abs(amount), 1.0)
-                    if is_full:
-                        add_to_half(arena, 0, places, True, amount, weight, abs(amount), 1.0)
-                else:
-                    criterion.add_in_lanes(arena, places, first + index, output, is_full)
+                at, number = index * width, first + index
+                weight = criterion.weight[number]
+                if criterion.has_labels:
+                    field = criterion.channel_of(output, number)
+                    add_at(arena, field * field_step, places, at, n_lanes, weight)
+                elif criterion.is_centred and self.has_sizes:
+                    amount = criterion.amount_of(0, number)
+                    add_at(arena, 0, places, at, n_lanes, amount, weight, abs(amount), 1.0)
+                else:  # The weight follows the last output's sum.
+                    weight = where(output + 1 == criterion.n_outputs, weight, 0.0)
+                    amount = criterion.amount_of(output, number)
+                    add_at(arena, output, places, at, n_lanes, amount, weight)
         if self.rows_field == criterion.width:
             for index in range(count):
-                places = load(self.places, index * LANES)
-                add_to_half(arena, self.rows_field, places, False, 1.0)
-                if is_full:
-                    add_to_half(arena, self.rows_field, places, True, 1.0)
+                add_at(arena, self.rows_field * field_step, places, index * width, n_lanes, 1.0)
 
 
 def new_histograms(best_split: BestSplit, reader: CodeReader, scratch: Array) -> Histograms:
@@ -275,6 +293,6 @@ def new_histograms(best_split: BestSplit, reader: CodeReader, scratch: Array) ->
         shift=shift,
         last=last,
         arena=arena[-arena.ctypes.data // 8 % LANES :],
-        places=np.frombuffer(scratch, np.int32, LOOKAHEAD * LANES),
+        places=np.frombuffer(scratch, np.int32, _RUN * LANES),
         channel_sums=np.empty(width * LANES),
     )

@@ -7,7 +7,8 @@ import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.dense import RandomSplitter, random_cut
-from hornbeam._cart.search.slots import BLANKS_LEFT, KEPT_ROWS, UNUSED, Slots, new_slots, row_lanes
+from hornbeam._cart.search.slots import BLANKS_LEFT, KEPT_ROWS, UNUSED, Slots, new_slots
+from hornbeam._cart.search.tables import NEAR_BYTES
 from hornbeam._jit import Array, Float32s, Float64s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -15,8 +16,11 @@ from hornbeam._jit.simd import (
     Lanes,
     broadcast,
     gather,
+    gather_half,
+    greatest,
     lane_bits,
     lane_numbers,
+    least,
     load,
     lowest_bit,
     maximum,
@@ -36,7 +40,6 @@ class SimdRandomSplitter(RandomSplitter):
 
     criterion: Summed
     slots: Slots
-    cuts: Float64s
     sums: Float64s
     kept_singles: Float32s
     kept_doubles: Float64s
@@ -50,7 +53,6 @@ class SimdRandomSplitter(RandomSplitter):
         slots = self.slots
         slots.assign(self)
         for group in range(0, slots.count, LANES):
-            self.draw_cuts(group)
             self.try_cuts(group)
             self.kept_group, self.kept_at = group, self.n_searches
         for index in range(slots.n_others):
@@ -73,21 +75,28 @@ class SimdRandomSplitter(RandomSplitter):
                 store(self.cells, first, gather(self.kept_singles, at, steps))
 
     @inline
-    def read(self, table: Array, number: int, columns: Lanes, reading: int) -> Lanes:
-        rows, row_step = self.criterion.rows, self.table.row_step
-        at = self.criterion.start + number
-        ahead = int(rows[at + LOOKAHEAD]) * row_step
-        prefetch(table, ahead + columns[0])
-        prefetch(table, ahead + columns[LANES - 1])
-        return to_float(row_lanes(table, int(rows[at]) * row_step, columns, reading))
-
-    @inline
     def keep_from(self, table: Array, kept: Array, group: int, first: int, stop: int) -> Ranges:
-        columns, reading = load(self.slots.column, group), self.slots.reading[group]
-        lowest, highest = broadcast(inf), broadcast(-inf)
+        criterion, row_step, is_full = (
+            self.criterion,
+            self.table.row_step,
+            self.slots.is_full(group),
+        )
+        columns, lowest, highest = load(self.slots.column, group), broadcast(inf), broadcast(-inf)
+        is_contiguous = not lane_bits(columns - lane_numbers() != columns[0])
+        is_far = criterion.size > LOOKAHEAD and len(table) * 4 > NEAR_BYTES
         for number in range(first, stop):
-            values = self.read(table, number, columns, reading)
-            store(kept, minimum(number - first, KEPT_ROWS) * LANES, values)
+            if is_far:
+                ahead = criterion.row(number + LOOKAHEAD) * row_step
+                prefetch(table, ahead + least(columns))
+                prefetch(table, ahead + greatest(columns))
+            at = criterion.row(number) * row_step
+            if not is_full:
+                values = gather_half(table, at, columns)
+            else:
+                values = (
+                    load(table, at + columns[0]) if is_contiguous else gather(table, at, columns)
+                )
+            store(kept, minimum(number - first, KEPT_ROWS) * LANES, to_float(values))
             lowest, highest = minimum(values, lowest), maximum(values, highest)
         return lowest, highest
 
@@ -101,20 +110,12 @@ class SimdRandomSplitter(RandomSplitter):
             return self.keep_from(table.singles, self.kept_singles, group, first, stop)
         return self.keep_from(table.bytes, self.kept_singles, group, first, stop)
 
-    @inline
-    def draw_cuts(self, group: int) -> None:
-        columns = load(self.slots.column, group)
-        lowest, highest = self.keep(group, 0, self.criterion.size)
-        for lane in range(self.slots.used(group)):
-            column = int(columns[lane])
-            self.cuts[lane] = random_cut(self.best_split.key, column, lowest[lane], highest[lane])
-
     @kernel
     def try_cuts(self, group: int) -> None:
         best_split, criterion, slots, sums = self.best_split, self.criterion, self.slots, self.sums
-        kinds, cuts = load(slots.kind, group), load(self.cuts, 0)
-        singles, doubles = self.kept_singles, self.kept_doubles
-        has_blanks = lane_bits(kinds == BLANKS_LEFT) != 0
+        lowest, highest = self.keep(group, 0, criterion.size)
+        cuts = random_cut(best_split.key, load(slots.column, group), lowest, highest)
+        kinds, singles, doubles = load(slots.kind, group), self.kept_singles, self.kept_doubles
         left_rows, terms = broadcast(0.0), broadcast(0.0)
         left, left_weight = criterion.clear_chosen(sums)
         for first in range(0, criterion.size, KEPT_ROWS):
@@ -124,11 +125,9 @@ class SimdRandomSplitter(RandomSplitter):
             for number in range(first, stop):
                 at = (number - first) * LANES
                 values = load(doubles, at) if len(doubles) else load(singles, at)
-                if has_blanks:
-                    values = where((values != values) & (kinds == BLANKS_LEFT), -inf, values)
-                goes_left = where(values <= cuts, 1.0, 0.0)
-                left_rows += goes_left
-                left, left_weight = criterion.add_chosen(sums, number, goes_left, left, left_weight)
+                is_left = (values <= cuts) | (values != values) & (kinds == BLANKS_LEFT)
+                left_rows = where(is_left, left_rows + 1.0, left_rows)
+                left, left_weight = criterion.add_chosen(sums, number, is_left, left, left_weight)
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
             chosen = left + load(sums, channel * LANES)
@@ -152,7 +151,6 @@ def new_simd_random_splitter(fields: dict[str, Any]) -> SimdRandomSplitter:
         **fields,
         criterion=criterion,
         slots=new_slots(criterion, len(fields["drawn"]), np.empty(0, np.int32)),
-        cuts=np.zeros(LANES),
         sums=np.empty(len(criterion.values) * LANES),
         kept_singles=np.empty(0 if is_wide else n_kept, np.float32),
         kept_doubles=np.empty(n_kept if is_wide else 0),

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import BLOCK_ROWS, BLOCK_SIZE
 from hornbeam._cart.search.best_split import NO_COLUMN
 from hornbeam._cart.search.bin_search import CUTS_SIZE, PASS_ROWS, BinSearch, new_bin_search
-from hornbeam._cart.search.blocks import Blocks, new_blocks
+from hornbeam._cart.search.blocks import BLOCK_ROWS, BLOCK_SIZE, Blocks, new_blocks
 from hornbeam._cart.search.dense import SortingSplitter
 from hornbeam._cart.search.histograms import new_histograms
+from hornbeam._cart.search.reader import new_reader
 from hornbeam._cart.search.refinement import Refiner, new_refiner
-from hornbeam._cart.search.slots import KEPT_ROWS, Slots, new_reader, new_slots
+from hornbeam._cart.search.slots import KEPT_ROWS, Slots, new_slots
 from hornbeam._cart.search.tables import Codes
 from hornbeam._jit import inline, kernel, record
-from hornbeam._jit.simd import LANES, greatest, load, lowest_bit
+from hornbeam._jit.simd import LANES, greatest, lane_bits, load, lowest_bit
 
 
 @record
@@ -25,14 +25,24 @@ class RankedSplitter(SortingSplitter):
     blocks: Blocks
     bin_search: BinSearch
     refiner: Refiner
-    refined_at: int = 0
-    """The value of `n_searches` when `Refiner.loaded_column` last held."""
+    searched_at: int = 0
+    """The value of `n_searches` when the strategies last ran. What they keep is of that node."""
 
     @inline
     def load_winner(self) -> None:
-        column = self.best_split.column
-        if self.refined_at != self.n_searches or self.refiner.loaded_column != column:
+        column, reader = self.best_split.column, self.blocks.reader
+        is_current = self.searched_at == self.n_searches
+        lanes = lane_bits(load(self.slots.column, 0) == column)
+        if is_current and reader.keeps_codes and lanes:
+            reader.copy_lane(lowest_bit(lanes), 0, self.cells, 0, self.best_split.criterion.size)
+        elif not is_current or self.refiner.loaded_column != column:
             self.load_cells(column)
+
+    @inline
+    def sort_rows(self) -> int:
+        is_current = self.searched_at == self.n_searches
+        is_sorted = is_current and self.blocks.sorted_column == self.best_split.column
+        return self.blocks.sort_rows() if is_sorted else 0
 
     @inline
     def search_block(self, group: int) -> None:
@@ -44,8 +54,9 @@ class RankedSplitter(SortingSplitter):
     @kernel
     def search_drawn(self) -> None:
         slots, bin_search, size = self.slots, self.bin_search, self.best_split.criterion.size
-        is_planned, self.refined_at = False, self.n_searches
-        self.refiner.loaded_column = NO_COLUMN
+        is_planned, self.searched_at = False, self.n_searches
+        self.refiner.loaded_column = self.blocks.sorted_column = NO_COLUMN
+        self.blocks.reader.keeps_codes = False
         # A tie break is too rare to be worth a place in the lanes.
         if self.best_split.breaks_tie or not self.is_encoded():
             self.search_one_by_one()

@@ -4,7 +4,7 @@ One pass marks rows for all lanes of a group, by two ranges of codes that cover 
 Each lane then looks closely at its marked rows alone.
 """
 
-from math import inf, nan
+from math import inf
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.bin_search import BinSearch
 from hornbeam._cart.search.histograms import Histogram, Histograms, bin_of, first_code
 from hornbeam._cart.search.scanner import NUMBER_BITS, Scanner
-from hornbeam._cart.search.slots import BLANKS_LEFT, NO_BLANKS, Slots
+from hornbeam._cart.search.slots import ALL_LANES, BLANKS_LEFT, Slots
 from hornbeam._jit import Array, Float64s, Int32s, Record, UInt8s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -31,7 +31,6 @@ from hornbeam._jit.simd import (
     maximum,
     minimum,
     store,
-    to_float,
     where,
 )
 from hornbeam._numerics.sorting import sort_words
@@ -112,20 +111,20 @@ class Refiner(Record):
                 stop += 1
             varies = words[first] >> NUMBER_BITS != words[stop - 1] >> NUMBER_BITS
             if varies and self.is_bin_live(histogram, lane, bin_index):
-                self.move_bins(histogram.sums + lane * histogram.lane_size, passed, bin_index)
+                self.move_bins(histogram, lane, passed, bin_index)
                 scanner.scan(first, stop)
                 passed = bin_index + 1
             first = stop
 
     @inline
-    def move_bins(self, sums: int, first: int, stop: int) -> None:
+    def move_bins(self, histogram: Histogram, lane: int, first: int, stop: int) -> None:
         """Move whole bins to the scanner's left side."""
         histograms, criterion, scanner = self.histograms, self.criterion, self.scanner
-        first_field, stop_field = criterion.weight_fields()
+        (first_field, stop_field), at = criterion.weight_fields(), lane * histogram.lane_step
         for field in range(histograms.width):
             moved = 0.0
             for bin_index in range(first, stop):
-                moved += histograms.arena[sums + bin_index * histograms.width + field]
+                moved += histograms.arena[at + histograms.place_of(histogram, bin_index, field)]
             if field < criterion.width:
                 criterion.left[field] += moved
             if field == histograms.rows_field:
@@ -161,35 +160,19 @@ class Refiner(Record):
         criterion, reader, group = self.criterion, self.histograms.reader, histogram.group
         start, gap_start, gap_stop, stop = self.live_codes(histogram)
         columns = load(self.slots.column, group)
-        leading = lane_bits(columns == self.best_split.column)
-        for first in range(0, criterion.size, LOOKAHEAD):
-            count, at = minimum(criterion.size - first, LOOKAHEAD), first * LANES
-            if not self.histograms.keeps_codes:
-                ahead = criterion.start + first + 2 * LOOKAHEAD
-                for index in range(count):
-                    reader.codes.prefetch_row(criterion.rows[ahead + index], columns)
-                at = self.histograms.read(group, first, count)
-            for index in range(count):
-                codes = load(reader.block, at + index * LANES)
-                is_low = (codes >= start) & (codes < gap_start)
-                is_high = (codes >= gap_stop) & (codes < stop)
-                self.marks[first + index] = lane_bits(is_low | is_high)
-            if leading:
-                self.keep_cells(group + lowest_bit(leading), first, count, at + lowest_bit(leading))
-
-    @inline
-    def blank_code(self, slot: int) -> int:
-        return int(where(self.slots.kind[slot] == NO_BLANKS, -1, 0))
-
-    @inline
-    def keep_cells(self, slot: int, first: int, count: int, at: int) -> None:
-        """Copy one lane of the reader's block to `cells`."""
-        block, blank_code = self.histograms.reader.block, self.blank_code(slot)
-        self.loaded_column = self.slots.column[slot]
-        for index in range(0, count, LANES):
-            steps = minimum(lane_numbers(), count - 1 - index) * LANES
-            codes = gather(block, at + index * LANES, steps)
-            store(self.cells, first + index, where(codes == blank_code, nan, to_float(codes)))
+        leading, width = lane_bits(columns == self.best_split.column), self.slots.width(group)
+        for first in range(0, criterion.size, 2 * LOOKAHEAD):
+            count, at = minimum(criterion.size - first, 2 * LOOKAHEAD), first * width
+            if not reader.keeps_codes:
+                at = reader.read_run(group, first, count)
+                if leading:
+                    self.loaded_column = self.best_split.column
+                    reader.copy_lane(group + lowest_bit(leading), at, self.cells, first, count)
+            for number in range(first, first + count):
+                codes = load(reader.block, at)
+                is_outside = (codes < start) | (codes >= stop)
+                is_in_gap = (codes >= gap_start) & (codes < gap_stop)
+                self.marks[number], at = lane_bits(is_outside | is_in_gap) ^ ALL_LANES, at + width
 
     @inline
     def list_marked(self, lane: int) -> int:
@@ -206,11 +189,11 @@ class Refiner(Record):
         """Make a word of each row in one lane's live bins, and return how many there are."""
         criterion, histograms, numbers = self.criterion, self.histograms, self.numbers
         slot, n_marked, count = histogram.group + lane, self.list_marked(lane), 0
-        column, blank_code = int(self.slots.column[slot]), self.blank_code(slot)
+        column, blank_code = int(self.slots.column[slot]), self.slots.blank_code(slot)
         lowest, shift, last = histograms.ranges_of(slot)
         for first in range(0, n_marked, LANES):
             marked = load(numbers, first)
-            rows = gather(criterion.rows, criterion.start, marked)
+            rows = criterion.untagged(gather(criterion.rows, criterion.start, marked))
             codes = histograms.reader.codes.down(rows, column)
             bins = where(codes == blank_code, 0, bin_of(codes, lowest, shift, last))
             bounds = gather(histograms.arena, histogram.bounds + lane, bins * LANES)

@@ -1,9 +1,22 @@
 """Sorts eight lists at once, one per lane, by a bitonic network, which never branches on data."""
 
 from hornbeam._jit import Array, inline, interpreted_as
-from hornbeam._jit.simd import LANES, Lanes, broadcast, load, maximum, minimum, store
+from hornbeam._jit.simd import (
+    LANES,
+    Lanes,
+    bit_length,
+    broadcast,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    permute,
+    store,
+    where,
+)
 
 _PAST_THE_END = (1 << 31) - 1
+_WORTH_FOLDING = 32
 _TILE = 8 * LANES  # Eight sets of lanes fit in registers.
 
 
@@ -46,35 +59,84 @@ def _order_pair(keys: Array, low: int, high: int) -> None:
     store(keys, high, greater)
 
 
-def _sort_with_numpy(keys: Array, count: int) -> None:
-    keys[: count * LANES].reshape(count, LANES).sort(axis=0)
+@inline
+def _merge(keys: Array, start: int, stop: int, distance: int) -> None:
+    """Sort runs of twice `distance` that first fall, then rise. Keys past `stop` would not move."""
+    while distance >= _TILE:
+        first = start + distance
+        while first < stop:  # A range with a varying step would cost a division.
+            for high in range(first, minimum(first + distance, stop), LANES):
+                _order_pair(keys, high - distance, high)
+            first += 2 * distance
+        distance >>= 1
+    for at in range(start, stop, _TILE):
+        _sort_tile(keys, at, True)
 
 
-@interpreted_as(_sort_with_numpy)
-def sort_lanes(keys: Array, count: int) -> None:
-    """Sort each lane of `count` sets of lanes. `keys` needs room for seven more."""
+@inline
+def _sort(keys: Array, count: int) -> None:
     for step in range(7):
         store(keys, (count + step) * LANES, broadcast(_PAST_THE_END))
     end = (count * LANES + _TILE - 1) // _TILE * _TILE
     for at in range(0, end, _TILE):
         _sort_tile(keys, at, False)
     half = _TILE
-    while half < end:
-        # Merge sorted runs of length `half` in pairs. Partners past the end would never move.
+    while half < end:  # Merge sorted runs of length `half` in pairs.
         middle = half
-        while middle < end:  # A range with a varying step would cost a division.
+        while middle < end:
             stop = minimum(middle + half, end)
             for high in range(middle, stop, LANES):
                 _order_pair(keys, 2 * middle - LANES - high, high)
-            distance = half >> 1
-            while distance >= _TILE:
-                first = middle - half + distance
-                while first < stop:
-                    for high in range(first, minimum(first + distance, stop), LANES):
-                        _order_pair(keys, high - distance, high)
-                    first += 2 * distance
-                distance >>= 1
-            for at in range(middle - half, stop, _TILE):
-                _sort_tile(keys, at, True)
+            _merge(keys, middle - half, stop, half >> 1)
             middle += 2 * half
         half *= 2
+
+
+@inline
+def _swapped(keys: Lanes) -> Lanes:
+    return permute(keys, lane_numbers() ^ LANES // 2)
+
+
+@inline
+def _by_half(lower: Lanes, upper: Lanes) -> Lanes:
+    return where(lane_numbers() < LANES // 2, lower, upper)
+
+
+@inline
+def _unfold(keys: Array, count: int) -> None:
+    """Merge the sorted lists of the upper four lanes into those of the lower."""
+    last = (count - 1) * LANES
+    # Each list's lesser half goes to its lower lane, inverted so that both halves fall, then rise.
+    for at in range(0, last // 2 + 1, LANES):
+        one, other = load(keys, at), load(keys, last - at)
+        lesser, greater = _ordered(one, _swapped(other))
+        store(keys, at, _by_half(lesser ^ -1, greater))
+        store(keys, last - at, _swapped(_by_half(greater, lesser ^ -1)))
+    _merge(keys, 0, last // _TILE * _TILE + _TILE, 1 << bit_length(last) - 1)
+    for at in range(0, last // 2 + 1, LANES):
+        one, other = load(keys, at), load(keys, last - at)
+        store(keys, at, _by_half(other ^ -1, 0))
+        store(keys, last - at, _by_half(one ^ -1, 0))
+        store(keys, last + LANES + at, _by_half(_swapped(one), 0))
+        store(keys, 2 * last + LANES - at, _by_half(_swapped(other), 0))
+
+
+def _sort_with_numpy(keys: Array, count: int, is_full: bool) -> None:
+    keys[: count * LANES].reshape(count, LANES).sort(axis=0)
+
+
+@interpreted_as(_sort_with_numpy)
+def sort_lanes(keys: Array, count: int, is_full: bool) -> None:
+    """Sort each lane of `count` sets of lanes. `keys` needs room for seven more.
+
+    Unless `is_full`, the upper four lanes may be used to sort half of the others, and left at zero.
+    """
+    is_folded = not is_full and count > _WORTH_FOLDING
+    if is_folded:
+        store(keys, count * LANES, broadcast(_PAST_THE_END))
+        count = count + 1 >> 1
+        for at in range(0, count * LANES, LANES):
+            store(keys, at, _by_half(load(keys, at), _swapped(load(keys, count * LANES + at))))
+    _sort(keys, count)
+    if is_folded:
+        _unfold(keys, count)

@@ -1,22 +1,23 @@
-"""Assigns drawn columns to SIMD lanes, reads their cells, and picks the winners among lanes."""
+"""Assigns drawn columns to SIMD lanes, and picks the winners among lanes."""
 
 from math import inf
 
 import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
-from hornbeam._cart.search.best_split import BestSplit
+from hornbeam._cart.search.best_split import LAST_IN_ORDER, BestSplit
 from hornbeam._cart.search.dense import DenseSplitter
-from hornbeam._cart.search.tables import Codes
 from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
     Lanes,
+    bit_count,
+    broadcast,
     gather,
-    gather_half,
     greatest,
     lane_bits,
     lane_numbers,
+    least,
     load,
     lowest_bit,
     minimum,
@@ -25,7 +26,6 @@ from hornbeam._jit.simd import (
 )
 
 NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNUSED = range(4)
-CONTIGUOUS, HALF, ONE_BY_ONE = range(3)
 ALL_LANES = (1 << LANES) - 1
 
 KEPT_ROWS = 1 << 18
@@ -42,8 +42,6 @@ class Slots(Record):
     column: Int32s
     kind: Int32s
     top: Int32s
-    reading: Int32s
-    """At a group's first slot, how its lanes are read from a row."""
     others: Int32s
     """Drawn columns that lanes cannot search: unordered ones, and for entropy constrained ones."""
     count: int = 0
@@ -59,33 +57,28 @@ class Slots(Record):
 
     @kernel
     def assign_afresh(self, splitter: DenseSplitter) -> None:
-        drawn, columns, kinds = splitter.drawn, self.column, self.kind
-        best_split, count, self.n_others = splitter.best_split, 0, 0
-        has_several = self.criterion.n_scored > 1
+        """Builds each group in registers. A load of eight items just stored would have to wait."""
+        drawn, best_split, count, self.n_others = splitter.drawn, splitter.best_split, 0, 0
+        columns, kinds, tops = broadcast(0), broadcast(0), broadcast(0)
         for index in range(len(drawn)):
             column = int(drawn[index])
-            if splitter.categories.has(column) or (has_several and best_split.direction(column)):
+            top = int(self.column_top[column]) if len(self.column_top) else 1
+            is_constrained = best_split.direction(column) and self.criterion.n_scored > 1
+            if splitter.categories.has(column) or is_constrained:
                 self.others[self.n_others] = column
                 self.n_others += 1
-            elif not len(self.column_top) or self.column_top[column]:  # It is not a constant.
-                has_blanks = int(splitter.has_blanks[column])
-                columns[count] = columns[count + 1] = column
-                kinds[count], kinds[count + 1] = has_blanks * BLANKS_RIGHT, BLANKS_LEFT
-                count += 1 + has_blanks
+                continue
+            has_blanks = int(splitter.has_blanks[column])
+            for kind in range(has_blanks, 2 * has_blanks + 1 if top else 0):
+                lanes, group = lane_numbers() - (count & LANES - 1), count & -LANES
+                columns = where(lanes >= 0, column, columns)
+                kinds = where(lanes > 0, UNUSED, where(lanes == 0, kind, kinds))
+                tops = where(lanes > 0, 0, where(lanes == 0, top, tops))
+                store(self.column, group, columns)
+                store(self.kind, group, kinds)
+                store(self.top, group, tops)
+                count += 1
         self.count = count
-        for group in range(0, count, LANES):
-            is_used, first = lane_numbers() < count - group, int(columns[group])
-            in_turn = where(is_used, load(columns, group) - lane_numbers(), first) == first
-            gathered = where(self.is_full(group), ONE_BY_ONE, HALF)
-            # Only a table of codes has room after its last row.
-            fits = (len(self.column_top) > 0) | (count - group >= LANES)
-            is_contiguous = fits & (lane_bits(in_turn) == ALL_LANES)
-            self.reading[group] = where(is_contiguous, CONTIGUOUS, gathered)
-            assigned = where(is_used, load(columns, group), columns[count - 1])
-            store(columns, group, assigned)
-            store(kinds, group, where(is_used, load(kinds, group), UNUSED))
-            if len(self.column_top):
-                store(self.top, group, where(is_used, gather(self.column_top, 0, assigned), 0))
 
     @inline
     def used(self, group: int) -> int:
@@ -96,6 +89,15 @@ class Slots(Record):
     def is_full(self, group: int) -> bool:
         """Whether any of the group's upper four lanes is in use."""
         return self.count - group > LANES // 2
+
+    @inline
+    def width(self, group: int) -> int:
+        """The lanes that are kept in memory for each row or bin."""
+        return int(where(self.is_full(group), LANES, LANES // 2))
+
+    @inline
+    def blank_code(self, slot: int) -> int:
+        return int(where(self.kind[slot] == NO_BLANKS, -1, 0))
 
     @inline
     def directions(self, best_split: BestSplit, group: int) -> Lanes:
@@ -121,16 +123,12 @@ class Slots(Record):
         if not top >= best_split.tie_threshold:
             return 0, 0
         best_split.raise_tie_threshold(top)
-        contenders = lane_bits(gains >= best_split.tie_threshold)
-        best, least, count = 0, best_split.order, 0
-        while contenders:
-            lane = lowest_bit(contenders)
-            contenders &= contenders - 1
-            order = best_split.order_of(int(self.column[group + lane]))
-            count = where(order < least, 1, count + (order == least))
-            best = where((order <= least) & (count == 1), lane, best)
-            least = minimum(order, least)
-        return best, count
+        orders = best_split.order_of(load(self.column, group))
+        orders = where(gains >= best_split.tie_threshold, orders, LAST_IN_ORDER)
+        if least(orders) > best_split.order:
+            return 0, 0
+        lanes = lane_bits(orders == least(orders))
+        return lowest_bit(lanes), bit_count(lanes)
 
     @inline
     def offer(self, best_split: BestSplit, slot: int, gain: float, cut: float) -> None:
@@ -139,23 +137,15 @@ class Slots(Record):
 
 def new_slots(criterion: Summed, n_drawn: int, column_top: Array) -> Slots:
     """A column may take two slots, and the last group is read whole."""
-    column, kind, top, others, reading = np.zeros((5, 2 * n_drawn + 2 * LANES), np.int32)
+    column, kind, top, others = np.zeros((4, 2 * n_drawn + 2 * LANES), np.int32)
     return Slots(
         criterion=criterion,
         column_top=column_top,
         column=column,
         kind=kind,
         top=top,
-        reading=reading,
         others=others,
     )
-
-
-@inline
-def row_lanes(table: Array, at: int, columns: Lanes, reading: int) -> Lanes:
-    if reading == CONTIGUOUS:
-        return load(table, at + int(columns[0]))
-    return gather_half(table, at, columns) if reading == HALF else gather(table, at, columns)
 
 
 @inline
@@ -165,38 +155,3 @@ def first_contender(best_split: BestSplit, gains: Array, lane: int) -> int:
     while gains[at] < best_split.tie_threshold:
         at += LANES
     return at
-
-
-@record
-class CodeReader(Record):
-    """Copies the codes of a group of slots, for a run of the node's rows, into `block`."""
-
-    criterion: Summed
-    codes: Codes
-    slots: Slots
-    block: Int32s
-
-    @kernel
-    def read(self, group: int, first: int, count: int, at: int) -> None:
-        """Fill `block` from `at` with one set of lanes for each row number."""
-        if self.codes.width == 4:
-            self.read_from(self.codes.longs, group, first, count, at)
-        elif self.codes.width == 2:
-            self.read_from(self.codes.shorts, group, first, count, at)
-        else:
-            self.read_from(self.codes.bytes, group, first, count, at)
-
-    @inline
-    def read_from(self, table: Array, group: int, first: int, count: int, at: int) -> None:
-        rows, start, block = self.criterion.rows, self.criterion.start + first, self.block
-        columns, reading = load(self.slots.column, group), self.slots.reading[group]
-        n_columns = len(self.codes.top)
-        for index in range(count):
-            row_at = int(rows[start + index]) * n_columns
-            store(block, at + index * LANES, row_lanes(table, row_at, columns, reading))
-
-
-def new_reader(slots: Slots, codes: Codes, most_rows: int) -> CodeReader:
-    """For runs of up to `most_rows` rows."""
-    block = np.empty(min(slots.criterion.run, most_rows) * LANES, np.int32)
-    return CodeReader(criterion=slots.criterion, codes=codes, slots=slots, block=block)

@@ -70,16 +70,16 @@ class SparseSplitter(Splitter):
     def gather_column(self, column: int, stop: int) -> int:
         """Append a column's entries at this node to the words, and return where they end."""
         criterion, number_of, words = self.best_split.criterion, self.number_of, self.scanner.words
-        rows, start, last = criterion.rows, criterion.start, criterion.size - 1
+        last = criterion.size - 1
         row_of, column_start = self.entries.row, self.entries.column_start
         if self.numbered_at != self.n_searches:
             self.numbered_at = self.n_searches
             for number in range(criterion.size):
-                number_of[rows[start + number]] = number
+                number_of[criterion.row(number)] = number
         for entry in range(column_start[column], column_start[column + 1]):
             number = minimum(int(number_of[row_of[entry]]), last)
             words[stop] = entry << NUMBER_BITS | number
-            stop += rows[start + number] == row_of[entry]
+            stop += criterion.row(number) == row_of[entry]
         return stop
 
     @kernel
@@ -88,7 +88,7 @@ class SparseSplitter(Splitter):
         criterion, entries, words = self.best_split.criterion, self.entries, self.scanner.words
         takes_all, stop = column < 0 and len(self.drawn) == len(self.every_column), 0
         for number in range(criterion.size):
-            row = criterion.rows[criterion.start + number]
+            row = criterion.row(number)
             for at in range(entries.row_start[row], entries.row_start[row + 1]):
                 entry = int(entries.by_row[at])
                 words[stop] = entry << NUMBER_BITS | number
@@ -133,8 +133,8 @@ class SparseSplitter(Splitter):
         """Only a column with an entry at the node can vary."""
         criterion, entries, count = self.best_split.criterion, self.entries, 0
         takes_all = len(columns) == len(self.every_column)
-        for at in range(criterion.start, criterion.start + criterion.size):
-            row = criterion.rows[at]
+        for number in range(criterion.size):
+            row = criterion.row(number)
             for index in range(entries.row_start[row], entries.row_start[row + 1]):
                 self.columns[count] = column = entries.column[entries.by_row[index]]
                 count += takes_all or self.drawn_at[column] == self.n_searches

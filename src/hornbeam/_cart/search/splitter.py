@@ -11,6 +11,8 @@ from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kerne
 from hornbeam._jit.simd import where
 from hornbeam._numerics.hashing import COLUMN, random_bits
 
+_FEW_COLUMNS = 16  # Searching so many in lanes is as quick as choosing one of them.
+
 
 @record
 class Splitter(Record):
@@ -95,6 +97,7 @@ class Splitter(Record):
         self.draw_columns()
         # Every split of two rows is the same, so the tie rule alone picks the column.
         is_pair = best_split.criterion.size == 2 and not len(best_split.directions)
+        is_pair &= len(self.drawn) > _FEW_COLUMNS
         if not is_pair:
             self.search_drawn()
             if best_split.is_unsure:
@@ -131,6 +134,11 @@ class Splitter(Record):
         """Search the columns that are in `drawn`, while other threads search the rest."""
         self.n_searches += 1
         self.search_drawn()
+
+    @inline
+    def sort_rows(self) -> int:
+        """If the search has sorted the winning column, order the rows by it and count the left."""
+        return 0
 
     def divide_cells(self) -> float:
         """Load the winning column, and return the greatest cell that goes left."""

@@ -16,7 +16,10 @@ from hornbeam._jit import (
     inline,
     record,
 )
-from hornbeam._jit.simd import LANES, Lanes, gather_rows, prefetch, to_float
+from hornbeam._jit.simd import Lanes, gather_rows, to_float
+
+NEAR_BYTES = 1 << 20
+"""A larger table does not stay in the second-level cache, so its rows are asked for early."""
 
 
 @record
@@ -31,12 +34,6 @@ class Codes(Record):
     n_rows: int
     width: int
     row_size: int
-
-    @inline
-    def prefetch_row(self, row: int, columns: Lanes) -> None:
-        at = int(row) * self.row_size
-        prefetch(self.bytes, at + columns[0] * self.width)
-        prefetch(self.bytes, at + columns[LANES - 1] * self.width)
 
     @inline
     def knows_ties(self, column: int) -> bool:

@@ -1,0 +1,125 @@
+"""Reads the codes of a group of slots from the rows of a node."""
+
+from math import nan
+
+import numpy as np
+
+from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.search.slots import UNUSED, Slots
+from hornbeam._cart.search.tables import NEAR_BYTES, Codes
+from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
+from hornbeam._jit.simd import (
+    LANES,
+    LOOKAHEAD,
+    Lanes,
+    gather,
+    gather_half,
+    greatest,
+    int32s_from,
+    lane_bits,
+    lane_numbers,
+    least,
+    load,
+    minimum,
+    permute,
+    prefetch,
+    store,
+    to_float,
+    where,
+)
+
+_LOAD_BYTES = 4 * LANES
+
+Reading = tuple[int, int, int, Lanes, Lanes, Lanes]
+"""How to take the 32-bit words that hold a group's codes from a row, and the codes from those.
+
+It has the number of words to gather, or zero if two loads hold all; the byte at which the first
+load starts; the word at which the second does; and each lane's word, shift and mask.
+"""
+
+
+@record
+class CodeReader(Record):
+    """Gives one set of lanes for each row, with zeros in those that are not in use."""
+
+    criterion: Summed
+    codes: Codes
+    slots: Slots
+    block: Int32s
+    keeps_codes: bool = False
+    """Whether `block` holds the codes of the whole node, which has only one group."""
+
+    @inline
+    def reading(self, group: int) -> Reading:
+        """Codes that lie close together are loaded at once, and shuffled into their lanes."""
+        codes, offsets = self.codes, load(self.slots.column, group) * self.codes.width
+        first = where(codes.row_size <= 2 * _LOAD_BYTES, 0, int(offsets[0]))
+        is_scattered = lane_bits((offsets < first) | (offsets - first >= 2 * _LOAD_BYTES)) != 0
+        n_gathered, first = self.slots.used(group) * is_scattered, where(is_scattered, 0, first)
+        second = where(lane_bits(offsets - first >= _LOAD_BYTES) != 0, LANES, 0)
+        mask = where(codes.width == 4, -1, (1 << 8 * codes.width) - 1)
+        masks = where(load(self.slots.kind, group) == UNUSED, 0, mask)
+        return n_gathered, first, second, offsets - first >> 2, (offsets - first & 3) * 8, masks
+
+    @inline
+    def codes_of(self, number: int, reading: Reading) -> Lanes:
+        n_gathered, first, second, indices, shifts, masks = reading
+        at = self.criterion.row(number) * self.codes.row_size + first
+        row = int32s_from(self.codes.bytes, at)
+        if not n_gathered:
+            near, far = permute(load(row, 0), indices), permute(load(row, second), indices)
+            words = where(indices < LANES, near, far)
+        elif n_gathered > LANES // 2:
+            words = gather(row, 0, indices)
+        else:
+            words = gather_half(row, 0, indices)
+        return words >> shifts & masks
+
+    @kernel
+    def read(self, group: int, first: int, count: int, at: int) -> None:
+        """Fill `block` from `at` for a run of row numbers, with `Slots.width` codes for each."""
+        reading, is_far = self.reading(group), len(self.codes.bytes) > NEAR_BYTES
+        n_gathered, start, second, indices, shifts, masks = reading
+        # With constant arguments, the commonest loops lose their branches.
+        if n_gathered or second:
+            self.read_with(reading, group, first, count, at, is_far)
+        else:
+            self.read_with((0, start, 0, indices, shifts, masks), group, first, count, at, is_far)
+
+    @inline
+    def read_with(
+        self, reading: Reading, group: int, first: int, count: int, at: int, is_far: bool
+    ) -> None:
+        codes, block, width = self.codes, self.block, self.slots.width(group)
+        offsets = load(self.slots.column, group) * codes.width
+        lowest, highest = int(least(offsets)), int(greatest(offsets))
+        for number in range(first, first + count):
+            if is_far:
+                ahead = self.criterion.row(number + LOOKAHEAD) * codes.row_size
+                prefetch(codes.bytes, ahead + lowest)
+                prefetch(codes.bytes, ahead + highest)
+            store(block, at, self.codes_of(number, reading))
+            at += width
+
+    @inline
+    def read_run(self, group: int, first: int, count: int) -> int:
+        """`read`, and return where in `block` the run starts."""
+        at = first * self.slots.width(group) * self.keeps_codes
+        self.read(group, first, count, at)
+        return at
+
+    @inline
+    def copy_lane(self, slot: int, at: int, cells: Array, first: int, count: int) -> None:
+        """From the rows that `block` has from `at`, to a run of `Splitter.cells`."""
+        lane, blank_code = slot % LANES, self.slots.blank_code(slot)
+        width = self.slots.width(slot - lane)
+        for index in range(0, count, LANES):
+            steps = minimum(lane_numbers(), count - 1 - index) * width
+            codes = gather(self.block, at + index * width + lane, steps)
+            store(cells, first + index, where(codes == blank_code, nan, to_float(codes)))
+
+
+def new_reader(slots: Slots, codes: Codes, most_rows: int) -> CodeReader:
+    """For runs of up to `most_rows` rows."""
+    block = np.empty(min(slots.criterion.run, most_rows) * LANES, np.int32)
+    return CodeReader(criterion=slots.criterion, codes=codes, slots=slots, block=block)
