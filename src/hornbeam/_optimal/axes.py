@@ -97,8 +97,11 @@ class TableAxes:
                 self.axes.append(SplitAxis(column, sides + 1))
         return plan
 
-    def rows(self, targets: Targets) -> BinnedRows:
+    def rows(self, targets: Targets, chosen: NDArray[Any] | None = None) -> BinnedRows:
+        """All rows of the table, or the `chosen` ones."""
         cells, n_plain, n_axes = self.coded.cells, len(self._axis_of), len(self.axes)
+        if chosen is not None:
+            cells, targets = cells[chosen], targets.take(chosen)
         codes = np.zeros((len(cells), padded(n_axes)), np.int32)
         codes[:, :n_plain] = cells if n_plain == cells.shape[1] else cells[:, list(self._axis_of)]
         is_set = np.zeros(padded(n_axes), np.int32)

@@ -1,7 +1,8 @@
 """One fit: choose the size, search from the greedy tree, and prove the result if that is asked."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from hornbeam._model.splits import Split
 from hornbeam._optimal.axes import CodedTable, TableAxes
 from hornbeam._optimal.exact.chains import chains_of
 from hornbeam._optimal.exact.proof import Proof
-from hornbeam._optimal.local.rows import BinnedRows
+from hornbeam._optimal.local.rows import BinnedRows, sample_of
 from hornbeam._optimal.local.search import LocalSearch
 from hornbeam._optimal.local.steps import best_of
 from hornbeam._optimal.plans import Plan
@@ -43,7 +44,8 @@ class Found(NamedTuple):
     is_proven: bool = False
 
 
-class OptimalLearner(NamedTuple):
+@dataclass
+class OptimalLearner:
     """Searches a table whose rows all have some weight."""
 
     coded: CodedTable
@@ -52,28 +54,35 @@ class OptimalLearner(NamedTuple):
     targets: Targets
     greedy_weights: NDArray[np.float64] | None
     """Those with which CART would search."""
+    _training: Training | None = None
+    """The table as CART encodes it, which all greedy trees share."""
 
     def tuned(
         self, settings: SearchSettings, folds: Sequence[Fold], large_leaf: int
     ) -> SearchSettings:
         """With the size that does best on the folds, and `large_leaf` as the least if it helps."""
-        shared = None if self.coded.many_valued else TableAxes(self.coded).rows(self.targets)
 
         def divided(fold: Fold) -> tuple[BinnedRows, BinnedRows]:
-            rows = shared
-            if rows is None:  # The orders of the categories must not have seen the held-out rows.
+            axes = TableAxes(self.coded)
+            if self.coded.many_valued:  # Their orders must not have seen the held-out rows.
                 own = self.greedy_weights
                 weights = np.ones(len(self.y)) if own is None else own.copy()
                 weights[fold[1]] = 0
-                rows = self._greedy(replace(settings, n_threads=1), weights)[0].rows(self.targets)
-            train, test = (rows.sample(_FOLD_ROWS, settings.seed, among) for among in fold)
-            return train, test
+                axes = self._greedy(settings, weights, n_threads=1)[0]
+
+            def sample(among: NDArray[Any]) -> BinnedRows:
+                def take(drawn: NDArray[Any]) -> BinnedRows:
+                    return axes.rows(self.targets, among.take(drawn))
+
+                return sample_of(self.targets.take(among), take, _FOLD_ROWS, settings.seed)
+
+            return sample(fold[0]), sample(fold[1])
 
         parts = run_in_threads(divided, folds, settings.n_threads)
         return choose_settings(settings, parts, large_leaf)
 
     def find(self, settings: SearchSettings) -> Found:
-        axes, greedy = self._greedy(settings, self.greedy_weights)
+        axes, greedy = self._greedy(settings, self.greedy_weights, settings.n_threads)
         rows = axes.rows(self.targets)
         search = LocalSearch(rows, replace(settings, search="fast"))
         found, proof = search.polished(search.search()), None
@@ -95,10 +104,10 @@ class OptimalLearner(NamedTuple):
         return Found(axes.splits_of(plan), bound * self.targets.unit, is_proven)
 
     def _greedy(
-        self, settings: SearchSettings, weights: NDArray[np.float64] | None
+        self, settings: SearchSettings, weights: NDArray[np.float64] | None, n_threads: int
     ) -> tuple[TableAxes, Plan]:
         """Grow CART's tree of the same size, and give it as a plan."""
-        table, n_threads = self.coded.table, settings.n_threads
+        table = self.coded.table
         greedy_settings = CartSettings(
             criterion="squared_error" if self.target.classes is None else "gini",
             draws_cuts=False,
@@ -114,7 +123,11 @@ class OptimalLearner(NamedTuple):
             directions=None,
             caution=ONE_TREE,
         )
-        builder = TreeBuilder(Training(table, self.target, self.y, greedy_settings, n_threads))
+        if self._training is None:
+            self._training = Training(table, self.target, self.y, greedy_settings, n_threads)
+        training = copy(self._training)
+        training.settings = greedy_settings
+        builder = TreeBuilder(training)
         (tree,) = builder.grow([settings.seed], weights, n_threads=n_threads)
         axes = TableAxes(self.coded)
         axes.add_orders(builder.space.orders)

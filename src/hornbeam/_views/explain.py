@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.reading import read_table
 from hornbeam._data.schema import UNSEEN
 from hornbeam._data.table import Table
 from hornbeam._model.conditions import Condition, Wording, cell_text
 from hornbeam._model.model import predicts_quantiles
 from hornbeam._model.nodes import Nodes, Step
 from hornbeam._model.spelling import exact_number, percent, printable
-from hornbeam._predict.dispatch import predictor_of
 from hornbeam._views.arguments import tree_nodes_of
 from hornbeam._views.effects.words import Effect, explain_by_effects, lines_of_effects
 from hornbeam._views.routes import read_row, route_of
@@ -161,8 +159,7 @@ def explain_rows(model: Any, X: Any, positive: Any = None) -> Iterator[str]:
         lines = lines_of_effects(view, model._prepare(X)[1], model.n_jobs)
         return map("mean {}".format, lines) if predicts_quantiles(model) else lines
     nodes = tree_nodes_of(model, "explain")
-    table = read_table(X, nodes.model.schema, type(model).__name__)
-    predictor = predictor_of(nodes.model)
+    predictor, table = model._prepare(X)
     if nodes.model.algorithm != "c45":
         stops = predictor.leaves(table, model.n_jobs)[:, 0]
         return map(_rule_texts(nodes, stops).__getitem__, stops.tolist())

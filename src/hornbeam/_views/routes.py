@@ -25,8 +25,7 @@ def node_rows(model: Any, X: Any, node: int | Node) -> NDArray[np.intp]:
     """
     nodes = tree_nodes_of(model, "node_rows")
     node = node_id(nodes, "node", node)
-    table = read_table(X, nodes.model.schema, type(model).__name__)
-    predictor = predictor_of(nodes.model)
+    predictor, table = model._prepare(X)
     if nodes.model.algorithm == "c45":
         return predictor.paths(table, model.n_jobs)[:, [node]].nonzero()[0].astype(np.intp)
     last = predictor.leaves(table, model.n_jobs)[:, 0]

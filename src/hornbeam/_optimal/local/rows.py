@@ -1,5 +1,6 @@
 """Some rows of the table, side by side in memory, with bins that suit their own range of codes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from hornbeam._optimal.targets import Targets
 
 BINS = 32
 """Bin 0 holds the blanks. Bins only guide the search: a cut may lie at any code."""
+
+_SPARE = 1.25  # Up to so many times a sample's size, all rows are taken.
 
 
 @record
@@ -64,25 +67,33 @@ class BinnedRows(Record):
         targets, counts = self.targets.take(rows), self.counts.take(rows)
         return new_rows(codes, self.is_set, self.n_axes, targets, counts)
 
-    def sample(self, size: int, key: int, among: NDArray[Any] | None = None) -> "BinnedRows":
-        """About `size` rows, reweighted. Heavy rows, rare classes and outliers are likelier."""
-        if (self.n_rows if among is None else len(among)) <= size * 1.25:
-            return self if among is None else self.take(among)
-        targets = self.targets if among is None else self.targets.take(among)
-        if targets.n_classes:
-            totals = np.bincount(targets.labels, targets.weights)
-            odds = targets.weights * (np.maximum(totals, 1) ** -0.5).take(targets.labels)
-        else:
-            distances = np.abs(targets.numbers - targets.numbers.mean())
-            odds = targets.weights * (distances + (2 * distances.mean() or 1))
-        # Half of the sample is spread evenly, or a few heavy rows would be all of it.
-        chances = odds * (size / 2 / odds.sum()) + size / 2 / len(odds)
-        drawn = np.flatnonzero(np.random.default_rng(key).random(len(odds)) < chances)
-        sample = self.take(drawn if among is None else among.take(drawn))
-        chances = np.minimum(chances.take(drawn), 1)
-        np.rint(sample.targets.weights / chances, out=sample.targets.weights)
-        np.rint(sample.counts / chances, out=sample.counts)
-        return sample
+    def sample(self, size: int, key: int) -> "BinnedRows":
+        is_small = self.n_rows <= size * _SPARE
+        return self if is_small else sample_of(self.targets, self.take, size, key)
+
+
+def sample_of(
+    targets: Targets, take: Callable[[Any], BinnedRows], size: int, key: int
+) -> BinnedRows:
+    """About `size` rows, reweighted. Heavy rows, rare classes and outliers are likelier.
+
+    `take` gives the rows at some positions among the `targets`.
+    """
+    if len(targets.weights) <= size * _SPARE:
+        return take(np.arange(len(targets.weights)))
+    if targets.n_classes:
+        totals = np.bincount(targets.labels, targets.weights)
+        odds = targets.weights * (np.maximum(totals, 1) ** -0.5).take(targets.labels)
+    else:
+        distances = np.abs(targets.numbers - targets.numbers.mean())
+        odds = targets.weights * (distances + (2 * distances.mean() or 1))
+    # Half of the sample is spread evenly, or a few heavy rows would be all of it.
+    chances = odds * (size / 2 / odds.sum()) + size / 2 / len(odds)
+    drawn = np.flatnonzero(np.random.default_rng(key).random(len(odds)) < chances)
+    sample, chances = take(drawn), np.minimum(chances.take(drawn), 1)
+    np.rint(sample.targets.weights / chances, out=sample.targets.weights)
+    np.rint(sample.counts / chances, out=sample.counts)
+    return sample
 
 
 def padded(n_axes: int) -> int:
