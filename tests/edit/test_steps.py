@@ -316,3 +316,12 @@ def test_a_draft_prints_and_shows(draft):
 def test_mistakes_are_named(draft, step, message):
     with pytest.raises((ValueError, TypeError), match=message):
         step(draft)
+
+
+def test_an_outline_says_when_it_cuts_a_list_short():
+    X = pd.DataFrame({"town": [f"t{at % 40}" for at in range(800)]})
+    y = np.arange(800) % 2
+    draft = hb.edit(hb.DecisionTreeClassifier().fit(X, y), X, y)
+    assert "+8}" in str(draft)
+    assert "is cut short" in str(draft)
+    assert "is cut short" not in str(draft.prune(0))

@@ -322,3 +322,24 @@ def test_validation_curve(name, values):
     ours = hb.validation_curve(hb.DecisionTreeClassifier(), *IRIS, **options)
     expected = theirs.validation_curve(hb.DecisionTreeClassifier(), *IRIS, **options)
     np.testing.assert_allclose(ours, expected, rtol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        3,
+        theirs.StratifiedKFold(3, shuffle=True, random_state=0),
+        theirs.StratifiedShuffleSplit(3, random_state=0),
+    ],
+)
+def test_text_labels_get_scikit_learns_folds(cv):
+    X, y = load_iris(return_X_y=True)
+    labels = pd.Series(np.array(["b", "C", "a"])[y], dtype="category")
+    ours, reference = (
+        module.GridSearchCV(hb.DecisionTreeClassifier(), {"max_depth": [2, 4]}, cv=cv)
+        for module in (hb, theirs)
+    )
+    ours.fit(X, labels)
+    reference.fit(X, labels)
+    for name in "split0_test_score", "split1_test_score", "split2_test_score":
+        np.testing.assert_allclose(ours.cv_results_[name], reference.cv_results_[name])

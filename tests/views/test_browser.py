@@ -23,6 +23,7 @@ from support.views import (
 import hornbeam as hb
 from hornbeam._model.model import model_of
 from hornbeam._model.nodes import nodes_of
+from hornbeam._model.spelling import amount
 from hornbeam._views.wording import brief_wording
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -399,6 +400,19 @@ def test_values_are_found_as_typed_and_long_names_are_told_apart(report):
     assert page.inner_text("#found").startswith("1 of 1")
     page.click("#details summary")
     assert dishes[0] in page.inner_text("#details")
+
+
+def test_a_category_that_reads_as_a_node_is_found_too(report):
+    X = pd.DataFrame({"grade": ["#0", "#007"] * 5})
+    page = report(hb.DecisionTreeClassifier().fit(X, ["low", "high"] * 5))
+    for query, n_found in ("#007", 1), ("#0", 3), ("#02", 1):
+        page.fill("#search", query)
+        assert page.inner_text("#found").startswith(f"1 of {n_found}")
+
+
+def test_parts_of_rows_are_spelled_as_in_python(report):
+    page, counts = report(awkward_tree()), [0, 0.034, 0.5, 1, 12.34, 1309.2]
+    assert page.evaluate("counts => counts.map(amount)", counts) == list(map(amount, counts))
 
 
 def test_a_search_redraws_nothing_and_says_why_it_fails(report, monkeypatch):

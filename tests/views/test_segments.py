@@ -241,3 +241,20 @@ def test_models_that_it_cannot_measure_are_named():
         hb.segments(hb.DecisionTreeRegressor().fit(X, np.eye(3)), X, np.eye(3))
     with pytest.raises(TypeError, match="forest of 2"):
         hb.segments(hb.RandomForestRegressor(2).fit(X, [0, 1, 2]), X, [0, 1, 2])
+
+
+def test_the_name_at_an_id3_split_stays_on_one_line():
+    tree = hb.ID3Classifier().fit(pd.DataFrame({"the\nsky": ["sun", "sun", "rain"]}), [0, 0, 1])
+    result = hb.segments(tree, pd.DataFrame({"the\nsky": ["fog", "sun"]}), [1, 0])
+    assert "the\\nsky has no branch" in str(result)
+
+
+def test_the_first_rows_of_a_long_table_are_those_of_the_whole():
+    X, y = column(range(400)), np.random.default_rng(0).integers(2, size=400)
+    tree = hb.DecisionTreeClassifier().fit(X, y)
+    rules = hb.export_rules(tree)
+    assert repr(rules).split("\n\n")[:50] == str(rules).split("\n\n")[:50]
+    result = hb.segments(tree, X, y)
+    first, whole = (text.split("\n\n")[1].splitlines() for text in (repr(result), str(result)))
+    assert [line.split() for line in first] == [line.split() for line in whole[:51]]
+    assert dict(result.to_frame()[["node", "rule"]].values) == {r.node: r.text for r in rules}

@@ -32,7 +32,8 @@ def outline_text(estimator: Any, most_lines: int | None = None) -> str:
         )
     if n_hidden := len(nodes) - len(steps):
         lines.append(f"... and {counted(n_hidden, 'deeper node')}, which print() shows.")
-    tests = (step.edge_condition for step in steps[1:])
+    tests = [step.edge_condition for step in steps[1:]]
+    lines += wording.cut_note(tests, "draft.model.nodes_ has it whole.")
     return "\n".join(lines + figures.notes + wording.rounding_note(tests))
 
 

@@ -35,15 +35,21 @@ function showDetails(node) {
   );
 }
 
-/** The nodes with this id, or with these words on them or on their edge; the largest first. */
+/** The number in a query such as #12; otherwise NaN. */
+function idIn(query) {
+  return Number(/^#(\d+)$/.exec(query)?.[1]);
+}
+
+/** The node with this id, then those with these words on them or on their edge, largest first. */
 function matchesOf(query) {
-  if (/^#\d+$/.test(query)) return view.tree.nodes.filter((node) => `#${node.id}` === query);
+  const [{ nodes }, id] = [view.tree, idIn(query)];
   const isMatch = (node) => {
     const onCard = node.children ? [node.name] : [node.outcome, node.decision];
     node.words ??= folded([...onCard, node.answer].concat(node.categories).join("\n"));
     return node.words.includes(query);
   };
-  return query ? view.tree.nodes.filter(isMatch).sort((a, b) => b.rows - a.rows) : [];
+  const byWords = query ? nodes.filter(isMatch).sort((a, b) => b.rows - a.rows) : [];
+  return [...new Set([...nodes.filter((node) => node.id === id), ...byWords])];
 }
 
 function folded(text) {
@@ -52,17 +58,17 @@ function folded(text) {
 
 function whyNoMatch(query) {
   const { nodes, size } = view.tree;
-  if (!/^#\d+$/.test(query)) {
+  const id = idIn(query);
+  if (Number.isNaN(id)) {
     return nodes.length < size ? "No match in the part of the tree that this file holds" : "No match";
   }
-  const id = Number(query.slice(1));
   if (id >= size) return `This tree has only the nodes #0 to #${size - 1}`;
-  return `${query} is below #${nodes.findLast((node) => node.id < id).id}, in a part that this file leaves out`;
+  return `#${id} is below #${nodes.findLast((node) => node.id < id).id}, in a part that this file leaves out`;
 }
 
 /** Go to the first match, or to the one after the selected node. */
 function search(next) {
-  const query = folded(byId("search").value.trim()).replace(/^#0+(?=\d)/, "#");
+  const query = folded(byId("search").value.trim());
   const matches = matchesOf(query);
   const place = next ? (matches.indexOf(view.selected) + 1) % matches.length : 0;
   view.matches = new Set(matches);

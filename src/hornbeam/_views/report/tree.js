@@ -27,7 +27,9 @@ function shape(name, attributes) {
   return made;
 }
 
+/** As `amount` in spelling.py. */
 function amount(count) {
+  if (count < 1) return count.toLocaleString("en", { maximumSignificantDigits: 2 });
   return count.toLocaleString("en", { maximumFractionDigits: count < 100 ? 1 : 0 });
 }
 
