@@ -53,7 +53,7 @@ OWN: dict[str, Callable[[Any, Any], Any]] = {
     "explain": lambda tree, X: hb.explain(tree, X[:1]),
     "draw": lambda tree, X: hb.draw(tree).svg,
     "draw, highlight": lambda tree, X: hb.draw(tree, highlight=X[:1]).svg,
-    "export_rules": lambda tree, X: hb.export_rules(tree),
+    "export_rules": lambda tree, X: list(hb.export_rules(tree)),
     "export_html": lambda tree, X: hb.export_html(tree),
 }
 

@@ -16,7 +16,7 @@ from hornbeam._cli.dataset import Dataset, Labelled
 from hornbeam._cli.time_order import Series, find_series, forward_folds, periods, time_text
 from hornbeam._data.reading import read_training_table
 from hornbeam._estimator.copies import find_copies
-from hornbeam._estimator.folds import Split, shuffled_folds
+from hornbeam._estimator.folds import Fold, shuffled_folds
 from hornbeam._files.messages import UserError, note, quoted
 from hornbeam._files.names import find_column
 from hornbeam._metrics import Truth
@@ -64,13 +64,13 @@ def copies_in(data: Dataset) -> Copies:
     return copies
 
 
-def make_folds(data: Dataset, seed: int, copies: Copies, n_folds: int = FOLDS) -> list[Split]:
+def make_folds(data: Dataset, seed: int, copies: Copies, n_folds: int = FOLDS) -> list[Fold]:
     """Shuffled folds that share out each class evenly, however rare it is."""
     n_rows, classes = len(data.y), data.truth if data.is_classification else None
     return shuffled_folds(np.arange(n_rows), classes, min(n_folds, n_rows), seed, copies)
 
 
-def scoring_folds(data: Dataset, seed: int, copies: Copies) -> list[Split]:
+def scoring_folds(data: Dataset, seed: int, copies: Copies) -> list[Fold]:
     return make_folds(data, seed, copies)[: FOLDS if len(data.y) <= _MOST_ROWS_FOR_ALL_FOLDS else 1]
 
 
@@ -126,7 +126,7 @@ def _follows_time(model: Any, data: Dataset, time: str) -> bool:
     return bool(shares.get(find_column(time, data.X.column_names), 0) >= _LEAST_SHARE_OF_TREND)
 
 
-def _last_rows(series: Series) -> tuple[list[Split], str]:
+def _last_rows(series: Series) -> tuple[list[Fold], str]:
     """The fold that holds out the last fifth of the rows, and its description."""
     train, test = forward_folds(series.times, FOLDS - 1)[-1]
     rows = f"the last {counted(len(test), 'row')}"
@@ -150,7 +150,7 @@ def _score_last_rows(estimator: Any, data: Dataset, series: Series) -> Evaluatio
 def assess(
     estimator: Any,
     data: Dataset,
-    folds: Sequence[Split],
+    folds: Sequence[Fold],
     rows: str = "",
     on_fold: Callable[[], Any] = lambda: None,
 ) -> Assessment:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam._cli.dataset import Dataset
-from hornbeam._estimator.folds import Split
+from hornbeam._estimator.folds import Fold
 from hornbeam._files.messages import UserError, flag, quoted
 from hornbeam._files.rows import is_number
 from hornbeam._numerics.units import in_range
@@ -105,7 +105,7 @@ def periods(times: NDArray[Any], count: int) -> NDArray[np.intp]:
     return starts.searchsorted(times, "right")
 
 
-def forward_folds(times: NDArray[Any], count: int) -> list[Split]:
+def forward_folds(times: NDArray[Any], count: int) -> list[Fold]:
     """Up to `count` folds, each of which holds out one period and learns from those before it."""
     period = periods(times, count + 1)
     return [

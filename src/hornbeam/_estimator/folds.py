@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Split = tuple[NDArray[Any], NDArray[Any]]
+Fold = tuple[NDArray[Any], NDArray[Any]]
 """The positions of the training rows and of the held-out rows."""
 
 
@@ -15,7 +15,7 @@ def shuffled_folds(
     count: int,
     seed: int,
     copies: NDArray[np.intp] | None = None,
-) -> list[Split]:
+) -> list[Fold]:
     """Stratified, if there are `classes`: each, given by its position, is shared out evenly.
 
     Rows with the same number in `copies` stay in one fold.
@@ -40,5 +40,5 @@ def _deal(n_rows: int, classes: NDArray[Any] | None, count: int, seed: int) -> N
     return fold
 
 
-def _splits(rows: NDArray[np.intp], fold: NDArray[np.int32], count: int) -> list[Split]:
+def _splits(rows: NDArray[np.intp], fold: NDArray[np.int32], count: int) -> list[Fold]:
     return [(rows[fold != each], rows[fold == each]) for each in range(count)]

@@ -20,7 +20,7 @@ _RARE_ROWS = 3
 _OUTLIER_ROWS = 2
 _LEAST_SHARE_OF_GAIN = 1 / 4
 _GROUP_ROWS = 12
-"""A group of so many rows stands out if it gains as much as any outlier; of half as many, twice."""
+"""A group stands out if its gain times its rows exceeds so many times any outlier's gain."""
 _LEAST_GROUP_GAIN = 40
 """In rows of average impurity. Chance groups gain less."""
 

@@ -18,7 +18,7 @@ from hornbeam._estimator.assembly import tree_from_splits
 from hornbeam._estimator.base import SearchedTree
 from hornbeam._estimator.copies import find_copies
 from hornbeam._estimator.costs import costs_of, searched_weights
-from hornbeam._estimator.folds import Split, shuffled_folds
+from hornbeam._estimator.folds import Fold, shuffled_folds
 from hornbeam._estimator.leaf_size import large_leaf
 from hornbeam._estimator.parameters import OPTIMAL_TREE_RULES, is_word
 from hornbeam._estimator.problem import read_problem, warn_of_column_vector
@@ -158,7 +158,7 @@ def _dense(table: Table) -> Table:
     return ArrayTable(cells, table.names, table.types)
 
 
-def _folds(coded: CodedTable, y: NDArray[Any], is_classes: bool, seed: int) -> list[Split]:
+def _folds(coded: CodedTable, y: NDArray[Any], is_classes: bool, seed: int) -> list[Fold]:
     """Copies of a row share a fold. A small table has the same folds in any order of its rows."""
     rows, copies = np.arange(len(y)), find_copies(coded.table, y)
     if len(y) <= _MOST_SORTED_ROWS:

@@ -1,1 +1,1 @@
-"""The fitted tree of every kind: arrays, nodes, conditions and versioned state."""
+"""The fitted tree of every kind: its arrays, nodes and conditions."""

@@ -1,6 +1,6 @@
 """How many training rows of each class reached a node, whatever their weights.
 
-A tree lists only the counts that nothing else tells. With equal weights and no constraint, a count
+A tree stores only the counts that cannot be derived. With equal weights and no constraint, a count
 is a share times the rows. A pure leaf's count is its rows, and a split's is the sum of its leaves'.
 """
 

@@ -18,7 +18,7 @@ So bit 0 sends blanks right, and with `NO_CUT` the bits are a set of categories.
 NO_CUT = (1 << 31) - 1
 
 Plan = NDArray[np.int64]
-Rule = tuple[int, int, int]
+PlanSplit = tuple[int, int, int]
 """The axis, cut and flip of one split."""
 
 ONE_LEAF: Plan = np.array([[LEAF, 0, 0, 1]], np.int64)
@@ -34,11 +34,11 @@ def sides_of(codes: NDArray[Any], cut: int, flip: int) -> NDArray[np.bool_]:
     return (codes > cut) ^ (flip >> np.minimum(codes, 31) & 1 > 0) if flip else codes > cut
 
 
-def joined(rule: Rule, left: Plan, right: Plan) -> Plan:
-    return np.concatenate(([(*rule, 1 + len(left) + len(right))], left, right))
+def joined(split: PlanSplit, left: Plan, right: Plan) -> Plan:
+    return np.concatenate(([(*split, 1 + len(left) + len(right))], left, right))
 
 
-def parts_of(plan: Plan) -> tuple[Rule, Plan, Plan]:
+def parts_of(plan: Plan) -> tuple[PlanSplit, Plan, Plan]:
     """What `joined` was given."""
     middle = 1 + plan.item(1, SIZE)
     axis, cut, flip, _ = plan[0].tolist()

@@ -11,7 +11,7 @@ from hornbeam._optimal.exact.proof import Proof
 from hornbeam._optimal.local.rows import BinnedRows
 from hornbeam._optimal.local.search import LocalSearch
 from hornbeam._optimal.local.steps import Scored, best_of
-from hornbeam._optimal.plans import AXIS, ONE_LEAF, Plan, Rule, parts_of
+from hornbeam._optimal.plans import AXIS, ONE_LEAF, Plan, PlanSplit, parts_of
 
 _MOST_LEVELS = 3
 
@@ -25,9 +25,9 @@ def shallow_search(search: LocalSearch, found: Scored) -> Scored:
     sample = search.rows.sample(effort.node_rows * effort.n_rounds, key)
     roots = steps.candidates(sample, found.plan, effort.candidates, key)
     steps.tree.start(sample, ONE_LEAF)
-    best_axes = [axis for axis, _, _ in steps.growth.best_rules(effort.n_axes)]
+    best_axes = [axis for axis, _, _ in steps.growth.best_splits(effort.n_axes)]
 
-    def proof_on(rows: BinnedRows, axes: list[int], roots: list[Rule]) -> Proof:
+    def proof_on(rows: BinnedRows, axes: list[int], roots: list[PlanSplit]) -> Proof:
         chains = chains_of(rows, sorted(set(axes) - {LEAF}))
         return Proof(rows, chains, settings.n_threads, settings.is_late, [*map(Chain.of, roots)])
 

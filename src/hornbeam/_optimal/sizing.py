@@ -23,9 +23,9 @@ _SIZES_PER_SEARCH = 3
 
 # These were chosen on the tables of benchmarks/self_pruning.py.
 _LARGE_LEAF = 15
-"""Where a rare class or outliers ask for fewer rows than this, they do no harm."""
+"""A least leaf size for outliers or a rare class is tried only from so many rows."""
 _CLEAR_SIZE = 16
-"""Rows that bear out so many leaves have little noise for a search to fit."""
+"""Where cross-validation keeps so many leaves, there is little noise to overfit."""
 
 
 class HeldOut(NamedTuple):
@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
 
     loss: float
     squared_error: float
-    """For classes the Brier score, which sees a rare class that no leaf predicts."""
+    """For classes the Brier score, which also reflects a rare class that no leaf predicts."""
 
 
 def choose_settings(
@@ -58,7 +58,7 @@ def choose_settings(
     is_local = settings.search != "exact"
     if is_local and large_leaf >= max(_LARGE_LEAF, 2 * least_rows) and size < _CLEAR_SIZE:
         other_size, other_losses = tried(large_leaf)
-        # Outliers in the held-out rows hide the gain, so it needs only the benefit of the doubt.
+        # Outliers in the held-out rows hide the gain, so large leaves win unless clearly worse.
         if other_size > 1 and (other_losses - losses).mean() <= _error(other_losses - losses):
             least_rows, size = large_leaf, other_size
     is_cautious = is_local and size < _CLEAR_SIZE
@@ -118,7 +118,7 @@ def _best_place(losses: NDArray[np.float64], squares: NDArray[np.float64]) -> in
 
 def _near_the_best(losses: NDArray[np.float64]) -> int:
     """The smallest tree that is about as good as the best."""
-    # Each size borrows from its neighbours, which evens out luck.
+    # Each size's loss is averaged with its neighbours', to smooth out noise.
     padded = np.column_stack([losses[:, 1], losses[:, 1:], losses[:, -1]])
     evened = losses.copy()
     evened[:, 1:] = losses[:, 1:] / 2 + (padded[:, :-2] + padded[:, 2:]) / 4
@@ -129,7 +129,7 @@ def _near_the_best(losses: NDArray[np.float64]) -> int:
     rounding = TOLERANCE * abs(means[0])
     is_near = means <= means[best] + margins + rounding
     place = int(is_near.argmax())
-    # After a steep fall, the first of the best sizes has borrowed too much.
+    # After a steep fall, smoothing has raised the loss of the first of the best sizes.
     return place - int(place > 1 and raw[place - 1] <= raw.min() + rounding)
 
 

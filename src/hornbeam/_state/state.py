@@ -97,7 +97,7 @@ class Stateful:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
         if (model := self._model) is not None:
-            # Nothing can change a tree, so the two share it. A forest's member lets go of the rest.
+            # Trees never change, so they are shared. A forest's member keeps only its own.
             target = replace(model.target, classes=deepcopy(model.target.classes, memo))
             trees = model.trees if model.is_forest else tuple(model.trees)
             memo[id(model)] = replace(model, target=target, trees=trees)
@@ -131,7 +131,7 @@ def check_format(state: Any) -> None:
 
 
 def _from_format_1(model: Model, monotonic_cst: Any) -> Model:
-    """Format 1 has no counts, so its silence does not say that the shares tell them."""
+    """Format 1 stored no counts. Each tree gets them only if its own numbers leave no doubt."""
     trees: Any = (with_evident_counts(tree, monotonic_cst) for tree in model.trees)
     return replace(
         model, trees=pack_trees(replace(model, trees=trees)) if model.is_forest else (*trees,)

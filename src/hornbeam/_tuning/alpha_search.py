@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.utils import indexable
 
-from hornbeam._estimator.folds import Split
+from hornbeam._estimator.folds import Fold
 from hornbeam._metrics import Floats
 from hornbeam._tuning.encoded import EncodedProblem
 from hornbeam._tuning.evaluation import ScoringPlan, evaluate
@@ -16,11 +16,11 @@ from hornbeam._tuning.fold_data import FoldRows, divide
 from hornbeam._tuning.scoring import Scorer, read_scoring
 
 
-def splits_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Split]:
+def splits_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Fold]:
     return divide(data.tree, data.X, data.given_y, groups, cv, {})[1]
 
 
-def grouped_folds(data: EncodedProblem, groups: Any, count: int) -> list[Split]:
+def grouped_folds(data: EncodedProblem, groups: Any, count: int) -> list[Fold]:
     rows, classes = data.weighty_rows()
     stratify = classes is not None and np.bincount(classes).max() >= count
     kind = StratifiedGroupKFold if stratify else GroupKFold
@@ -35,7 +35,7 @@ def scorer_of(data: EncodedProblem, scoring: Any) -> Scorer:
 
 
 def score_alphas(
-    data: EncodedProblem, splits: Sequence[Split], scorer: Scorer, alphas: Floats
+    data: EncodedProblem, splits: Sequence[Fold], scorer: Scorer, alphas: Floats
 ) -> list[Floats]:
     """The held-out and the training scores, by alpha and fold.
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._estimator.copies import find_copies
-from hornbeam._estimator.folds import Split, shuffled_folds
+from hornbeam._estimator.folds import Fold, shuffled_folds
 from hornbeam._estimator.parameters import is_int
 from hornbeam._metrics import ADDITIVE, Additive, Floats, Truth, mean_and_std, r2
 from hornbeam._model.costs import MEAN_COST
@@ -32,7 +32,7 @@ CvResults = dict[str, NDArray[Any]]
 
 
 def cross_validate_path(
-    data: EncodedProblem, tree: Tree, splits: Sequence[Split], scoring: Any, is_auto: bool
+    data: EncodedProblem, tree: Tree, splits: Sequence[Fold], scoring: Any, is_auto: bool
 ) -> dict[str, CvResults]:
     """For the unpruned tree of all rows, a CV tree's `cv_results_` by the name of each score.
 
@@ -77,7 +77,7 @@ def cross_validate_path(
 
 
 def _r2_of_all_rows(data: EncodedProblem) -> Additive:
-    """R² against the variance of all rows. Against its own, a fold with no large value decides."""
+    """R² against the variance of all rows. Otherwise a fold of little variance would dominate."""
     weights = None if data.weights is None else in_range(data.weights)
     whole = Truth(data.y[:, 0], weights, [], unit_of(data.y))
     variance = whole.sum_of_squares / whole.weight
@@ -100,7 +100,7 @@ def _over_folds(sides: Sequence[Floats]) -> CvResults:
     return table
 
 
-def folds_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Split]:
+def folds_of(data: EncodedProblem, groups: Any, cv: Any) -> list[Fold]:
     if is_int(cv, 2) and groups is None:
         # Files often come sorted, by the target or by something close to it.
         rows, classes = data.weighty_rows()
@@ -134,7 +134,7 @@ def _sample_by_size(alphas: Floats, n_leaves: NDArray[np.intp]) -> tuple[Floats,
 
 
 def _score_paths(
-    data: EncodedProblem, splits: Sequence[Split], metrics: list[Additive], weights: Floats | None
+    data: EncodedProblem, splits: Sequence[Fold], metrics: list[Additive], weights: Floats | None
 ) -> list[PathScores]:
     classes = data.target.classes[0].tolist() if data.target.classes else []
     is_plain = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from hornbeam._data.costs import Costs, class_factors
 from hornbeam._estimator.base import Classifier, SearchedTree
-from hornbeam._estimator.folds import Split
+from hornbeam._estimator.folds import Fold
 from hornbeam._estimator.leaf_size import chases_outliers, large_leaf
 from hornbeam._estimator.parameters import CV_TREE_RULES
 from hornbeam._metrics import LUCK, near_margin
@@ -71,7 +71,7 @@ class CrossValidatedTree(SearchedTree):
         self._adopt(replace(grown, trees=(prune_by_alpha(grown.trees[0], self.ccp_alpha_),)))
         return self
 
-    def _choose(self, data: EncodedProblem, grown: Model, splits: list[Split]) -> _Choice:
+    def _choose(self, data: EncodedProblem, grown: Model, splits: list[Fold]) -> _Choice:
         selection = self.selection
         tables = cross_validate_path(
             data, grown.trees[0], splits, self.scoring, selection == "auto"
@@ -125,7 +125,7 @@ def choose_tree(
 
 
 def _is_beyond_luck(accuracies: CvResults, row: int, noise: float) -> bool:
-    """A tree can be far more accurate than the root, yet so sure that its Brier is worse."""
+    """Whether a tree is clearly more accurate than the root, though its Brier may be worse."""
     means = accuracies["mean_test_score"]
     error = max(accuracies["sem_test_score"][row], 0.5 * noise)
     return bool(means[row] - means[-1] > LUCK * error)

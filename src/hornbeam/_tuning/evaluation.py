@@ -14,7 +14,7 @@ import numpy as np
 from sklearn import config_context, get_config
 
 from hornbeam._backends import remote_jobs, run_remotely
-from hornbeam._estimator.folds import Split
+from hornbeam._estimator.folds import Fold
 from hornbeam._metrics import Floats
 from hornbeam._model.model import Model, model_of
 from hornbeam._progress import progress_bar
@@ -30,7 +30,7 @@ from hornbeam._tuning.families import (
     unfitted_copy,
     with_last_step,
 )
-from hornbeam._tuning.fold_data import Fold, FoldRows
+from hornbeam._tuning.fold_data import FoldRows, FoldSides
 from hornbeam._tuning.readout import Size, model_at, read_off
 from hornbeam._tuning.scoring import Key, Scorer
 
@@ -67,7 +67,7 @@ def evaluate(
     estimator: Any,
     candidates: Sequence[Parameters],
     rows: FoldRows,
-    splits: Sequence[Split],
+    splits: Sequence[Fold],
     plan: ScoringPlan,
 ) -> FoldResults:
     """Fit and score. What fails scores `plan.error_score`."""
@@ -108,14 +108,14 @@ class _Trial:
 
 
 def _trials(
-    families: Sequence[Family], rows: FoldRows, splits: Sequence[Split], plan: ScoringPlan
+    families: Sequence[Family], rows: FoldRows, splits: Sequence[Fold], plan: ScoringPlan
 ) -> list[_Trial]:
-    """Fold by fold, a trial of each family."""
+    """FoldSides by fold, a trial of each family."""
     jobs = [(family, fold) for fold in range(len(splits)) for family in families]
     n_threads, config = thread_count(plan.n_jobs or 1), get_config()
 
     @lru_cache(n_threads)
-    def rows_of(fold: int) -> Fold:
+    def rows_of(fold: int) -> FoldSides:
         return rows.fold(splits[fold])
 
     def try_here(job: tuple[Family, int]) -> _Trial:
@@ -138,13 +138,13 @@ def _trials(
 
 
 def _try_there(
-    shared: tuple[FoldRows, Sequence[Split], ScoringPlan], job: tuple[Family, int]
+    shared: tuple[FoldRows, Sequence[Fold], ScoringPlan], job: tuple[Family, int]
 ) -> _Trial:
     (rows, splits, plan), (family, fold) = shared, job
     return _try(family, rows.fold(splits[fold]), plan)
 
 
-def _try(family: Family, fold: Fold, plan: ScoringPlan) -> _Trial:
+def _try(family: Family, fold: FoldSides, plan: ScoringPlan) -> _Trial:
     trial = _Trial(np.full(len(family.members), np.nan), defaultdict(dict))
     train, start = fold["train"], perf_counter()
     estimator = unfitted_copy(family.estimator)
@@ -173,7 +173,7 @@ def _try(family: Family, fold: Fold, plan: ScoringPlan) -> _Trial:
 class _FoldScoring:
     """Fills in the scores of a trial."""
 
-    fold: Fold
+    fold: FoldSides
     plan: ScoringPlan
     trial: _Trial
     inputs: dict[str, Any] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 from hornbeam._data.schema import Target
 from hornbeam._data.targets import holds_objects, read_labels, read_y
 from hornbeam._data.weights import row_weights
-from hornbeam._estimator.folds import Split
+from hornbeam._estimator.folds import Fold
 from hornbeam._metrics import Truth, class_truth
 from hornbeam._numerics.units import in_range, unit_of
 
@@ -42,7 +42,7 @@ class FoldRows:
         }
         return FoldRows(_take(self.X, positions), _take(self.y, positions), arguments)
 
-    def fold(self, split: Split) -> "Fold":
+    def fold(self, split: Fold) -> "FoldSides":
         return {"train": self.take(split[0]), "test": self.take(split[1])}
 
     def truth(self, target: Target, sample_weight: Any) -> Truth:
@@ -55,12 +55,13 @@ class FoldRows:
         return class_truth(values[:, 0], own.classes[0], target.classes[0], weights)
 
 
-Fold = Mapping[str, FoldRows]
+FoldSides = Mapping[str, FoldRows]
+"""The "train" and the "test" rows of one fold."""
 
 
 def divide(
     estimator: Any, X: Any, y: Any, groups: Any, cv: Any, fit_arguments: Mapping[str, Any]
-) -> tuple[FoldRows, list[Split]]:
+) -> tuple[FoldRows, list[Fold]]:
     """The rows, and the splits that `cv` makes of them."""
     X, y, groups = indexable(X, y, groups)
     classify = is_classifier(estimator)

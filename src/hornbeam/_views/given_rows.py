@@ -17,7 +17,7 @@ from hornbeam._predict.dispatch import predictor_of
 _MOST_LUCK = 1e-3
 _MOST_TREES = 10
 _ENOUGH_EVIDENCE = 30
-"""That rows are those of training. A single tree's leaf counts 5, and a forest's tiny leaf 1."""
+"""Points that show the training rows: 5 for a tree's leaf that matches, 1 for a forest's."""
 
 
 class GivenRows:

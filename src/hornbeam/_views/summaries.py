@@ -11,18 +11,10 @@ from numpy.typing import NDArray
 from hornbeam._data.table import Table
 from hornbeam._model.criteria import CRITERIA
 from hornbeam._model.model import Model, by_output
-from hornbeam._model.spelling import (
-    amount,
-    counted,
-    decimals_for,
-    percent,
-    quantities,
-    rate_text,
-)
+from hornbeam._model.spelling import amount, counted, decimals_for, percent, quantities, rate_text
 from hornbeam._predict.dispatch import predictor_of
 from hornbeam._views.rates import ROOT, shares_of
-from hornbeam._views.tree_view import TreeView
-from hornbeam._views.tree_view import output_names as output_names
+from hornbeam._views.tree_view import TreeView, output_names
 
 WEIGHT_NOTE = "Predictions and their shares are by weight; rows are counted one by one."
 CONSTRAINT_NOTE = "Constrained: a monotonic constraint moved the prediction from that of the rows."

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hornbeam._optimal.exact.lists import ROW_BITS, SortedLists
 from hornbeam._optimal.local.rows import BinnedRows
-from hornbeam._optimal.plans import NO_CUT, Rule, sides_of
+from hornbeam._optimal.plans import NO_CUT, PlanSplit, sides_of
 
 ALL_SETS = 6
 """Up to so many categories, with the blank as one, the proof covers every set."""
@@ -20,12 +20,12 @@ class Chain(NamedTuple):
     has_blanks_last: bool = False
     places: NDArray[np.int64] | None = None
     """For categories, the code on the chain of each code on the axis."""
-    only: Rule | None = None
+    only: PlanSplit | None = None
     """The split of a chain that has only one."""
 
     @staticmethod
-    def of(rule: Rule) -> "Chain":
-        return Chain(rule[0], only=rule)
+    def of(split: PlanSplit) -> "Chain":
+        return Chain(split[0], only=split)
 
     def codes(self, rows: BinnedRows) -> NDArray[Any]:
         codes = rows.column(self.axis)
@@ -35,7 +35,7 @@ class Chain(NamedTuple):
             return self.places.take(codes)
         return np.where(codes, codes, NO_CUT) if self.has_blanks_last else codes
 
-    def rule(self, cut: int) -> Rule:
+    def split(self, cut: int) -> PlanSplit:
         if self.places is None:
             return self.only or (self.axis, cut, int(self.has_blanks_last))
         return self.axis, NO_CUT, int((1 << np.flatnonzero(self.places > cut)).sum())

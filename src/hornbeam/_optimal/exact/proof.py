@@ -231,7 +231,7 @@ class Proof:
         chain, n_left, *children = tree
         halves = self._divided(lists, chain, n_left)
         left, right = (self._plan(*pair, least_rows) for pair in zip(halves, children, strict=True))
-        return joined(self.chains[chain].rule(lists.code(chain, n_left - 1)), left, right)
+        return joined(self.chains[chain].split(lists.code(chain, n_left - 1)), left, right)
 
 
 def _sketch(n_leaves: int) -> Sketch:

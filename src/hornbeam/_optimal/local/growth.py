@@ -11,7 +11,7 @@ from hornbeam._model.markers import LEAF
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._optimal.local.rows import BINS
 from hornbeam._optimal.local.working_tree import SUM, WEIGHT, WorkingTree
-from hornbeam._optimal.plans import NO_CUT, Rule
+from hornbeam._optimal.plans import NO_CUT, PlanSplit
 
 _SET_BINS = FEW_CATEGORIES + 1
 _NO_GAIN = -1.0
@@ -226,7 +226,7 @@ class Growth(Record):
         assert 2 * n_leaves <= len(self.tree.nodes)
         _grow(self, n_leaves)
 
-    def best_rules(self, count: int) -> list[Rule]:
+    def best_splits(self, count: int) -> list[PlanSplit]:
         """The best split of each of the best axes. The tree must be one leaf, just started."""
         _grow(self, 2)
         axes = np.argsort(-self.gains.astype(np.float32), kind="stable")[:count].tolist()

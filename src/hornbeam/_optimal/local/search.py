@@ -158,10 +158,10 @@ class LocalSearch:
         effort, n_leaves, steps = self.effort, node.n_leaves, self.steps(self.smoothing, node.depth)
         sample = rows.sample(max(effort.node_rows, _ROWS_PER_LEAF * n_leaves), node.key)
         n_grown, finished = _overgrown(n_leaves, node.depth), []
-        for rule in steps.candidates(sample, node.plan, effort.candidates, node.key)[1:]:
+        for split in steps.candidates(sample, node.plan, effort.candidates, node.key)[1:]:
             if self.settings.is_late():
                 break
-            stump = joined(rule, ONE_LEAF, ONE_LEAF)
+            stump = joined(split, ONE_LEAF, ONE_LEAF)
             finished.append(steps.grown(sample, stump, n_grown, n_leaves))
         finished.sort(key=lambda each: np.float32(each.loss))
         plans = [node.plan] * (sample is rows) + [

@@ -9,7 +9,7 @@ from hornbeam._optimal.local.growth import new_growth
 from hornbeam._optimal.local.refit import new_refit
 from hornbeam._optimal.local.rows import BinnedRows
 from hornbeam._optimal.local.working_tree import new_working_tree
-from hornbeam._optimal.plans import ONE_LEAF, SIZE, Plan, Rule
+from hornbeam._optimal.plans import ONE_LEAF, SIZE, Plan, PlanSplit
 from hornbeam._optimal.targets import SLACK
 from hornbeam._threads import raise_if_cancelled
 
@@ -62,7 +62,7 @@ class Steps:
 
     def candidates(
         self, rows: BinnedRows, plan: Plan, counts: tuple[int, int, int], key: int
-    ) -> list[Rule]:
+    ) -> list[PlanSplit]:
         """Splits for the root: the plan's own highest, those of the best axes, and drawn ones.
 
         The plan's root comes first, if it has one.
@@ -71,7 +71,7 @@ class Steps:
         largest = np.argsort(-plan[:, SIZE], kind="stable")[: 1 + n_own]
         own = [(axis, cut, flip) for axis, cut, flip, size in plan[largest].tolist() if size > 1]
         self.tree.start(rows, ONE_LEAF)
-        best = self.growth.best_rules(1 + max(n_best, n_drawn))
+        best = self.growth.best_splits(1 + max(n_best, n_drawn))
         # An axis that matters only together with another has its best split anywhere.
         ordered = [axis for axis, _, _ in best[1:] + best[:1] if not rows.is_set[axis]]
         drawn = []
