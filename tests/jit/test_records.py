@@ -78,11 +78,11 @@ def test_a_link_keeps_the_dtype_that_it_began_with():
 
 
 def test_a_misspelt_or_missing_field_is_refused():
-    with pytest.raises(AttributeError, match="no attribute 'scael'"):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'scael'"):
         Box(**fields(scael=1.0))
     with pytest.raises(AttributeError, match="no attribute 'scael'"):
         Box(**fields()).scael = 1.0
-    with pytest.raises(TypeError, match="needs the field 'counts'"):
+    with pytest.raises(TypeError, match=r"Box.* missing .*'counts'"):
         Box()
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import inspect
+import struct
 from collections.abc import Callable
 from operator import attrgetter
 from typing import (
@@ -34,6 +35,7 @@ Float32s = Annotated[Array, np.float32]
 Float64s = Annotated[Array, np.float64]
 
 SCALARS: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+_FORMATS = {ctypes.c_int64: "q", ctypes.c_double: "d", ctypes.c_bool: "?"}
 
 _address_of, _view_of = ctypes.addressof, (ctypes.c_char * 0).from_buffer
 
@@ -76,18 +78,14 @@ class Record(ctypes.Structure):
     links: ClassVar[dict[str, tuple[Any, ...]]] = {}
     """The fields that refer to an array or a record, and what each is declared to hold."""
     dtype: ClassVar[np.dtype[Any]]
-    _defaults: ClassVar[dict[str, Any]] = {}
-    _pointers: ClassVar[dict[str, Callable[..., Any]]] = {}
+    _numbers: ClassVar[dict[str, tuple[Any, Any]]] = {}
+    """The C type and the default of each of the other fields."""
     layout: Layout
 
     def __init__(self, **fields: Any) -> None:
-        try:
-            links = [point(self, fields.pop(name), None) for name, point in self._pointers.items()]
-        except KeyError as error:
-            raise TypeError(f"{type(self).__name__} needs the field {error}.") from None
-        self.layout = layout_of(type(self), tuple(links))
-        for name, number in (self._defaults | fields).items():
-            setattr(self, name, number)
+        """The first call gives the class one of its own."""
+        type(self).__init__ = _constructor(type(self))  # type: ignore[method-assign]
+        type(self).__init__(self, **fields)
 
 
 Item = TypeVar("Item", bound=Record)
@@ -113,41 +111,70 @@ class Records(Generic[Item]):
         ctypes.memmove(_address_of(self[index]), _address_of(value), self.table.itemsize)
 
 
+def _address(array: Array) -> int:
+    try:
+        return _address_of(_view_of(array))  # Quicker than the way below.
+    except TypeError:  # It is read-only, if not worse.
+        if not array.flags.c_contiguous:
+            raise
+        return array.ctypes.data
+
+
+def _constructor(cls: Any) -> Callable[..., None]:
+    """Write out an `__init__`, as dataclasses do: a loop over the fields takes twice as long."""
+    lines, parts = [], ""
+    words = {name: (_FORMATS[ctype], name) for name, (ctype, _) in cls._numbers.items()}
+    for name, (option, *_) in cls.links.items():
+        lines.append(f"self.{name}_held = {name}")
+        if isinstance(option, type):
+            parts += f"{name}.layout, "
+            words[f"{name}_address"] = "P", f"_address_of({name})"
+        else:
+            array, part = (
+                (name, "dtype") if isinstance(option, np.dtype) else (f"{name}.table", "item")
+            )
+            parts += f"{name}.{part}, "
+            lines.append(f"[{name}_length] = {array}.shape")
+            words[f"{name}_address"] = "Pq", f"_address({array}), {name}_length"
+    form, values = "", ""
+    for name in sorted(words, key=lambda name: getattr(cls, name).offset):
+        form += f"{getattr(cls, name).offset - struct.calcsize(form)}x{words[name][0]}"
+        values += f", {words[name][1]}"
+    lines += f"_pack(self, 0{values})", f"self.layout = layout_of(_type(self), ({parts}))"
+    scope = {"_pack": struct.Struct(form).pack_into, "_type": type, **globals()}
+    names = ", ".join(["*", *cls.links, *cls._numbers]).removesuffix("*")
+    exec(f"def __init__(self, {names}): {'; '.join(lines)}", scope)
+    function: Any = scope["__init__"]
+    function.__kwdefaults__ = {name: default for name, (_, default) in cls._numbers.items()}
+    function.__qualname__ = cls.__qualname__
+    return function
+
+
 def _add_link(cls: type[Record], name: str) -> None:
     """Make a field of three parts: what Python holds, and the address and length for kernels."""
     hold, set_address, set_length = (
         getattr(cls, f"{name}_{part}").__set__ for part in ("held", "address", "length")
     )
 
-    def point(owner: Record, link: Any, wanted: Any) -> Any:
-        """Returns the link's part of a layout. A small fit sets 200 links, so this is kept flat."""
+    def set_again(owner: Record, link: Any) -> None:
+        """Only to the type that the code was chosen for."""
         if isinstance(link, np.ndarray):
             array, part = link, link.dtype
         elif type(link) is Records:
             array, part = link.table, link.item
         else:
             array, part = None, link.layout
-        if wanted is not None and part is not wanted and not _is_same_dtype(part, wanted):
+        wanted = owner.layout.links[name]
+        if part is not wanted and not _is_same_dtype(part, wanted):
             raise TypeError(f"{type(owner).__name__}.{name} holds {wanted}, not {part}.")
         if array is None:
             set_address(owner, _address_of(link))
         else:
             (length,) = array.shape
-            try:
-                set_address(owner, _address_of(_view_of(array)))  # Quicker than the way below.
-            except TypeError:  # It is read-only, if not worse.
-                if not array.flags.c_contiguous:
-                    raise
-                set_address(owner, array.ctypes.data)
+            set_address(owner, _address(array))
             set_length(owner, length)
         hold(owner, link)
-        return part
 
-    def set_again(owner: Record, link: Any) -> None:
-        """Only to the type that the code was chosen for."""
-        point(owner, link, owner.layout.links[name])
-
-    cls._pointers = cls._pointers | {name: point}
     setattr(cls, name, property(attrgetter(f"{name}_held"), set_again))
 
 
@@ -181,11 +208,11 @@ def _is_allowed(link: Any, option: Any) -> bool:
 def record(cls: type[Item]) -> type[Item]:
     """Lay out a subclass of `Record` from its annotations."""
     remember_source(cls.__module__)
-    fields, links, defaults = [], {}, dict(cls._defaults)
+    fields, links, numbers = [], {}, dict(cls._numbers)
     for name, annotation in inspect.get_annotations(cls).items():
         if annotation in SCALARS:
             fields.append((name, SCALARS[annotation]))
-            defaults[name] = vars(cls).get(name)
+            numbers[name] = SCALARS[annotation], vars(cls).get(name, 0)
         elif get_origin(annotation) is not ClassVar:
             links[name] = options_of(annotation)
             fields += [(f"{name}_address", ctypes.c_void_p), (f"{name}_length", ctypes.c_int64)]
@@ -194,7 +221,7 @@ def record(cls: type[Item]) -> type[Item]:
     members |= {"__slots__": [f"{name}_held" for name in links], "__qualname__": cls.__qualname__}
     made: Any = type(Record)(cls.__name__, cls.__bases__, members)  # type: ignore[misc]
     made._fields_, made.links = fields, cls.links | links
-    made._defaults = {name: number for name, number in defaults.items() if number}
+    made._numbers, made.__init__ = numbers, Record.__init__
     for name in links:
         _add_link(made, name)
     if not made.links:
