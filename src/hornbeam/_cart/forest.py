@@ -17,7 +17,7 @@ from hornbeam._jit.simd import LANES
 from hornbeam._model.batches import PackedTrees, pack_trees
 from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
-from hornbeam._threads import row_ranges, run_in_threads
+from hornbeam._threads import row_ranges, run_in_threads, thread_count
 
 # The rows of one call, for all its trees and groups of columns. With few, Python's work would show.
 _LEAST_ROWS, _MOST_ROWS = 30_000, 100_000
@@ -63,13 +63,14 @@ def grow_trees(
 ) -> Sequence[Tree]:
     """The tree of each seed. `on_tree` is called, from any thread, as each is finished."""
     own = threading.local()
+    # Threads that share a tree wait for each other, so each needs a core of its own.
+    n_each = max(1, min(n_threads, thread_count(-1)) // len(seeds))
 
     def grow(span: tuple[int, int]) -> Sequence[Tree]:
         if not hasattr(own, "builder"):
             own.builder = TreeBuilder(training, len(seeds))
         batch = seeds[slice(*span)]
-        n_each = max(1, n_threads // len(seeds)) if len(batch) == 1 else 1
-        trees = sampling.grow(own.builder, batch, n_each)
+        trees = sampling.grow(own.builder, batch, n_each if len(batch) == 1 else 1)
         for _ in batch:
             on_tree()
         is_large = sum(tree.n_nodes for tree in trees) >= _WORTH_PACKING

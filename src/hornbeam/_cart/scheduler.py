@@ -46,7 +46,8 @@ class Scheduler:
     def _serve(self, index: int) -> None:
         if index == 0:
             self._do(partial(self._grow_stack, self.first))
-        elif self.first.most_rows <= _FEW_ROWS:  # Get ready while the root is searched.
+        elif self.first.most_rows < min(_FEW_ROWS, self.first.grower.large_rows):
+            # The root is searched meanwhile. If it is shared, this would only hold up its leader.
             self.free_states.append(self._new_state(self.first.most_rows))
         while True:
             raise_if_cancelled()
@@ -119,9 +120,11 @@ class Scheduler:
 
 
 def _useful_threads(state: ThreadState) -> int:
-    """The n for which steps / n + n * `_STEPS_TO_JOIN` is least. Two never cost much."""
-    n_levels = min(state.space.limits.max_depth, state.most_rows.bit_length())
-    return max(2, isqrt(state.most_rows * n_levels * state.steps_per_row // _STEPS_TO_JOIN))
+    """The greatest n whose steps / n + n * `_STEPS_TO_JOIN` is no more than that of n - 1."""
+    # The last levels of a whole tree are few, but their small nodes are slow.
+    n_levels = min(state.space.limits.max_depth, 2 * state.most_rows.bit_length())
+    n_joins = state.most_rows * n_levels * state.steps_per_row // _STEPS_TO_JOIN
+    return (1 + isqrt(1 + 4 * n_joins)) // 2
 
 
 def _shares(n_columns: int, count: int) -> list[slice]:

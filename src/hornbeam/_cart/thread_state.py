@@ -36,7 +36,7 @@ from hornbeam._data.table import MAX_ROWS
 from hornbeam._jit import Array
 
 _STEPS_PER_CALL = 8_000_000  # At most a few tenths of a second, so that Ctrl-C is heard.
-_LARGE_NODE_STEPS = 800_000  # About a millisecond: several times what it takes to call a helper.
+_LARGE_NODE_STEPS = 2_500_000  # About a millisecond: several times what it takes to call a helper.
 
 _CRITERIA: dict[str, type[Criterion]] = {
     "gini": Gini,
