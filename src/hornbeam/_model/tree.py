@@ -125,7 +125,7 @@ class Tree:
     @property
     def sizes(self) -> NDArray[np.int32]:
         """The number of nodes in each node's subtree."""
-        return self.end - np.arange(self.n_nodes, dtype=np.int32)
+        return np.subtract(self.end, np.arange(self.n_nodes, dtype=np.int32))
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:

@@ -104,7 +104,8 @@ def _link(nodes: _Linking) -> None:
         height += where(nodes.column[node] == LEAF, 1, -1)
         end[node] = waiting[height]
     for node in range(last):
-        is_right = reaches(weight[minimum(int(end[node + 1]), last)], weight[node + 1])
+        right: int = minimum(int(end[node + 1]), last)
+        is_right = reaches(weight[right], weight[node + 1])
         branch = int(nodes.blank_branch[node])
         nodes.blank_branch[node] = where(branch == HEAVIER_CHILD, int(is_right), branch)
 
