@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import chain
 from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -57,21 +58,21 @@ def raise_if_cancelled() -> None:
 
 
 class TaskGroup:
-    """The items of one call, which threads claim one at a time."""
+    """The items of one call, which threads claim one at a time. The first is the caller's."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
         self.function, self.items = function, items
         self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
-        self.unclaimed = iter(range(len(items)))
+        self.unclaimed = iter(range(1, len(items)))
         self.context = copy_context()
         self.context.run(_enclosing.set, (*_enclosing.get(), self))
         self.helpers = 0
         self.idle = threading.Condition()
         self.closed = False
 
-    def work(self) -> None:
-        for index in self.unclaimed:
+    def work(self, indices: Iterable[int]) -> None:
+        for index in indices:
             try:
                 self.results[index] = self.function(self.items[index])
             except (Exception, Cancelled) as error:
@@ -85,7 +86,7 @@ class TaskGroup:
                 return
             self.helpers += 1
         try:
-            self.context.copy().run(self.work)
+            self.context.copy().run(self.work, self.unclaimed)
         except BaseException as error:
             self.errors[len(self.items)] = error
         finally:
@@ -96,7 +97,7 @@ class TaskGroup:
     def finish(self) -> list[Any]:
         """Work, then wait only for the helpers that began: a busy pool can never block a call."""
         try:
-            self.context.copy().run(self.work)
+            self.context.copy().run(self.work, chain([0], self.unclaimed))
             with self.idle:
                 while self.helpers:
                     self.idle.wait(0.1)  # On Windows only a timed wait hears Ctrl-C.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._jit import Float64s, Int32s, Record, entry_for, kernel, record
+from hornbeam._jit import Float64s, Int32s, Record, entry_for, inline, kernel, record
 from hornbeam._jit.simd import minimum
 from hornbeam._numerics.hashing import SAMPLE, random_bits, uniform
 
@@ -80,6 +80,7 @@ class Bootstrap:
         return sample
 
 
+@inline
 def sample_key(seed: int) -> int:
     return random_bits(seed, SAMPLE, 0)
 

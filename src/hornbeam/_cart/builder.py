@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._cart.bootstrap import NO_SAMPLE, Bootstrap, given_sample, sample_key
+from hornbeam._cart.bootstrap import NO_SAMPLE, Bootstrap, given_sample
 from hornbeam._cart.grow.output import NodeChunk
 from hornbeam._cart.node_chunks import join, separate
 from hornbeam._cart.orders.driver import order_categories
@@ -16,7 +16,6 @@ from hornbeam._cart.training import Training, target_unit_for
 from hornbeam._cart.weighing import Weighing, weighing_of
 from hornbeam._cart.workspace import Workspace
 from hornbeam._model.tree import Tree
-from hornbeam._numerics.hashing import ROOT, random_bits
 from hornbeam._prune.pruning import prune_by_alpha
 
 Weights = NDArray[np.float64] | None
@@ -39,7 +38,7 @@ class TreeBuilder:
         self._choose_unit(weights)
         self._weigh(weights, weighing_of(weights, self.space.roots.n_rows, are_counts))
         order_categories(self.space, 1, lambda _: weights, n_copies=len(seeds))
-        return self._trees(seeds, [], n_threads)
+        return self._trees(seeds, n_threads)
 
     def grow_on_samples(
         self, seeds: Sequence[int], bootstrap: Bootstrap, n_threads: int
@@ -50,7 +49,7 @@ class TreeBuilder:
         self.space.start_tree(counts, Weighing(bootstrap.size))
         self.space.roots.sample = bootstrap.sample(counts)
         order_categories(self.space, len(seeds), lambda at: bootstrap.counts(seeds[at]) * 1.0)
-        return self._trees(seeds, list(map(sample_key, seeds)), n_threads)
+        return self._trees(seeds, n_threads)
 
     def grow_below(
         self, key: int, depth: int, weights: Weights, weighing: Weighing, n_threads: int
@@ -61,7 +60,7 @@ class TreeBuilder:
         At any depth, it must have been given the whole tree's `orders`.
         """
         self._weigh(weights, weighing)
-        return self._chunks([key], [], depth, n_threads)
+        return self._chunks([key], depth, n_threads)
 
     def _choose_unit(self, weights: Weights) -> None:
         """A huge target on a row of no weight must not shrink the impurity of the others."""
@@ -74,20 +73,16 @@ class TreeBuilder:
         self.space.start_tree(weights, weighing)
         self.space.roots.sample = NO_SAMPLE if weights is None else given_sample(weights)
 
-    def _trees(self, seeds: Sequence[int], sample_keys: list[int], n_threads: int) -> list[Tree]:
-        settings = self.space.training.settings
-        chunks = self._chunks(
-            [random_bits(seed, ROOT, 0) for seed in seeds], sample_keys, 0, n_threads
-        )
+    def _trees(self, seeds: Sequence[int], n_threads: int) -> list[Tree]:
+        settings, chunks = self.space.training.settings, self._chunks(seeds, None, n_threads)
         joined = join(chunks, self.space, n_threads)
         if not settings.ccp_alpha:
             return [joined]
         return [prune_by_alpha(tree, settings.ccp_alpha) for tree in separate(joined)]
 
-    def _chunks(
-        self, keys: list[int], sample_keys: list[int], depth: int, n_threads: int
-    ) -> list[NodeChunk]:
+    def _chunks(self, seeds: Sequence[int], depth: int | None, n_threads: int) -> list[NodeChunk]:
+        """`depth` is that of a subtree, and None for whole trees."""
         roots = self.space.roots
-        roots.keys, roots.sample_keys = np.array(keys, np.int64), np.array(sample_keys, np.int64)
-        roots.depth, roots.n_started = depth, 0
+        roots.seeds, roots.n_started = np.array(seeds, np.int64), 0
+        roots.depth, roots.is_subtree = depth or 0, depth is not None
         return Scheduler(self.state, n_threads).grow()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -38,7 +39,14 @@ from hornbeam._estimator.parameters import (
     is_word,
 )
 from hornbeam._estimator.problem import Problem, read_problem, warn_of_column_vector
-from hornbeam._estimator.samples import Draws, are_alike, bootstraps_of, checksum, share_one_table
+from hornbeam._estimator.samples import (
+    Draws,
+    are_alike,
+    bootstraps_of,
+    checksum,
+    draws_of,
+    share_one_table,
+)
 from hornbeam._estimator.settings import columns_for, seed_of, settings_of, threads_for
 from hornbeam._explain.out_of_bag import out_of_bag_gains
 from hornbeam._model.batches import pack_trees
@@ -47,6 +55,7 @@ from hornbeam._numerics.hashing import TREE, random_bits
 from hornbeam._predict.dispatch import binary_predictor_of
 from hornbeam._progress import progress_bar
 from hornbeam._state.state import State
+from hornbeam._threads import run_in_threads
 
 _votes = WeakKeyDictionary[Model, tuple[Draws | None, OutOfBagVotes]]()
 """Out-of-bag votes that a warm start may add to, with the draws of the fit that counted them."""
@@ -76,7 +85,7 @@ class CartForest(ForestEstimator):
         """
         class_weight, balances_each = self._class_weight()
         table, target, y, _ = problem = read_problem(self, X, y, sample_weight, class_weight)
-        sampling, draws = self._plan_samples(problem, balances_each)
+        sampling = self._plan_samples(problem, balances_each)
         settings = settings_of(self, self._splitter, table, target)
         kept, seeds = self._plan_trees()
         if len(kept) == len(seeds) and (not self.oob_score or hasattr(self, "oob_score_")):
@@ -91,7 +100,13 @@ class CartForest(ForestEstimator):
         with self._progress(len(seeds) - len(kept)) as on_tree:
             n_remote = remote_jobs(self.n_jobs)
             grow = grow_trees_remotely if n_remote else grow_trees
-            grown = grow(training, sampling, seeds[len(kept) :], n_remote or n_threads, on_tree)
+            jobs: list[Any] = [
+                partial(
+                    grow, training, sampling, seeds[len(kept) :], n_remote or n_threads, on_tree
+                ),
+                partial(draws_of, sampling.bootstrap, table, y),  # Its thread then grows trees too.
+            ]
+            grown, draws = run_in_threads(lambda job: job(), jobs, n_encoders)
         # Packed now, the model keeps the predictor that the out-of-bag rows go through.
         trees = pack_trees(replace(model, trees=grown))
         if kept:
@@ -199,14 +214,13 @@ class CartForest(ForestEstimator):
             return class_weight, False
         return None if self.bootstrap else "balanced", True
 
-    def _plan_samples(self, problem: Problem, balances_each: bool) -> tuple[Sampling, Draws]:
+    def _plan_samples(self, problem: Problem, balances_each: bool) -> Sampling:
         n_rows, weights = problem.table.n_rows, problem.weights
         if not self.bootstrap:
-            return Sampling(weights, None, False), (n_rows, None, None, None)
+            return Sampling(weights, None, False)
         # The weights may be the caller's own array, which could change after the fit.
         size, odds = self._sample_size(n_rows), None if weights is None else weights.copy()
-        draws = n_rows, size, odds, checksum(problem.table, problem.y)
-        return Sampling(None, Bootstrap(n_rows, size, odds), balances_each), draws
+        return Sampling(None, Bootstrap(n_rows, size, odds), balances_each)
 
     def _sample_size(self, n_rows: int) -> int:
         wanted = n_rows if self.max_samples is None else self.max_samples
@@ -231,11 +245,9 @@ class CartForest(ForestEstimator):
                 "A warm start balances the classes of the new data alone: pass a dict instead."
             )
             warnings.warn(f"class_weight presets are not recommended here. {message}", stacklevel=3)
-        seed = seed_of(self.random_state)
-        new = [
-            random_bits(seed, TREE, index) >> 31 for index in range(len(kept), self.n_estimators)
-        ]
-        return kept, (self._seeds() if kept else []) + new
+        numbers = np.arange(len(kept), self.n_estimators)
+        new = random_bits(seed_of(self.random_state), TREE, numbers) >> 31
+        return kept, (self._seeds() if kept else []) + new.tolist()
 
     def _first_member(self) -> Model:
         model = model_of(self)

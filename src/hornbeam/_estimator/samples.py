@@ -31,6 +31,12 @@ def checksum(table: Table, y: NDArray[Any]) -> int:
     return total
 
 
+def draws_of(bootstrap: Bootstrap | None, table: Table, y: NDArray[Any]) -> Draws:
+    if bootstrap is None:
+        return table.n_rows, None, None, None
+    return table.n_rows, bootstrap.size, bootstrap.odds, checksum(table, y)
+
+
 def are_alike(one: Draws, other: Draws) -> bool:
     return all(map(np.array_equal, one, other))  # type: ignore[arg-type]
 

@@ -4,11 +4,11 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._cart.bootstrap import NO_SAMPLE, RowSample
+from hornbeam._cart.bootstrap import NO_SAMPLE, RowSample, sample_key
 from hornbeam._cart.criteria.base import SPARE_ROWS
 from hornbeam._jit import Array, Int32s, Int64s, Record, Records, inline, kernel, record
 from hornbeam._jit.simd import minimum
-from hornbeam._numerics.hashing import CHILD, random_bits
+from hornbeam._numerics.hashing import CHILD, ROOT, random_bits
 
 _SPARE_PLACES = 64
 
@@ -147,21 +147,26 @@ def _with_room(nodes: Array) -> Records[Pending]:
 class Roots(Record):
     """The trees that a grower starts one after another, without returning to Python."""
 
-    keys: Int64s
-    sample_keys: Int64s
-    """Empty when the trees draw no samples."""
+    seeds: Int64s
+    """One for each tree. Of a subtree, it is the key of its root."""
     sample: RowSample
     """Its `counts` are the weights of the rows, drawn or given. Empty when there are none."""
     rows: Int32s
     n_rows: int
     depth: int = 0
+    is_subtree: bool = False
     n_started: int = 0
+
+    @inline
+    def next_key(self) -> int:
+        seed = int(self.seeds[self.n_started])
+        return seed if self.is_subtree else random_bits(seed, ROOT, 0)
 
     @kernel
     def list_rows(self) -> int:
         """Fill `rows` for the next tree, and return how many it has."""
-        if len(self.sample_keys):
-            self.sample.draw(self.sample_keys[self.n_started])
+        if self.sample.size:
+            self.sample.draw(sample_key(self.seeds[self.n_started]))
         rows, weights, count = self.rows, self.sample.counts, 0
         for row in range(self.n_rows):
             rows[count] = row
@@ -171,5 +176,5 @@ class Roots(Record):
 
 def new_roots(n_rows: int) -> Roots:
     """With no tree to start yet."""
-    no_keys, rows = np.empty(0, np.int64), np.zeros(n_rows + SPARE_ROWS, np.int32)
-    return Roots(keys=no_keys, sample_keys=no_keys, sample=NO_SAMPLE, rows=rows, n_rows=n_rows)
+    seeds, rows = np.empty(0, np.int64), np.zeros(n_rows + SPARE_ROWS, np.int32)
+    return Roots(seeds=seeds, sample=NO_SAMPLE, rows=rows, n_rows=n_rows)

@@ -157,11 +157,11 @@ def _refill(grower: Grower) -> bool:
         limits.splits_left -= 1
         frontier.expand_best_split()
         return True
-    if roots.n_started == len(roots.keys):
+    if roots.n_started == len(roots.seeds):
         return False
     n_rows = roots.list_rows()
     grower.criterion.tag_rows(n_rows)
-    frontier.start_with(n_rows, roots.depth, roots.keys[roots.n_started])
+    frontier.start_with(n_rows, roots.depth, roots.next_key())
     limits.splits_left = limits.max_splits
     grower.output.first_position = roots.n_started * roots.n_rows
     grower.splitter.categories.start_tree(roots.n_started)

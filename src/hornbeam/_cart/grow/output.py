@@ -13,7 +13,7 @@ from hornbeam._data.table import Table
 from hornbeam._jit import Array, Bools, Float64s, Int8s, Int32s, Record, inline, record
 from hornbeam._model.markers import LEAF
 
-MOST_NODES = 1 << 15  # In one chunk. Each costs a tenth of a millisecond in Python.
+MOST_NODES = 24_000  # In one chunk. Each costs a tenth of a millisecond in Python.
 
 
 @record
@@ -126,8 +126,10 @@ def new_node_buffer(
 ) -> NodeBuffer:
     """An empty one has room for any node, with up to `n_codes` categories."""
     n_nodes = min(n_nodes, MOST_NODES)
-    n_values = min(target.width, 4) * n_nodes + 2 * target.width
-    n_labels, n_grouped = n_values if target.classes else 0, 2 * (n_nodes + n_codes) * (n_codes > 0)
+    n_values, n_grouped = (
+        min(each * n_nodes, 2 * MOST_NODES) + 2 * each for each in (target.width, n_codes)
+    )
+    n_labels = n_values if target.classes else 0
     lengths = _list_lengths(n_values, n_labels, n_labels, n_grouped)
     lengths |= dict.fromkeys(_OPEN, n_nodes + 2) | {"open_nodes": n_nodes // 2 + 1}
     lengths["is_constrained"] = n_nodes * has_constraints
