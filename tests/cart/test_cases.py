@@ -157,3 +157,10 @@ def test_a_huge_sparse_table_is_never_made_dense():
     X = sparse.hstack([X, sparse.csr_array(y[:, None] * 1.0)], format="csr")
     tree = hb.DecisionTreeClassifier().fit(X, y)
     assert (tree.tree_.feature[0], tree.get_n_leaves(), tree.score(X, y)) == (200_000, 2, 1)
+
+
+@pytest.mark.parametrize("exponent", [14, 15, 16, 20, 35, 36, 40])
+def test_large_thresholds_are_short_too(exponent):
+    digits = np.random.default_rng(0).integers(100, 990, 200)
+    lower, middle, upper = ([float(f"{d + k}e{exponent - 2}") for d in digits] for k in (0, 1, 2))
+    assert thresholds_between(np.column_stack([lower, upper]).ravel()).tolist() == middle

@@ -65,6 +65,9 @@ def _place_thresholds(job: _Neighbours) -> int:
         if 0 < places < len(powers):
             places -= abs(middle) * powers[places] >= powers[_DIGITS]
             short = rounded(middle * powers[places]) / powers[places]
+        elif 1 - len(powers) < places <= 0:  # such as dates, in microseconds
+            power = powers[int(abs(middle) / powers[-places] >= powers[_DIGITS]) - places]
+            short = rounded(middle / power) * power
         elif middle != 0:
             job.thresholds[index] = nan
             n_left += 1
