@@ -116,6 +116,11 @@ class Nodes(Sequence["Node"]):
         """The position of the class that each node predicts, or its value. A column per output."""
         return predictions_of(self.tree, self.model.target, ids)
 
+    @cached_property
+    def all_answers(self) -> NDArray[Any]:
+        """For a `Node`: one node's answer takes as long to find as a few hundred nodes' do."""
+        return predictions_of(self.tree, self.model.target)
+
     def predictions(self, ids: NDArray[np.intp]) -> list[Any]:
         """The label or number that each node predicts; tuples for several outputs."""
         return self.labelled(self.answers(ids))
@@ -354,7 +359,7 @@ class Node:
     @property
     def prediction(self) -> Any:
         """What the tree predicts for a row that ends here; a tuple if there are several outputs."""
-        return self._nodes.predictions(np.array([self.id]))[0]
+        return self._nodes.labelled(self._nodes.all_answers[self.id : self.id + 1])[0]
 
 
 def nodes_of(model: Model, tree_index: int = 0, names: Sequence[str] | None = None) -> Nodes:
