@@ -87,7 +87,7 @@ def test_a_table_coded_in_rounds_gets_the_same_codes(monkeypatch, n_threads, che
     table = read_training_table(np.column_stack(parts), None)
     whole = rank_table(table, 1, may_interpolate=True)
     monkeypatch.setattr(encoding, "_CHEAP_CELLS", cheap_cells)
-    monkeypatch.setattr("hornbeam._data.encoding.rows._CELLS_PER_THREAD", 100)
+    monkeypatch.setattr(encoding, "_CELLS_TO_JOIN", 1)
     in_rounds = rank_table(table, n_threads, may_interpolate=True)
     np.testing.assert_array_equal(in_rounds.memory, whole.memory)
     np.testing.assert_array_equal(whole.cells[:, :31], parts[0] + 1)

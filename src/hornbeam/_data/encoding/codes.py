@@ -22,7 +22,7 @@ from hornbeam._jit import Records
 from hornbeam._threads import run_in_threads
 
 _SMALL_BATCH, _CHEAP_CELLS = 40_000, 4_000_000
-_CELLS_TO_JOIN = 30_000  # What one more thread costs the others, while it holds the GIL.
+_CELLS_TO_JOIN = 120_000  # Coding so many takes as long as one more thread holds up the others.
 _WIDEST_BATCH = 16
 _WORTH_INTERPOLATING = 48  # Rows.
 _MANY_BYTES = 48  # Columns.
@@ -56,9 +56,9 @@ def rank_table(
     may_interpolate &= n_rows >= _WORTH_INTERPOLATING
     for column, kind in table.types.items():
         summaries.table["is_category"][column] = kind.is_unordered
-    # Each thread needs 28 bytes a row.
-    n_coders = min(n_threads, max(2, n_columns // 8, _CHEAP_CELLS // 4 // n_rows))
-    n_coders = min(n_coders, n_columns, isqrt(n_rows * n_columns // _CELLS_TO_JOIN) or 1)
+    n_threads = min(n_threads, isqrt(n_rows * n_columns // _CELLS_TO_JOIN) or 1)
+    # Each thread that codes needs 28 bytes a row.
+    n_coders = min(n_threads, n_columns, max(2, n_columns // 8, _CHEAP_CELLS // 4 // n_rows))
     in_batch, in_round = _widths(n_rows, n_columns, n_coders)
     run = run_of(n_rows)
     codes = np.empty(in_round * run, np.int32)

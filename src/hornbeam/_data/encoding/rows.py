@@ -12,7 +12,6 @@ from hornbeam._threads import row_ranges, run_in_threads
 
 _PADDING = 32  # Bytes. Eight neighbouring codes can be loaded at once even at the very end.
 _TILE = 128  # Rows.
-_CELLS_PER_THREAD = 200_000
 
 
 @record
@@ -41,8 +40,7 @@ def write_rows(codes: Array, cells: NDArray[Any], first_column: int, n_threads: 
     n_rows, row_step = cells.shape
     cells = cells.reshape(-1)[first_column:]
     job = _Transposing(codes=codes, cells=cells, n_rows=n_rows, row_step=row_step)
-    spans = row_ranges(n_rows, min(n_threads, len(codes) // _CELLS_PER_THREAD + 1))
-    run_in_threads(lambda span: _transpose(job, *span), spans, n_threads)
+    run_in_threads(lambda span: _transpose(job, *span), row_ranges(n_rows, n_threads), n_threads)
 
 
 @entry
