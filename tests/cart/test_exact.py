@@ -9,7 +9,9 @@ from scipy.sparse import csc_array
 from support.brute_force import Checker
 from support.problems import CRITERIA, columns, limits, splits_of, targets, tree_for, weights
 
+import hornbeam as hb
 from hornbeam._cart import training
+from hornbeam._cart.search import subsets
 from hornbeam._cart.thread_state import ThreadState
 from hornbeam._jit import forced_mode
 from hornbeam._model.model import model_of
@@ -124,6 +126,20 @@ def test_subsets_of_categories(criterion, mode):
         with forced_mode(mode):
             tree = tree_for(criterion, categorical_features=[0, 1], **limits(rng)).fit(X, y, w)
         Checker(tree, X, y, w).check(is_best=criterion != "absolute_error")
+
+
+def test_categories_give_the_same_cuts_sorted_or_not(criterion, monkeypatch):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.integers([7, 12, 40], size=(500, 3)).astype(float)
+        y, w = targets(rng, X, criterion, n_classes=2), weights(rng, len(X))
+        X[rng.random(X.shape) < 0.05] = np.nan
+        tree = tree_for(criterion, categorical_features=[0, 1, 2], max_depth=4, random_state=0)
+        with forced_mode("compiled"):
+            expected = hb.export_text(tree.fit(X, y, w), decimals=12)
+        with forced_mode("interpreted"), monkeypatch.context() as patch:
+            patch.setattr(subsets, "_MOST_IN_LANES", 0)
+            assert hb.export_text(tree.fit(X, y, w), decimals=12) == expected, seed
 
 
 def test_random_splits_are_sound_and_the_same_on_sparse_input(criterion):

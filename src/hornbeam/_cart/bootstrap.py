@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._jit import Float64s, Int32s, Record, entry_for, inline, kernel, record
-from hornbeam._jit.simd import minimum
+from hornbeam._jit.simd import LANES, lane_numbers, minimum, store, to_int, to_long
 from hornbeam._numerics.hashing import SAMPLE, random_bits, uniform
 
 _NO_ROWS = np.empty(0, np.int32)
@@ -23,6 +23,9 @@ class RowSample(Record):
     counts: Int32s | Float64s
     drawn: Int32s
     """The rows in the order drawn, or empty when only their counts are wanted."""
+    shares: Float64s
+    rows: Int32s
+    """Of eight draws at a time."""
     size: int
 
     @kernel
@@ -30,16 +33,19 @@ class RowSample(Record):
         reach, counts, n_rows = self.reach, self.counts, len(self.counts)
         for row in range(n_rows):
             counts[row] = 0
-        for index in range(self.size):
-            share = uniform(key, SAMPLE, index)
-            row = minimum(int(share * n_rows), n_rows - 1)
-            if len(reach):
-                row = int(self.guide[row])
-                while reach[row] <= share:
-                    row += 1
-            counts[row] += 1
-            if len(self.drawn):
-                self.drawn[index] = row
+        for first in range(0, self.size, LANES):
+            shares = uniform(key, SAMPLE, to_long(lane_numbers()) + first)
+            store(self.shares, 0, shares)
+            store(self.rows, 0, minimum(to_int(shares * n_rows), n_rows - 1))
+            for lane in range(minimum(self.size - first, LANES)):
+                row = int(self.rows[lane])
+                if len(reach):
+                    row = int(self.guide[row])
+                    while reach[row] <= self.shares[lane]:
+                        row += 1
+                counts[row] += 1
+                if len(self.drawn):
+                    self.drawn[first + lane] = row
 
 
 @entry_for([(np.int32,)])
@@ -63,7 +69,13 @@ class Bootstrap:
     def sample(self, counts: NDArray[Any], drawn: NDArray[np.int32] = _NO_ROWS) -> RowSample:
         """`counts` has an item for each row, and `drawn` for each draw unless it is empty."""
         return RowSample(
-            reach=self._reach, guide=self._guide, counts=counts, drawn=drawn, size=self.size
+            reach=self._reach,
+            guide=self._guide,
+            counts=counts,
+            drawn=drawn,
+            shares=np.empty(LANES),
+            rows=np.empty(LANES, np.int32),
+            size=self.size,
         )
 
     def counts(self, seed: int) -> NDArray[Any]:

@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._jit import Array, interpreted_as, kernel
+from hornbeam._jit import Array, inline, interpreted_as, kernel
 from hornbeam._jit.simd import bit_length, maximum, minimum
 
 MAX_DIGIT_BITS = 11
@@ -82,11 +82,19 @@ def sort_scores(scores: Array, count: int, words: Array, spare: Array, counts: A
 
     An index takes `bit_length(count)` bits.
     """
-    lowest, highest, bits = inf, -inf, bit_length(count)
+    lowest, highest = inf, -inf
     for index in range(count):
         lowest, highest = minimum(scores[index], lowest), maximum(scores[index], highest)
-    steps = float(1 << minimum(40, 61 - bits))
     for index in range(count):
-        share = (scores[index] - lowest) / (highest - lowest) if highest > lowest else 0.0
-        words[index] = int(share * steps + 0.5) << bits | index
-    sort_words(words, 0, count, bits, spare, counts)
+        words[index] = score_key(scores[index], lowest, highest, count, index)
+    sort_words(words, 0, count, bit_length(count), spare, counts)
+
+
+@inline
+def score_key(score: float, lowest: float, highest: float, count: int, index: int) -> int:
+    """A word of `sort_scores`."""
+    bits, share = (
+        bit_length(count),
+        (score - lowest) / (highest - lowest) if highest > lowest else 0.0,
+    )
+    return int(share * float(1 << minimum(40, 61 - bits)) + 0.5) << bits | index

@@ -188,6 +188,15 @@ class Criterion(Record):
     def move_left(self, number: int) -> None:
         raise NotImplementedError
 
+    @inline
+    def move_each(self, sides: Array) -> None:
+        for number in range(self.size):
+            if sides[number] == 0:
+                self.move_left(number)
+
+    move_side = move_each
+    """Move the row numbers whose side is 0, where none has moved yet."""
+
     def gain(self, left_weight: float) -> float:
         """The gain of parting the moved rows from the others; -inf if that is not allowed."""
         raise NotImplementedError

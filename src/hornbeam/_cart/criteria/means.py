@@ -179,6 +179,7 @@ class SquaredError(Means):
 class Poisson(Means):
     """Poisson deviance. Amounts are not centred, so that targets of zero sum to exactly zero."""
 
+    allows_any_side: ClassVar[bool] = False
     term = log_term
     combine = combine_logs
 

@@ -15,6 +15,7 @@ from hornbeam._jit import Array, Float64s, Int64s, inline, kernel, record
 from hornbeam._jit.simd import LANES, Lanes, broadcast, load, maximum, store, total, where
 from hornbeam._numerics.entropy import x_log_ratio
 
+_FEW_CHANNELS = 12  # A pass in lanes for each of so many is quicker than one row by row.
 _LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, where the term is zero.
 
 
@@ -24,6 +25,8 @@ class Summed(Criterion):
 
     is_centred: ClassVar[bool] = False
     """Whether amounts have both signs."""
+    allows_any_side: ClassVar[bool] = True
+    """Whether `allowed_term` is just `term`."""
 
     totals: Float64s
     means: Float64s
@@ -107,6 +110,19 @@ class Summed(Criterion):
     @inline
     def move_left(self, number: int) -> None:
         self.add_row(self.left, 0, number)
+
+    @inline
+    def move_side(self, sides: Array) -> None:
+        if self.n_scored > _FEW_CHANNELS or self.n_outputs > 1:
+            self.move_each(sides)
+            return
+        for channel in range(self.n_scored):
+            sums = broadcast(0.0)
+            for first in range(0, self.size, LANES):
+                outcomes, weights = self.outcomes_from(0, first), load(self.weight, first)
+                amounts = self.amounts_in(channel, outcomes, weights)
+                sums += where(load(sides, first) == 0, amounts, 0.0)
+            self.left[channel] = total(sums)
 
     @inline
     def gain(self, left_weight: float) -> float:

@@ -113,19 +113,17 @@ def _sum_moments(job: Moments) -> None:
     sums, n_outputs, widest = job.sums, len(job.first_channel), 5e-324
     for output in range(n_outputs if len(job.numbers) else 0):
         widest = maximum(job.highest[output] - job.lowest[output], widest)
-    for row in range(job.n_rows):
-        if job.weight_of(row) == 0:
-            continue
+    for row in range(job.n_rows):  # Skipping rows of no weight would cost more than it saves.
         weight, code = job.weight_of(row) / job.heaviest, int(job.codes[row])
         at = code * N_MOMENTS
-        sums[at + ROWS] += 1
+        sums[at + ROWS] += job.weight_of(row) > 0
         sums[at + WEIGHT] += _fixed(weight)
         sums[at + SQUARED_WEIGHT] += _fixed(weight * weight)
         squares = 0.0
         for output in range(n_outputs):
             cell, channel, amount = row * n_outputs + output, job.first_channel[output], weight
             if len(job.numbers):
-                amount *= (job.numbers[cell] - job.lowest[output]) / widest
+                amount *= minimum(abs(job.numbers[cell] - job.lowest[output]) / widest, 1.0)
             else:
                 channel += job.labels[cell]
             pair = (

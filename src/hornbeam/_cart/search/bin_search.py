@@ -13,7 +13,8 @@ import numpy as np
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.histograms import MAX_BINS, SIZE_FIELD, Histogram, Histograms
-from hornbeam._cart.search.slots import UNUSED, Slots, first_contender
+from hornbeam._cart.search.slots import UNORDERED, Slots, first_contender
+from hornbeam._cart.search.subsets import SummedCategories
 from hornbeam._jit import Array, Float64s, Int32s, Record, Records, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -22,6 +23,7 @@ from hornbeam._jit.simd import (
     greatest,
     lane_bits,
     load,
+    lowest_bit,
     maximum,
     minimum,
     store,
@@ -82,6 +84,7 @@ class BinSearch(Record):
     criterion: Summed
     slots: Slots
     histograms: Histograms
+    categories: SummedCategories
     best_bound: Float64s
     """By slot; -inf where every bin has one value."""
     waiting: Records[Histogram]
@@ -98,6 +101,11 @@ class BinSearch(Record):
     def is_full(self) -> bool:
         """Whether the next group might not fit: one takes at most half of the arena."""
         return 2 * self.used > len(self.histograms.arena)
+
+    @inline
+    def most_categories(self) -> int:
+        """With no more codes, an unordered column gets a bin for each, and its sums have room."""
+        return minimum(self.histograms.wanted, self.categories.most_dense())
 
     @inline
     def lay_out(self, group: int) -> None:
@@ -131,6 +139,10 @@ class BinSearch(Record):
     @inline
     def score(self, histogram: Histogram) -> float:
         """Offer the cuts between bins, and return the greatest bound."""
+        unordered = lane_bits(load(self.slots.kind, histogram.group) == UNORDERED)
+        while unordered:
+            self.search_categories(histogram, lowest_bit(unordered))
+            unordered &= unordered - 1
         is_coarse = load(self.best_bound, histogram.group) > -inf
         needs_bounds = lane_bits(is_coarse) != 0
         self.list_cuts(histogram)
@@ -150,13 +162,33 @@ class BinSearch(Record):
         store(self.best_bound, histogram.group, best)
         return greatest(best)
 
+    @kernel
+    def search_categories(self, histogram: Histogram, lane: int) -> None:
+        """Hand over a lane that has a bin for each category, after the one for blanks."""
+        histograms, categories, width = self.histograms, self.categories, self.criterion.width
+        arena, sums, count = histograms.arena, categories.sums, 0
+        (first_field, stop_field), slot = self.criterion.weight_fields(), histogram.group + lane
+        for code in range(self.slots.top[slot] + 1):
+            at = histograms.place_of(histogram, code + 1, 0) + lane * histogram.lane_step
+            place, weight = count * (width + 2), 0.0
+            for field in range(width):
+                sums[place + field] = arena[at + field * histogram.field_step]
+            for field in range(first_field, stop_field):
+                weight += sums[place + field]
+            if self.best_split.counts_rows:
+                sums[place + width + 1] = arena[at + histograms.rows_field * histogram.field_step]
+            categories.present[count] = code
+            count += weight > 0
+        categories.n_present = count
+        categories.search_summed(int(self.slots.column[slot]))
+
     @inline
     def list_cuts(self, histogram: Histogram) -> None:
         """Fill `cuts` and `left_weight`. `gains` start at zero, or -inf where there is no cut."""
         best_split, histograms, group = self.best_split, self.histograms, histogram.group
         tops, (lowest, shift, last) = load(self.slots.top, group), histograms.ranges_of_group(group)
         first_field, stop_field = self.criterion.weight_fields()
-        start = where(load(self.slots.kind, group) == UNUSED, -inf, 0.0)
+        start = where(load(self.slots.kind, group) >= UNORDERED, -inf, 0.0)
         left_weight, left_rows = broadcast(0.0), broadcast(0.0)
         for bin_index in range(histogram.n_bins):
             at, weight = bin_index * LANES, broadcast(0.0)
@@ -263,7 +295,9 @@ class BinSearch(Record):
         return best
 
 
-def new_bin_search(histograms: Histograms, scratch: Array) -> BinSearch:
+def new_bin_search(
+    histograms: Histograms, categories: SummedCategories, scratch: Array
+) -> BinSearch:
     """Its arrays by cut lie in the three lines of `scratch`, which only `score` needs."""
     n_slots = len(histograms.slots.column)
     return BinSearch(
@@ -271,6 +305,7 @@ def new_bin_search(histograms: Histograms, scratch: Array) -> BinSearch:
         criterion=histograms.criterion,
         slots=histograms.slots,
         histograms=histograms,
+        categories=categories,
         best_bound=np.empty(n_slots),
         waiting=Records(Histogram, n_slots // LANES + 1),
         cuts=np.frombuffer(scratch[0], np.int32, CUTS_SIZE),

@@ -13,16 +13,20 @@ from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline
 from hornbeam._jit.simd import (
     LANES,
     Lanes,
+    bit_count,
     bit_length,
     broadcast,
     gather,
     greatest,
     load,
+    lowest_bit,
     maximum,
     minimum,
     store,
     to_float,
     to_int,
+    to_long,
+    union,
     where,
 )
 from hornbeam._numerics.hashing import THRESHOLD, random_bits, uniform
@@ -34,6 +38,7 @@ MOST_CATEGORIES_PER_ROW = 32
 ROWS_FOR_SUBSETS = 4
 """With this many rows for each category at a node, their best subset competes with the orders."""
 _SUBSET_MARGIN, _COIN_MARGIN = 8, 1.0
+_CODE_BITS = 62  # So many codes have a bit each in one integer.
 
 
 @inline
@@ -134,45 +139,57 @@ class Categories(NoCategories):
     @kernel
     def has_cut(self, column: int, cells: Array) -> bool:
         self.list_present(column, cells)
-        for index in range(self.n_present):
-            self.place[self.present[index]] = -1
         return self.n_present > 1 and self.judge_orders(column)
 
     @kernel
     def search(self, column: int, cells: Array) -> None:
-        present, place, best_split = self.present, self.place, self.scanner.best_split
         self.list_present(column, cells)
-        count = self.n_present
-        for index in range(count):
-            place[present[index]] = index
-        if count > 1 and self.has_candidates(column):
+        if self.n_present > 1 and self.has_candidates(column):
+            for index in range(self.n_present):
+                self.place[self.present[index]] = index
             self.sum_rows()
             self.search_present(column)
+            self.clear_places()
+            self.keep_sides(column)
+
+    @inline
+    def clear_places(self) -> None:
+        for index in range(self.n_present):
+            self.place[self.present[index]] = -1
+
+    @inline
+    def keep_sides(self, column: int) -> None:
+        """If the column that was just searched leads, keep its sides from the next one's search."""
+        best_split, present, n_chosen = self.scanner.best_split, self.present, 0
         if best_split.column == column:
-            best_split.blanks_left, n_chosen = self.side[maximum(place[0], 0)] == 0, 0
-            for index in range(count):
+            for index in range(self.n_present):
                 self.chosen_codes[n_chosen] = present[index] - 1
                 self.chosen_sides[n_chosen] = self.side[index]
                 n_chosen += present[index] > 0
+                best_split.blanks_left |= (present[index] == 0) & (self.side[index] == 0)
             self.n_chosen = n_chosen
-        for index in range(count):
-            place[present[index]] = -1
 
     @kernel
     def list_present(self, column: int, cells: Array) -> None:
         """Put each row's code in `words` and the distinct ones in `present`, sorted for subsets."""
         size, words, place = self.scanner.best_split.criterion.size, self.scanner.words, self.place
-        present, count, highest = self.present, 0, broadcast(0)
+        present, count, highest, seen = self.present, 0, broadcast(0), to_long(broadcast(0))
         for first in range(0, size, LANES):
             codes = to_int(_code_of(load(cells, first)))
             store(words, first, codes)
-            highest = maximum(codes, highest)
+            highest, seen = maximum(codes, highest), seen | 1 << to_long(minimum(codes, _CODE_BITS))
+        bits = union(seen)
+        if not bits >> _CODE_BITS:
+            self.n_present = bit_count(bits)
+            for index in range(self.n_present):
+                present[index], bits = lowest_bit(bits), bits & bits - 1
+            return
         if greatest(highest) < 4 * size:  # Then looking at every code beats a sort.
             for number in range(size):
                 place[words[number]] = 0
             for code in range(greatest(highest) + 1):
                 present[count] = code
-                count += place[code] == 0
+                count, place[code] = count + (place[code] == 0), -1
             self.n_present = count
             return
         for number in range(size):
@@ -180,6 +197,7 @@ class Categories(NoCategories):
             count += place[code] < 0
             place[code] = 0
         self.n_present = count
+        self.clear_places()
         if not self.has_many(column) or self.tries_subsets():
             sort_words(present, 0, count, 0, self.spare, self.scanner.counts)
 
@@ -277,8 +295,7 @@ def category_fields(
     is_unordered = np.zeros(len(orders.n_codes), np.bool_)
     is_unordered[list(unordered)] = True
     chosen_codes, chosen_sides = np.empty((2, n_codes), np.int32)
-    # `list_present` writes a code before it knows whether to count it.
-    present, order, spare, side = np.empty((4, n_codes + 1), np.int64)
+    present, order, spare, side = np.empty((4, n_codes + LANES), np.int64)
     return {
         "chosen_codes": chosen_codes,
         "chosen_sides": chosen_sides,
@@ -289,7 +306,7 @@ def category_fields(
         "present": present,
         "order": order,
         "spare": spare,
-        "score": np.empty(n_codes),
+        "score": np.empty(n_codes + LANES),
         "side": side,
         "trusts": np.empty(orders.n_orders),
     }
@@ -398,11 +415,11 @@ class RandomCategories(Categories):
 
     @kernel
     def try_sides(self, column: int, cut: float) -> None:
-        scanner, count = self.scanner, 0
-        for number in range(scanner.best_split.criterion.size):
-            scanner.spare[count] = number
-            count += 1 - self.side[self.place[scanner.words[number]]]
+        scanner = self.scanner
+        for index in range(self.n_present):
+            self.place[self.present[index]] = self.side[index]
+        for first in range(0, scanner.best_split.criterion.size, LANES):
+            store(scanner.spare, first, gather(self.place, 0, load(scanner.words, first)))
         scanner.begin(column, False)
-        for at in range(count):
-            scanner.move(scanner.spare[at])
+        scanner.move_side(scanner.spare)
         scanner.try_cut(cut, 1)

@@ -33,7 +33,7 @@ class DenseSplitter(Splitter):
 
     @inline
     def load_values(self, column: int) -> None:
-        criterion = self.best_split.criterion
+        criterion, self.loaded_column = self.best_split.criterion, column
         for first in range(0, criterion.size, LANES):
             store(self.cells, first, self.table.down(criterion.rows_from(first), column))
 
@@ -72,7 +72,8 @@ class DenseSplitter(Splitter):
 
     @inline
     def divide_cells(self) -> float:
-        self.load_winner()
+        if self.loaded_column != self.best_split.column:
+            self.load_winner()
         if self.categories.has(self.best_split.column):
             self.categories.divide(self.cells)
             return 0.0
@@ -97,7 +98,7 @@ class SortingSplitter(DenseSplitter):
         if not self.is_encoded():
             self.load_values(column)
             return
-        criterion, cells = self.best_split.criterion, self.cells
+        criterion, cells, self.loaded_column = self.best_split.criterion, self.cells, column
         is_category = int(self.categories.has(column))
         blank_code = where(self.has_blanks[column], 0, -1)
         for first in range(0, criterion.size, LANES):

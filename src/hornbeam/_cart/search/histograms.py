@@ -7,7 +7,7 @@ import numpy as np
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.reader import CodeReader
-from hornbeam._cart.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, Slots
+from hornbeam._cart.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, UNORDERED, Slots
 from hornbeam._jit import Array, Float64s, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -66,6 +66,8 @@ class Histogram(Record):
 
     For numbers it adds to several at once, so the fields of a lane do.
     """
+    twin: int
+    """If not zero, how far off is a second set of sums, for every other row."""
     bounds: int
 
     @inline
@@ -123,12 +125,12 @@ class Histograms(Record):
         room = minimum(len(self.arena) // (2 * LANES * (self.width + 2)) - 4, MAX_BINS)
         self.wanted = minimum(maximum(wanted, _MIN_BINS), room)
         self.countable = minimum(maximum(minimum(size, 1024), self.wanted), room)
-        fits = (size + 1) * self.slots.width(0) <= len(self.reader.block)
-        self.reader.keeps_codes = fits & (self.slots.count <= LANES)
 
     @inline
     def lay_out(self, histogram: Histogram, group: int, at: int) -> Lanes:
         """Choose each lane's bins. Returns the lanes in which one may hold several values."""
+        fits = (self.criterion.size + 1) * self.slots.width(0) <= len(self.reader.block)
+        self.reader.keeps_codes = fits & (self.slots.count <= LANES)
         kinds, tops = load(self.slots.kind, group), load(self.slots.top, group)
         firsts = where((kinds == BLANKS_RIGHT) | (kinds == BLANKS_LEFT), 1, 0)
         lows, highs, is_coarse = firsts, tops, tops - firsts >= self.countable
@@ -152,7 +154,10 @@ class Histograms(Record):
         histogram.lane_step, histogram.field_step = lane_size, 1
         if self.criterion.has_labels:
             histogram.lane_step, histogram.field_step = 1, n_lanes
-        histogram.bounds = at + (lane_size * n_lanes + LANES - 1 & -LANES)
+        size = lane_size * n_lanes + LANES - 1 & -LANES
+        # Rows that go to one bin in a row wait for each other. Half a group has room to part them.
+        histogram.twin = where((n_lanes < LANES) & (size < self.criterion.size // 2), size, 0)
+        histogram.bounds = at + size + histogram.twin
         return is_coarse
 
     @inline
@@ -235,10 +240,11 @@ class Histograms(Record):
         group, reader, width = histogram.group, self.reader, self.slots.width(histogram.group)
         lanes = lane_numbers() & width - 1  # Four lanes leave room for two rows at a time.
         kinds, (lowest, shift, last) = load(self.slots.kind, group), self.ranges_of_group(group)
-        blank_code = permute(where(kinds == NO_BLANKS, -1, 0), lanes)
+        blank_code = permute(where((kinds == NO_BLANKS) | (kinds == UNORDERED), -1, 0), lanes)
         blank_bin = permute(where(kinds == BLANKS_RIGHT, last + 1, 0), lanes)
         lowest, shift, last = permute(lowest, lanes), permute(shift, lanes), permute(last, lanes)
         lane_start = lanes * histogram.lane_step + histogram.sums
+        lane_start += where(lane_numbers() < width, 0, histogram.twin)
         bin_step = self.width * histogram.field_step
         for start in range(first, stop, _RUN):
             count = minimum(stop - start, _RUN)
@@ -250,6 +256,9 @@ class Histograms(Record):
                     bins = where(codes == blank_code, blank_bin, bins)
                 store(self.places, at, bins * bin_step + lane_start)
             self.add_rows(histogram, start, count)
+        arena, twin = self.arena, histogram.twin * (stop == self.criterion.size)
+        for at in range(histogram.sums, histogram.sums + twin, LANES):
+            store(arena, at, load(arena, at) + load(arena, at + twin))
 
     @inline
     def add_rows(self, histogram: Histogram, first: int, count: int) -> None:

@@ -51,7 +51,7 @@ class SimdRandomSplitter(RandomSplitter):
     @kernel
     def search_drawn(self) -> None:
         slots = self.slots
-        slots.assign(self)
+        slots.assign(self, 0)
         for group in range(0, slots.count, LANES):
             self.try_cuts(group)
             self.kept_group, self.kept_at = group, self.n_searches

@@ -31,11 +31,10 @@ class RankedSplitter(SortingSplitter):
     @inline
     def load_winner(self) -> None:
         column, reader = self.best_split.column, self.blocks.reader
-        is_current = self.searched_at == self.n_searches
         lanes = lane_bits(load(self.slots.column, 0) == column)
-        if is_current and reader.keeps_codes and lanes:
+        if self.searched_at == self.n_searches and reader.keeps_codes and lanes:
             reader.copy_lane(lowest_bit(lanes), 0, self.cells, 0, self.best_split.criterion.size)
-        elif not is_current or self.refiner.loaded_column != column:
+        else:
             self.load_cells(column)
 
     @inline
@@ -49,22 +48,22 @@ class RankedSplitter(SortingSplitter):
         unsure = self.blocks.search(group)
         while unsure:
             self.search_column(int(self.slots.column[group + lowest_bit(unsure)]))
-            unsure, self.refiner.loaded_column = unsure & unsure - 1, NO_COLUMN
+            unsure &= unsure - 1
 
     @kernel
     def search_drawn(self) -> None:
         slots, bin_search, size = self.slots, self.bin_search, self.best_split.criterion.size
-        is_planned, self.searched_at = False, self.n_searches
-        self.refiner.loaded_column = self.blocks.sorted_column = NO_COLUMN
-        self.blocks.reader.keeps_codes = False
+        is_planned, self.searched_at = size > BLOCK_ROWS, self.n_searches
+        self.blocks.sorted_column, self.blocks.reader.keeps_codes = NO_COLUMN, False
         # A tie break is too rare to be worth a place in the lanes.
         if self.best_split.breaks_tie or not self.is_encoded():
             self.search_one_by_one()
             return
-        slots.assign(self)
+        if is_planned:
+            bin_search.histograms.plan()
+        slots.assign(self, bin_search.most_categories() if is_planned else 0)
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
-            self.refiner.loaded_column = slots.others[index]
         for group in range(0, slots.count, LANES):
             is_last = group + LANES >= slots.count
             if size <= BLOCK_ROWS and size <= 2 * int(greatest(load(slots.top, group))) + 16:
@@ -79,7 +78,7 @@ class RankedSplitter(SortingSplitter):
                 self.best_split.sync_best_gain()
             # Refining waits for the other groups, whose cuts may raise the tie threshold.
             if bin_search.n_waiting and (is_last or bin_search.is_full()):
-                self.refiner.refine()
+                self.loaded_column = self.refiner.refine(self.loaded_column)
         if is_planned:
             share_gained = self.best_split.top / self.best_split.criterion.gain_scale
             bin_search.histograms.last_signal = share_gained * size
@@ -92,7 +91,8 @@ def new_ranked_splitter(codes: Codes, fields: dict[str, Any]) -> RankedSplitter:
     reader = new_reader(slots, codes, KEPT_ROWS if n_drawn <= LANES else PASS_ROWS)
     # Filling histograms, scoring them and searching a block take turns, so they share cache lines.
     scratch = np.empty((3, max(BLOCK_SIZE, CUTS_SIZE)))
-    bin_search = new_bin_search(new_histograms(best_split, reader, scratch[0]), scratch)
+    histograms = new_histograms(best_split, reader, scratch[0])
+    bin_search = new_bin_search(histograms, fields["categories"], scratch)
     return RankedSplitter(
         **fields,
         codes=codes,

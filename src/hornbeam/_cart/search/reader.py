@@ -5,7 +5,7 @@ from math import nan
 import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
-from hornbeam._cart.search.slots import UNUSED, Slots
+from hornbeam._cart.search.slots import UNORDERED, UNUSED, Slots
 from hornbeam._cart.search.tables import NEAR_BYTES, Codes
 from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
@@ -112,11 +112,15 @@ class CodeReader(Record):
     def copy_lane(self, slot: int, at: int, cells: Array, first: int, count: int) -> None:
         """From the rows that `block` has from `at`, to a run of `Splitter.cells`."""
         lane, blank_code = slot % LANES, self.slots.blank_code(slot)
-        width = self.slots.width(slot - lane)
+        width, is_unordered = self.slots.width(slot - lane), int(self.slots.kind[slot] == UNORDERED)
         for index in range(0, count, LANES):
             steps = minimum(lane_numbers(), count - 1 - index) * width
             codes = gather(self.block, at + index * width + lane, steps)
-            store(cells, first + index, where(codes == blank_code, nan, to_float(codes)))
+            store(
+                cells,
+                first + index,
+                where(codes == blank_code, nan, to_float(codes - is_unordered)),
+            )
 
 
 def new_reader(slots: Slots, codes: Codes, most_rows: int) -> CodeReader:

@@ -50,18 +50,18 @@ class Refiner(Record):
     """For each row number, a bit for every lane in which it may be in a live bin."""
     numbers: Int32s
     cells: Float64s
-    loaded_column: int = 0
-    """The column that led when rows were last marked. It is kept in `cells`, as it often wins."""
+    """The splitter's. The column that leads while rows are read is kept there, as it often wins."""
 
     @kernel
-    def refine(self) -> None:
+    def refine(self, loaded_column: int) -> int:
+        """Takes and returns the column that is in `cells`."""
         bin_search, best_split = self.bin_search, self.best_split
         for index in range(bin_search.n_waiting):
             histogram, lanes = bin_search.waiting[index], 0
             for lane in range(LANES):
                 lanes |= self.is_lane_live(histogram, lane) << lane
-            if lanes:
-                self.mark(histogram)
+            if lanes and self.mark(histogram):
+                loaded_column = best_split.column
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
@@ -69,6 +69,7 @@ class Refiner(Record):
                 if bin_search.best_bound[histogram.group + lane] >= best_split.tie_threshold:
                     self.scan_live(histogram, lane)
         bin_search.n_waiting = bin_search.used = 0
+        return loaded_column
 
     @inline
     def is_bin_live(self, histogram: Histogram, lane: int, bin_index: int) -> bool:
@@ -156,7 +157,8 @@ class Refiner(Record):
         )
 
     @kernel
-    def mark(self, histogram: Histogram) -> None:
+    def mark(self, histogram: Histogram) -> bool:
+        """Returns whether it has put the leading column in `cells`."""
         criterion, reader, group = self.criterion, self.histograms.reader, histogram.group
         start, gap_start, gap_stop, stop = self.live_codes(histogram)
         columns = load(self.slots.column, group)
@@ -166,13 +168,13 @@ class Refiner(Record):
             if not reader.keeps_codes:
                 at = reader.read_run(group, first, count)
                 if leading:
-                    self.loaded_column = self.best_split.column
                     reader.copy_lane(group + lowest_bit(leading), at, self.cells, first, count)
             for number in range(first, first + count):
                 codes = load(reader.block, at)
                 is_outside = (codes < start) | (codes >= stop)
                 is_in_gap = (codes >= gap_start) & (codes < gap_stop)
                 self.marks[number], at = lane_bits(is_outside | is_in_gap) ^ ALL_LANES, at + width
+        return leading != 0 and not reader.keeps_codes
 
     @inline
     def list_marked(self, lane: int) -> int:
@@ -208,7 +210,7 @@ class Refiner(Record):
 
 
 def new_refiner(bin_search: BinSearch, scanner: Scanner, cells: Array) -> Refiner:
-    """`cells` is the splitter's. `numbers` lies in `scanner.spare`: it is used before the sort."""
+    """`numbers` lies in `scanner.spare`: it is used before the sort."""
     run = bin_search.criterion.run
     return Refiner(
         bin_search=bin_search,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from hornbeam._cart.search.best_split import BestSplit
-from hornbeam._jit import Int32s, Int64s, Record, inline, kernel, record
+from hornbeam._jit import Array, Int32s, Int64s, Record, inline, kernel, record
+from hornbeam._jit.simd import LANES, bit_count, broadcast, lane_bits, load, total, where
 from hornbeam._numerics.sorting import DIGIT_COUNTS
 
 NUMBER_BITS = 32
@@ -36,6 +37,17 @@ class Scanner(Record):
         criterion.move_left(number)
         self.left_weight += criterion.weight[number]
         self.left_rows += 1
+
+    @inline
+    def move_side(self, sides: Array) -> None:
+        """Move the row numbers whose side is 0, where none has moved yet."""
+        criterion, weights, count = self.best_split.criterion, broadcast(0.0), 0
+        for first in range(0, criterion.size, LANES):
+            is_left = (load(sides, first) == 0) & criterion.inside(first)
+            weights += where(is_left, load(criterion.weight, first), 0.0)
+            count += bit_count(lane_bits(is_left))
+        self.left_weight, self.left_rows = total(weights), count
+        criterion.move_side(sides)
 
     @kernel
     def try_cut(self, cut: float, sign: int) -> None:

@@ -25,7 +25,7 @@ from hornbeam._jit.simd import (
     where,
 )
 
-NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNUSED = range(4)
+NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNORDERED, UNUSED = range(5)
 ALL_LANES = (1 << LANES) - 1
 
 KEPT_ROWS = 1 << 18
@@ -43,20 +43,21 @@ class Slots(Record):
     kind: Int32s
     top: Int32s
     others: Int32s
-    """Drawn columns that lanes cannot search: unordered ones, and for entropy constrained ones."""
+    """Drawn columns without a slot: some unordered ones, and for entropy constrained ones."""
     count: int = 0
     n_others: int = 0
     has_all: bool = False
 
     @inline
-    def assign(self, splitter: DenseSplitter) -> None:
-        takes_all = len(splitter.drawn) == len(splitter.every_column)
+    def assign(self, splitter: DenseSplitter, most_codes: int) -> None:
+        """An unordered column gets a slot if it has no more than `most_codes`."""
+        takes_all = len(splitter.drawn) == len(splitter.every_column) and not most_codes
         if not (takes_all and self.has_all):
-            self.assign_afresh(splitter)
+            self.assign_afresh(splitter, most_codes)
             self.has_all = takes_all
 
     @kernel
-    def assign_afresh(self, splitter: DenseSplitter) -> None:
+    def assign_afresh(self, splitter: DenseSplitter, most_codes: int) -> None:
         """Builds each group in registers. A load of eight items just stored would have to wait."""
         drawn, best_split, count, self.n_others = splitter.drawn, splitter.best_split, 0, 0
         columns, kinds, tops = broadcast(0), broadcast(0), broadcast(0)
@@ -64,12 +65,13 @@ class Slots(Record):
             column = int(drawn[index])
             top = int(self.column_top[column]) if len(self.column_top) else 1
             is_constrained = best_split.direction(column) and self.criterion.n_scored > 1
-            if splitter.categories.has(column) or is_constrained:
+            is_unordered = splitter.categories.has(column)
+            if is_unordered & (top >= most_codes) or is_constrained:
                 self.others[self.n_others] = column
                 self.n_others += 1
                 continue
-            has_blanks = int(splitter.has_blanks[column])
-            for kind in range(has_blanks, 2 * has_blanks + 1 if top else 0):
+            first = where(is_unordered, UNORDERED, int(splitter.has_blanks[column]))
+            for kind in range(first, first + 1 + (first == BLANKS_RIGHT) if top else 0):
                 lanes, group = lane_numbers() - (count & LANES - 1), count & -LANES
                 columns = where(lanes >= 0, column, columns)
                 kinds = where(lanes > 0, UNUSED, where(lanes == 0, kind, kinds))

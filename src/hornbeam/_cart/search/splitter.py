@@ -11,7 +11,7 @@ from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kerne
 from hornbeam._jit.simd import where
 from hornbeam._numerics.hashing import COLUMN, random_bits
 
-_FEW_COLUMNS = 16  # Searching so many in lanes is as quick as choosing one of them.
+_FEW_COLUMNS = 16  # Searching so many ordered columns is as quick as choosing one of them.
 
 
 @record
@@ -30,6 +30,8 @@ class Splitter(Record):
     draws_cuts: bool
     """If not, a threshold belongs midway between the cells on either side of the cut."""
     n_searches: int = 0
+    loaded_column: int = 0
+    """The one that `cells` is known to hold for this node, if any."""
 
     def load_cells(self, column: int) -> None:
         """Fill `cells` for the criterion's node, up to a whole set of lanes."""
@@ -80,7 +82,7 @@ class Splitter(Record):
     def draw_columns(self) -> None:
         """Floyd's sampling: every subset is equally likely, at one draw for each column in it."""
         drawn, drawn_at, key = self.drawn, self.drawn_at, self.best_split.key
-        self.n_searches += 1
+        self.n_searches, self.loaded_column = self.n_searches + 1, NO_COLUMN
         spare = len(drawn_at) - len(drawn)
         for index in range(len(drawn) if spare else 0):
             column = (random_bits(key, COLUMN, index) >> 31) * (spare + index + 1) >> 31
@@ -97,7 +99,7 @@ class Splitter(Record):
         self.draw_columns()
         # Every split of two rows is the same, so the tie rule alone picks the column.
         is_pair = best_split.criterion.size == 2 and not len(best_split.directions)
-        is_pair &= len(self.drawn) > _FEW_COLUMNS
+        is_pair &= (len(self.drawn) > _FEW_COLUMNS) | (len(self.categories.chosen_codes) > 0)
         if not is_pair:
             self.search_drawn()
             if best_split.is_unsure:
@@ -132,7 +134,7 @@ class Splitter(Record):
     @inline
     def search_share(self) -> None:
         """Search the columns that are in `drawn`, while other threads search the rest."""
-        self.n_searches += 1
+        self.n_searches, self.loaded_column = self.n_searches + 1, NO_COLUMN
         self.search_drawn()
 
     @inline

@@ -8,29 +8,34 @@ import numpy as np
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.categories import Categories
 from hornbeam._cart.search.scanner import NUMBER_BITS, NUMBER_MASK
+from hornbeam._cart.search.slots import ALL_LANES
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
     Lanes,
     broadcast,
+    greatest,
     inside_bits,
-    lane_bits,
     lane_numbers,
+    least,
     load,
     lowest_bit,
     maximum,
     minimum,
     store,
+    to_float,
+    to_int,
     where,
 )
 from hornbeam._numerics.hashing import uniform
-from hornbeam._numerics.sorting import sort_words
+from hornbeam._numerics.sorting import score_key, sort_words
 
 EXHAUSTIVE_LIMIT = 10
 """With this many categories at a node, or fewer, every subset can be tried."""
 
 _POWER_ITERATIONS = 8
 _LANE_PLACES = 3
+_MOST_IN_LANES = 48  # With more categories, sorting them costs less than comparing all pairs.
 _SUMS_PER_TARGET = 8  # With more, a category keeps sums only for the classes that it has.
 _NO_ROW = -1
 
@@ -127,16 +132,47 @@ class SummedCategories(Categories):
         counts_rows = self.scanner.best_split.counts_rows
         for number in range(criterion.size if counts_rows else 0):
             sums[place[words[number]] * width + width - 1] += 1
-        first_field, stop_field = criterion.weight_fields()
-        for at in range(0, self.n_present * width, width):
+        self.finish_sums()
+
+    @inline
+    def finish_sums(self) -> None:
+        """Fill in the weights, and the numbers of rows unless they were counted."""
+        criterion, sums, counts_rows = (
+            self.criterion(),
+            self.sums,
+            self.scanner.best_split.counts_rows,
+        )
+        (first_field, stop_field), width = criterion.weight_fields(), criterion.width + 2
+        for place in range(self.n_present):
+            at = place * width
+            sums[at + width - 2] = 0.0
             for field in range(at + first_field, at + stop_field):
                 sums[at + width - 2] += sums[field]
             if not counts_rows:  # The weights stand for the rows, or one row is all that is asked.
                 sums[at + width - 1] = 1.0 if len(criterion.row_weight) else sums[at + width - 2]
 
     @inline
+    def most_dense(self) -> int:
+        """So many categories surely have room for dense sums."""
+        return len(self.sums) // (self.criterion().width + 2)
+
+    @kernel
+    def search_summed(self, column: int) -> None:
+        """`search`, for a caller that has filled `present`, and the sums that `sum_rows` counts."""
+        self.is_sparse = False
+        if self.n_present > 1 and self.has_candidates(column):
+            self.finish_sums()
+            self.search_present(column)
+            self.keep_sides(column)
+
+    @inline
     def search_order(self, column: int, ranks_at: int) -> None:
         order, count, ranks = self.order, self.n_present, self.orders.ranks
+        if self.fits_in_lanes():
+            for place in range(count):
+                self.score[place] = ranks[ranks_at + self.present[place]]
+            self.try_cuts_in_lanes(column, False)
+            return
         for place in range(count):
             order[place] = int(ranks[ranks_at + self.present[place]]) << NUMBER_BITS | place
         sort_words(order, 0, count, NUMBER_BITS, self.spare, self.scanner.counts)
@@ -144,18 +180,78 @@ class SummedCategories(Categories):
 
     @inline
     def search_subsets(self, column: int) -> None:
-        criterion = self.criterion()
+        criterion, best_split = self.criterion(), self.scanner.best_split
         is_few = self.n_present <= EXHAUSTIVE_LIMIT
         is_line = criterion.n_channels <= 1 + criterion.has_labels
-        if is_line or not is_few:
-            self.score_along_axis(is_line)
-            self.order_by_score()
-            if not is_few or self.best_cut_is_allowed():
-                self.try_cuts(column)
-                if self.scanner.best_split.column == column:
-                    self.set_sides_by_order()
-                return
-        self.try_every_subset(column)
+        if is_few and not is_line:
+            self.try_every_subset(column)
+            return
+        self.score_along_axis(is_line)
+        needs_check = is_few & (best_split.is_limited | (not criterion.allows_any_side))
+        if self.fits_in_lanes() and not needs_check:
+            self.part_equal_scores()
+            self.try_cuts_in_lanes(column, True)
+            for place in range(self.n_present if best_split.column == column else 0):
+                self.side[place] = self.order[place] > best_split.cut
+            return
+        self.order_by_score()
+        if needs_check and not self.best_cut_is_allowed():
+            self.try_every_subset(column)
+            return
+        self.try_cuts(column)
+        if best_split.column == column:
+            self.set_sides_by_order()
+
+    @inline
+    def fits_in_lanes(self) -> bool:
+        return (self.n_present <= _MOST_IN_LANES) & (self.criterion().n_channels <= 2)
+
+    @inline
+    def part_equal_scores(self) -> None:
+        """Make the scores distinct, in the order that `order_by_score` would give."""
+        score, count, lowest, highest = self.score, self.n_present, inf, -inf
+        for place in range(count):
+            lowest, highest = minimum(score[place], lowest), maximum(score[place], highest)
+        for place in range(count):
+            score[place] = score_key(score[place], lowest, highest, count, place)
+
+    @kernel
+    def try_cuts_in_lanes(self, column: int, cuts_by_index: bool) -> None:
+        """`try_cuts` by `score`, with no sort: each lane sums the places up to its own.
+
+        A cut is a score, or an index among the sorted ones. `order` gets each place's index.
+        """
+        criterion, score, sums, lane_sums = self.criterion(), self.score, self.sums, self.lane_sums
+        width = criterion.width + 2
+        self.scanner.begin(column, False)
+        for first in range(0, self.n_present, LANES):
+            own = where(lane_numbers() < self.n_present - first, load(score, first), -inf)
+            one, other, indices = broadcast(0.0), broadcast(0.0), broadcast(-1.0)
+            weights, rows = broadcast(0.0), broadcast(0.0)
+            for place in range(self.n_present):
+                at, is_left = place * width, own >= score[place]
+                one = where(is_left, one + sums[at], one)
+                other = where(is_left, other + sums[at + 1], other)
+                weights = where(is_left, weights + sums[at + width - 2], weights)
+                rows = where(is_left, rows + sums[at + width - 1], rows)
+                indices = where(is_left, indices + 1.0, indices)
+            store(lane_sums, 0, one)
+            store(lane_sums, LANES, other)
+            store(lane_sums, (width - 2) * LANES, weights)
+            store(lane_sums, (width - 1) * LANES, rows)
+            store(self.order, first, to_int(indices))
+            self.offer_lanes(column, indices if cuts_by_index else own, ALL_LANES)
+
+    @inline
+    def offer_lanes(self, column: int, cuts: Lanes, lanes: int) -> None:
+        """Offer some of the subsets in `lane_sums`, each joined to what the scanner has moved."""
+        best_split, gains = self.scanner.best_split, self.gains_in_lanes()
+        gains = where(lanes >> lane_numbers() & 1 == 1, gains, -inf)
+        if greatest(gains) >= best_split.tie_threshold:
+            best_split.raise_tie_threshold(greatest(gains))
+            cut = least(where(gains >= best_split.tie_threshold, cuts, inf))
+            offset = best_split.cut_offset if best_split.is_discounted else 0.0
+            best_split.offer(greatest(where(cuts == cut, gains, -inf)), column, cut + offset, False)
 
     @inline
     def criterion(self) -> Summed:
@@ -264,13 +360,9 @@ class SummedCategories(Categories):
             others = step ^ step >> 1
             if step:
                 self.move(_LANE_PLACES + lowest_bit(step), 2 * (others >> lowest_bit(step) & 1) - 1)
-            gains = self.gains_in_lanes()
-            contenders = lane_bits(gains >= best_split.tie_threshold) & inside_bits(0, n_subsets)
-            while contenders:
-                lane = lowest_bit(contenders)
-                contenders &= contenders - 1
-                if gains[lane] >= best_split.tie_threshold:
-                    best_split.offer(gains[lane], column, float(others * LANES + lane), False)
+            self.offer_lanes(
+                column, to_float(lane_numbers() + others * LANES), inside_bits(0, n_subsets)
+            )
         if best_split.column == column:
             for place in range(self.n_present):
                 self.side[place] = 1 - (int(best_split.cut) >> place & 1)
