@@ -35,7 +35,7 @@ function showDetails(node) {
   );
 }
 
-/** The number in a query such as #12; otherwise NaN. */
+/** The id in a query such as #12. Any other query gives not-a-number. */
 function idIn(query) {
   return Number(/^#(\d+)$/.exec(query)?.[1]);
 }
