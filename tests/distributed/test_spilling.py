@@ -13,7 +13,7 @@ from sklearn.base import clone
 from support.partitioned import assert_same_model, fit_divided
 
 from hornbeam import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestRegressor
-from hornbeam._distributed.stored import Stored
+from hornbeam._distributed.stored import Stored, remove_files
 
 N_ROWS, EDGES = 40_000, [0, 20_000, 40_000]
 X = np.random.default_rng(0).random((N_ROWS, 20), np.float32)
@@ -99,5 +99,14 @@ def test_an_array_is_written_once_and_sent_whole(client, cluster):
     sent = held.result()
     file.unlink()
     np.testing.assert_array_equal(sent.content, X[:500] + 1)
-    # Until a task has used it, it has no folder to spill to.
+    # No task has run in this process, so there is no folder to spill to.
     np.testing.assert_array_equal(deserialize(*serialize(sent)).content, X[:500] + 1)
+
+
+def test_an_array_from_another_process_spills_in_place(client, cluster):
+    """Or else a batch that moves to another worker would be read back whole, all at once."""
+    client.submit(lambda: Stored(X[:1], "hornbeam-moved").settled()).result()
+    moved = client.scatter(Stored(X[:500] + 1, "hornbeam-moved"))
+    assert client.submit(lambda held: isinstance(held.content, Path), moved).result()
+    client.run(remove_files, "hornbeam-moved")
+    assert not spilled_files(cluster)

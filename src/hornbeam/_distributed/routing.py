@@ -67,6 +67,6 @@ def rows_of(
 
     def taken(node: int) -> TrainingRows:
         rows, _ = placement[node]
-        return TrainingRows(cells[rows], *labels.take(rows))
+        return TrainingRows(cells.T.take(rows, axis=1).T, *labels.take(rows))
 
     return [{node: taken(node) for node in group if node in placement} for group in groups]

@@ -15,14 +15,15 @@ from distributed.metrics import context_meter
 from distributed.protocol import dask_deserialize, dask_serialize
 from numpy.typing import NDArray
 
+_folders: dict[str, Path] = {}
+"""Where each fit may spill in this process. Only a task can find that out."""
+
 
 class Stored:
     """A 2-D array that never changes. Dask decides when it leaves memory."""
 
     def __init__(self, content: NDArray[Any] | Path, fit_id: str) -> None:
         self.content, self.fit_id = content, fit_id
-        self.folder: Path | None = None
-        """Where it may spill. Only a task can find that out."""
 
     def __sizeof__(self) -> int:
         return 0 if isinstance(content := self.content, Path) else content.nbytes
@@ -36,10 +37,11 @@ class Stored:
         return content
 
     def settled(self) -> "Stored":
-        """Call this in a task, so that the array can spill on that task's worker."""
-        if self.folder is None:
-            self.folder = Path(get_worker().local_directory, self.fit_id)
-            self.folder.mkdir(exist_ok=True)
+        """Call this in a task, so that the fit's arrays can spill on that task's worker."""
+        if self.fit_id not in _folders:
+            folder = Path(get_worker().local_directory, self.fit_id)
+            folder.mkdir(exist_ok=True)
+            _folders[self.fit_id] = folder
         return self
 
     def _count(self, array: NDArray[Any]) -> NDArray[Any]:
@@ -62,9 +64,9 @@ def _spill(stored: Stored, context: Any = None) -> tuple[dict[str, str], list[by
     if context is not None:
         raise NotImplementedError
     if not isinstance(stored.content, Path):
-        if stored.folder is None or not stored.folder.exists():
+        if (folder := _folders.get(stored.fit_id)) is None or not folder.exists():
             raise NotImplementedError
-        path = stored.folder / f"{uuid4().hex}.npy"
+        path = folder / f"{uuid4().hex}.npy"
         try:
             np.save(path, stored.content)
         except OSError:
@@ -81,4 +83,5 @@ def _unspill(header: dict[str, str], frames: list[bytes]) -> Stored:
 
 
 def remove_files(fit_id: str, dask_worker: Any) -> None:
+    _folders.pop(fit_id, None)
     shutil.rmtree(Path(dask_worker.local_directory, fit_id), ignore_errors=True)

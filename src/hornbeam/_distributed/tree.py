@@ -75,9 +75,8 @@ class _DistributedGrowth:
         if self._is_large(self.n_rows, 0):
             self.grid = make_grid(data)
             bins = self.cluster.map(bins_of, data.cells, grid=self.grid)
-        # A task holds the labels and places of its batch, which are a small part of a row.
-        most = data.rows_that_fit * (2 + data.n_columns // 4) // max(data.sizes)
-        members = self.cluster.batches(data.cells, most)
+        # A batch may move to an idle worker. Its rows take a third of what growing on them would.
+        members = self.cluster.batches(data.cells, 3 * data.rows_that_fit // max(data.sizes))
         cells, labels, bins = (
             [[futures[at] for at in batch] for batch in members]
             for futures in (data.cells, data.labels, bins)
