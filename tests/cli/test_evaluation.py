@@ -246,3 +246,21 @@ def test_mistakes_are_explained(cli, line, message):
     Path("other.csv").write_text("x,species\n" + "1,a\n1,b\n" * 3)
     cli(f"fit penguins.csv -t species {UNPRUNED} -o m")
     assert message in cli(line, fails=True).stderr
+
+
+def test_a_weight_that_was_named_by_its_number_weighs_the_score_too(cli):
+    rows = "".join(f"{at % 7}.5,{1 + at % 3},{'ab'[at % 7 > 2]}\n" for at in range(40))
+    cli("fit - --no-header -t 3 --weight 2 -o m", stdin=rows)
+    assert "Rows are weighed by 'column 2'" in cli("score m -", stdin=rows).stderr
+
+
+@pytest.mark.parametrize(
+    "options", ["-t y --drop z --model forest", "-t z --drop y --model quantile-forest"]
+)
+def test_a_few_trees_of_a_large_forest_rank_the_columns(cli, monkeypatch, options):
+    monkeypatch.setattr("hornbeam._cli.scoring._MOST_ROWS_FOR_ALL_TREES", 10)
+    cells = np.random.default_rng(0).random((300, 2))
+    rows = "a,b,y,z\n" + "".join(f"{a},{b},{'pq'[int(b > 0.5)]},{2 * b}\n" for a, b in cells)
+    found = json.loads(cli(f"fit - {options} --json", stdin=rows).stdout)
+    assert found["trees"] == 100
+    assert found["importances"]["b"] > 0.95

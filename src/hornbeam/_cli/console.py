@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from hornbeam._views.terminal import terminal_width
+from hornbeam._views.listing import padded
 
 _TICK = 0.5
 
@@ -35,13 +35,5 @@ def progress(description: str, unit: str, total: int | None = None) -> Iterator[
 def aligned(rows: Iterable[Sequence[str]], indent: str = "") -> str:
     """Lines of a table: the first column to the left, the others to the right."""
     cells = [[text if text.isprintable() else repr(text)[1:-1] for text in row] for row in rows]
-    widths = [max(map(terminal_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for first, *others in cells:
-        padded = [
-            " " * (w - terminal_width(text)) + text
-            for text, w in zip(others, widths[1:], strict=True)
-        ]
-        line = "  ".join([first + " " * (widths[0] - terminal_width(first)), *padded])
-        lines.append((indent + line).rstrip())
-    return "\n".join(lines)
+    columns = [padded(list(column), at > 0) for at, column in enumerate(zip(*cells, strict=True))]
+    return "\n".join((indent + "  ".join(row)).rstrip() for row in zip(*columns, strict=True))

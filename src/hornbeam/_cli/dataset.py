@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,18 +23,11 @@ from hornbeam._files.opening import open_table
 from hornbeam._files.options import FileOptions
 from hornbeam._files.rows import Rows, TableFile, as_mask, is_number, is_text
 from hornbeam._model.spelling import counted
+from hornbeam._views.given_rows import GivenRows
 
 _TOTAL = re.compile(
     r"(grand )?totals?|sum|gesamt|summe|合计|总计|合計|總計|합계|총계", re.IGNORECASE
 )
-
-
-class Labelled(NamedTuple):
-    """Rows to score a model on."""
-
-    X: pa.Table
-    y: pa.Array
-    weights: NDArray[np.float64] | None
 
 
 @dataclass(frozen=True)
@@ -53,14 +46,11 @@ class Dataset:
     """How the file wrote its cells, where a file to predict from could not show it."""
     times: NDArray[Any] | None = None
     """The column of `--time`, as numbers or as NumPy's dates."""
+    time: str | None = None
 
     @property
     def is_classification(self) -> bool:
         return self.task == "classification"
-
-    @property
-    def labelled(self) -> Labelled:
-        return Labelled(self.X, self.y, self.weights)
 
     @property
     def fit_arguments(self) -> dict[str, Any]:
@@ -75,6 +65,9 @@ class Dataset:
     def truth(self) -> NDArray[Any]:
         """The target, with each class as its position in `labels`."""
         return self.as_numbers(self.y)
+
+    def given_to(self, model: Any) -> GivenRows:
+        return GivenRows(model, self.X, self.y, self.weights)
 
     def as_numbers(self, values: pa.Array) -> NDArray[Any]:
         if self.is_classification:
@@ -116,10 +109,12 @@ def load_dataset(path: str, file_options: FileOptions, options: TrainingOptions)
         },
         "target": roles.target,
         **conventions.summary(),
-        "weight": options.weight,
+        "weight": roles.weight,
     }
     X = pa.table(columns)
-    return Dataset(X, y, weights, roles.target, task, left_out, n_without_target, spelling, times)
+    return Dataset(
+        X, y, weights, roles.target, task, left_out, n_without_target, spelling, times, roles.time
+    )
 
 
 def _variants(raw: pa.ChunkedArray) -> dict[str, str]:

@@ -3,20 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 import hornbeam
-from hornbeam._cli.dataset import Dataset, Labelled
+from hornbeam._cli.dataset import Dataset
 from hornbeam._cli.scoring import Copies, assess, scoring_folds
-from hornbeam._data.reading import read_table
 from hornbeam._data.table import ArrayTable
 from hornbeam._estimator.copies import find_copies
-from hornbeam._files.messages import flag, quoted
-from hornbeam._model.model import Model
+from hornbeam._files.messages import WARNING, flag, quoted
 from hornbeam._model.spelling import counted
 from hornbeam._views.evaluation import Evaluation
-
-WARNING = "Warning: "
+from hornbeam._views.given_rows import GivenRows
 
 _LEAST_USEFUL_AUC = 0.6
 _MOST_ROWS_FOR_GIVEAWAYS = 20_000
@@ -68,22 +64,22 @@ def find_giveaways(
     return found
 
 
-def doubt_of_giveaway(data: Dataset, name: str, score: float) -> str:
-    alone = f"{score:.1%} accuracy" if data.is_classification else f"R² {score:.3f}"
-    return (
-        f"{WARNING}{quoted(name)} alone gives {quoted(data.target)} away ({alone}). If it is not "
-        f"known at the time of predicting, pass {flag('--drop', name)}."
-    )
+def doubts_of_giveaways(data: Dataset, scores: dict[str, float]) -> list[str]:
+    form = "{:.1%} accuracy" if data.is_classification else "R² {:.3f}"
+    return [
+        f"{WARNING}{quoted(name)} alone gives {quoted(data.target)} away ({form.format(score)}). "
+        f"If it is not known at the time of predicting, pass {flag('--drop', name)}."
+        for name, score in scores.items()
+    ]
 
 
-def doubts_of_test_file(model: Model, data: Dataset, test: Labelled) -> list[str]:
+def doubts_of_test_file(training: GivenRows, test: GivenRows) -> list[str]:
     """Whether the rows of `--test` include copies of training rows."""
-    tables = [read_table(X, model.schema, "the model").matrix() for X in (data.X, test.X)]
-    both = ArrayTable(np.vstack(tables), None, model.schema.types)
-    targets = [y.cast(pa.string()) for y in (data.y, test.y)]
-    copies = find_copies(both, pa.concat_arrays(targets).dictionary_encode().indices.to_numpy())
-    count = 0 if copies is None else int(np.count_nonzero(copies[len(data.y) :] < len(data.y)))
-    if np.array_equal(tables[0], tables[1], equal_nan=True) and targets[0].equals(targets[1]):
+    X = np.vstack([training.table.matrix(), test.table.matrix()])
+    y = np.concatenate([training.truths[0].values, test.truths[0].values])
+    copies, first = find_copies(ArrayTable(X, None, test.model.schema.types), y), len(training.y)
+    count = 0 if copies is None else int(np.count_nonzero(copies[first:] < first))
+    if all(np.array_equal(each[:first], each[first:], equal_nan=True) for each in (X, y)):
         count = len(test.y)  # Among few distinct rows, chance explains each copy but not them all.
     if count < _LEAST_SHARE_OF_COPIES * len(test.y):
         return []

@@ -6,7 +6,7 @@ from typing import Any
 
 from hornbeam._cli.classes import positive_of
 from hornbeam._cli.console import aligned
-from hornbeam._cli.doubts import WARNING
+from hornbeam._files.messages import WARNING
 from hornbeam._views.evaluation import MOST_CLASSES_TO_SCAN, Evaluation
 from hornbeam._views.given_rows import GivenRows
 from hornbeam._views.report.findings import Findings

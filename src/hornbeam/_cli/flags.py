@@ -29,6 +29,10 @@ def _read_by(read: Callable[[str], str]) -> Callable[[Any, Any, str | None], str
     return callback
 
 
+def output(metavar: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", metavar=metavar, help=meaning)
+
+
 _FROM_ONE = click.IntRange(1)
 DATA = click.argument(
     "data_path", metavar="DATA", type=click.Path(exists=True, dir_okay=False, allow_dash=True)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hornbeam._cli.dataset import Labelled, all_rows, usable_rows
+from hornbeam._cli.dataset import all_rows, usable_rows
+from hornbeam._cli.scoring import name_target
 from hornbeam._data.schema import ColumnType, Schema
 from hornbeam._files.cells.fitted import FittedColumns
 from hornbeam._files.for_model import open_for_model
@@ -13,6 +14,7 @@ from hornbeam._files.messages import UserError, listed, note, quoted
 from hornbeam._files.names import find_column
 from hornbeam._files.options import FileOptions
 from hornbeam._model.model import model_of, training_file_of
+from hornbeam._views.given_rows import GivenRows
 
 
 def target_name(estimator: Any, asked: str | None) -> str:
@@ -29,7 +31,7 @@ def target_name(estimator: Any, asked: str | None) -> str:
 
 def read_labelled(
     estimator: Any, path: str, file_options: FileOptions, target: str, weight: str | None
-) -> Labelled:
+) -> GivenRows:
     """Without `weight`, the column that weighed the training rows is used, if the file has it."""
     model, spelling = model_of(estimator), training_file_of(estimator)
     also = {"--target": target} | ({"--weight": weight} if weight else {})
@@ -53,7 +55,7 @@ def read_labelled(
     columns.note_unseen()
     if labels:
         _check_classes(y.filter(kept), labels, own[0])
-    return Labelled(X.filter(kept), y.filter(kept), weights)
+    return GivenRows(name_target(estimator, target), X.filter(kept), y.filter(kept), weights)
 
 
 def _remembered_weight(spelling: dict[str, Any], names: list[str]) -> str | None:

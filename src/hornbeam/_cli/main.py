@@ -7,23 +7,17 @@ import click
 
 from hornbeam import __version__
 from hornbeam._cli import flags
-from hornbeam._cli.options import (
-    Export,
-    Extras,
-    FitViews,
-    OutputOptions,
-    Part,
-    ScoreOptions,
-    SearchOptions,
-    TrainingOptions,
-)
+from hornbeam._cli.options import Request, TrainingOptions
 from hornbeam._cli.process import Commands
 from hornbeam._files.options import FileOptions
 
 
 def _grouped(arguments: dict[str, Any], *groups: Any) -> list[Any]:
     """A command's options, as an instance of each of these dataclasses."""
-    return [group(*(arguments[field.name] for field in fields(group))) for group in groups]
+    return [
+        group(**{f.name: arguments[f.name] for f in fields(group) if f.name in arguments})
+        for group in groups
+    ]
 
 
 @click.group(
@@ -46,7 +40,7 @@ def main() -> None:
 @click.option(
     "--param", multiple=True, metavar="NAME=VALUE", help="A parameter, such as max_depth=3."
 )
-@click.option("-o", "--output", "path", metavar="MODEL", help="Save the model to this file.")
+@flags.output("MODEL", "Save the model to this file.")
 @click.option(
     "--test",
     type=click.Path(exists=True, dir_okay=False),
@@ -58,7 +52,7 @@ def main() -> None:
 @flags.DEPTH
 @flags.JSON
 @flags.FILE_OPTIONS
-def fit(data_path: str, **arguments: Any) -> None:
+def fit(**arguments: Any) -> None:
     """Learn to predict one column of DATA from the others.
 
     Prints the tree, its score on rows that it has not seen, and the columns that matter. DATA is a
@@ -66,19 +60,13 @@ def fit(data_path: str, **arguments: Any) -> None:
     """
     from hornbeam._cli.commands.fit import run
 
-    run(data_path, *_grouped(arguments, FileOptions, TrainingOptions, FitViews, OutputOptions))
+    run(*_grouped(arguments, Request, FileOptions, TrainingOptions))
 
 
 @main.command(short_help="Add a model's predictions to a table.")
 @flags.MODEL
 @flags.DATA
-@click.option(
-    "-o",
-    "--output",
-    "path",
-    metavar="FILE",
-    help="A .csv, .tsv, .gz, .xlsx, .parquet or .json file.",
-)
+@flags.output("FILE", "A .csv, .tsv, .gz, .xlsx, .parquet or .json file.")
 @click.option("--proba", is_flag=True, help="Add the probability of each class.")
 @click.option(
     "--interval",
@@ -94,14 +82,14 @@ def fit(data_path: str, **arguments: Any) -> None:
 )
 @flags.JSON
 @flags.FILE_OPTIONS
-def predict(model_path: str, data_path: str, **arguments: Any) -> None:
+def predict(**arguments: Any) -> None:
     """Write every row of DATA, in order, with the prediction of MODEL beside it.
 
     Columns are found by name, and others pass through. Without -o, CSV goes to standard output.
     """
     from hornbeam._cli.commands.predict import run
 
-    run(model_path, data_path, *_grouped(arguments, FileOptions, Extras, OutputOptions))
+    run(*_grouped(arguments, Request, FileOptions))
 
 
 @main.command(short_help="Measure a saved model on new rows.")
@@ -111,23 +99,19 @@ def predict(model_path: str, data_path: str, **arguments: Any) -> None:
 @click.option("--weight", metavar="COLUMN", help="The column of row weights.")
 @flags.POSITIVE
 @flags.REPORT
-@click.option(
-    "-o", "--output", "path", metavar="FILE", help="Write each leaf's figures as .csv or .xlsx."
-)
+@flags.output("FILE", "Write each leaf's figures as .csv or .xlsx.")
 @flags.JSON
 @flags.FILE_OPTIONS
-def score(model_path: str, data_path: str, **arguments: Any) -> None:
+def score(**arguments: Any) -> None:
     """Compare the predictions of MODEL with the true values in DATA."""
     from hornbeam._cli.commands.score import run
 
-    run(model_path, data_path, *_grouped(arguments, FileOptions, ScoreOptions, OutputOptions))
+    run(*_grouped(arguments, Request, FileOptions))
 
 
 @main.command(short_help="Print or draw a model.")
 @flags.MODEL
-@click.option(
-    "-o", "--output", "path", metavar="FILE", help="A .svg, .png, .pdf, .html or .txt file."
-)
+@flags.output("FILE", "A .svg, .png, .pdf, .html or .txt file.")
 @flags.DEPTH
 @click.option(
     "--root", type=click.IntRange(0), default=0, metavar="NODE", help="Draw from this node down."
@@ -135,11 +119,11 @@ def score(model_path: str, data_path: str, **arguments: Any) -> None:
 @flags.TREE
 @flags.POSITIVE
 @flags.JSON
-def show(model_path: str, **arguments: Any) -> None:
+def show(**arguments: Any) -> None:
     """Print MODEL as text, or write it as a picture or a page."""
     from hornbeam._cli.commands import views
 
-    views.show(model_path, *_grouped(arguments, Part, OutputOptions))
+    views.show(Request(**arguments))
 
 
 @main.command(short_help="Turn a model into rules, SQL, Python, ONNX or DOT.")
@@ -151,9 +135,7 @@ def show(model_path: str, **arguments: Any) -> None:
     required=True,
     help="The form to write.",
 )
-@click.option(
-    "-o", "--output", "path", metavar="FILE", help="Write to this file, not standard output."
-)
+@flags.output("FILE", "Write to this file, not standard output.")
 @click.option(
     "--table", default="data", show_default=True, metavar="NAME", help="SQL: table or schema.table."
 )
@@ -171,7 +153,6 @@ def show(model_path: str, **arguments: Any) -> None:
 @click.option("--name", metavar="NAME", help="SQL: call the new column this, not prediction.")
 @click.option(
     "--rename",
-    "renames",
     multiple=True,
     metavar="OLD=NEW",
     help="SQL: the table's name for a column of the model; repeat it for more.",
@@ -179,11 +160,11 @@ def show(model_path: str, **arguments: Any) -> None:
 @flags.TREE
 @flags.POSITIVE
 @flags.JSON
-def export(model_path: str, **arguments: Any) -> None:
+def export(**arguments: Any) -> None:
     """Write MODEL in a form that routes every row as it does, without hornbeam."""
     from hornbeam._cli.commands import views
 
-    views.export(model_path, *_grouped(arguments, Export, OutputOptions))
+    views.export(Request(**arguments))
 
 
 @main.command(short_help="Compare parameter values by cross-validation.")
@@ -197,15 +178,13 @@ def export(model_path: str, **arguments: Any) -> None:
     help="Values to try: 1,5,None or 1..10 or 0..0.1:0.01.",
 )
 @click.option("--plot", metavar="FILE", help="Draw the curve to a .svg, .png or .pdf file.")
-@click.option("-o", "--output", "path", metavar="MODEL", help="Save the best model to this file.")
-@click.option(
-    "--folds", "n_folds", type=click.IntRange(2), default=5, metavar="N", help="By default 5."
-)
+@flags.output("MODEL", "Save the best model to this file.")
+@click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="By default 5.")
 @click.option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as roc_auc.")
 @flags.JSON
 @flags.FILE_OPTIONS
-def tune(data_path: str, **arguments: Any) -> None:
+def tune(**arguments: Any) -> None:
     """Score every combination of the --param values on DATA, and print the table."""
     from hornbeam._cli.commands.tune import run
 
-    run(data_path, *_grouped(arguments, FileOptions, TrainingOptions, SearchOptions, OutputOptions))
+    run(*_grouped(arguments, Request, FileOptions, TrainingOptions))

@@ -22,73 +22,34 @@ class TrainingOptions:
 
 
 @dataclass(frozen=True)
-class OutputOptions:
-    """Where a result goes. None is standard output, or for a model, nowhere."""
+class Request:
+    """The other arguments. Each command has only some, which `main` describes."""
 
-    path: str | None
-    as_json: bool
-
-
-@dataclass(frozen=True)
-class FitViews:
-    """What `fit` shows of the model."""
-
-    report: str | None
-    depth: int | None
-    test: str | None
-    positive: str | None
-
-
-@dataclass(frozen=True)
-class ScoreOptions:
-    """Where `score` finds the truth, and what it shows."""
-
-    target: str | None
-    weight: str | None
-    positive: str | None
-    report: str | None
-
-
-@dataclass(frozen=True)
-class SearchOptions:
-    """How `tune` scores, and where it draws."""
-
-    n_folds: int
-    scoring: str | None
-    plot: str | None
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What `predict` adds beside each prediction."""
-
-    proba: bool
-    interval: float | None
-    node: bool
-    explain: bool
-    no_guard: bool
-
-
-@dataclass(frozen=True)
-class Part:
-    """The part of a model to show."""
-
-    tree: int | None
-    root: int
-    depth: int | None
-    positive: str | None
-
-
-@dataclass(frozen=True)
-class Export:
-    """What `export` writes."""
-
-    form: str
-    tree: int | None
-    table: str
-    dialect: str
-    positive: str | None
-    proba: bool
-    node: bool
-    name: str | None
-    renames: tuple[str, ...]
+    model_path: str = ""
+    data_path: str = ""
+    output: str | None = None
+    as_json: bool = False
+    report: str | None = None
+    positive: str | None = None
+    # fit, score and tune
+    test: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    folds: int = 5
+    scoring: str | None = None
+    plot: str | None = None
+    # predict and export
+    proba: bool = False
+    interval: float | None = None
+    node: bool = False
+    explain: bool = False
+    no_guard: bool = False
+    # show and export
+    tree: int | None = None
+    root: int = 0
+    depth: int | None = None
+    form: str = ""
+    table: str = ""
+    dialect: str = ""
+    name: str | None = None
+    rename: tuple[str, ...] = ()

@@ -9,7 +9,6 @@ from typing import Any
 
 import hornbeam
 from hornbeam._atomic import atomic_write
-from hornbeam._extras import import_extra
 from hornbeam._files.messages import UserError, note, quoted
 
 PICTURES = (".svg", ".png", ".pdf")
@@ -17,12 +16,12 @@ PAGES = (".html", ".htm")
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".csv.gz", ".tsv.gz", ".json.gz")
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
+def check_outputs(outputs: Iterable[str | None], inputs: Sequence[str | None]) -> None:
     """Refuse to write over an input under any of its names, or to write one file twice."""
     taken: set[Path] = set()
     for output in filter(None, outputs):
         path = Path(output)
-        if path.is_file() and any(_is_same_file(path, source) for source in inputs):
+        if path.is_file() and any(_is_same_file(path, source) for source in inputs if source):
             raise UserError(f"{output!r} is an input of this command. Write to another file.")
         if path.is_dir():
             raise UserError(f"{output!r} is a folder. Name a file in it.")
@@ -56,12 +55,6 @@ def check_model_path(path: str | None) -> None:
         )
 
 
-def check_plot_path(path: str | None) -> None:
-    if path is not None:
-        check_ending(path, PICTURES, "--plot")
-        import_extra("matplotlib", "plot", "--plot")
-
-
 @contextmanager
 def output_stream(path: str | None) -> Iterator[Any]:
     """Bytes go to standard output, or to a file that appears only once it is whole."""
@@ -84,7 +77,7 @@ def save_table(table: Any, path: str, sheet: str) -> None:
     # Excel shows other letters rightly only after a byte-order mark.
     with_bom = not str(table.to_pylist()).isascii()
     with output_stream(path) as stream:
-        write_table([pa.table(columns)], stream, path, with_bom, sheet=sheet)
+        write_table([columns], stream, path, with_bom, sheet=sheet)
 
 
 def save_model(model: Any, spelling: dict[str, Any], path: str) -> None:

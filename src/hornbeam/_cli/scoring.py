@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,17 +12,18 @@ from sklearn.base import clone
 
 from hornbeam._cli.console import progress
 from hornbeam._cli.costs import for_fold
-from hornbeam._cli.dataset import Dataset, Labelled
+from hornbeam._cli.dataset import Dataset
 from hornbeam._cli.time_order import Series, find_series, forward_folds, periods, time_text
 from hornbeam._data.reading import read_training_table
 from hornbeam._estimator.copies import find_copies
 from hornbeam._estimator.folds import Fold, shuffled_folds
 from hornbeam._files.messages import UserError, note, quoted
-from hornbeam._files.names import find_column
 from hornbeam._metrics import Truth
-from hornbeam._model.model import model_of
-from hornbeam._model.spelling import counted
+from hornbeam._model.model import model_of, predicts_quantiles
+from hornbeam._model.spelling import counted, decimals_for, quantities
+from hornbeam._numerics.units import in_range
 from hornbeam._views.evaluation import MOST_CLASSES_FOR_AUC, Evaluation, class_areas, evaluate
+from hornbeam._views.given_rows import GivenRows
 
 FOLDS = 5
 
@@ -30,15 +31,10 @@ _MOST_ROWS_FOR_ALL_FOLDS = 2_000
 """With more rows than this, one fold is enough to measure by."""
 _LEAST_ROWS_TO_FIT = 3
 _LEAST_SHARE_OF_TREND = 0.25
+_COVERAGE = 0.9
+_MOST_ROWS_FOR_ALL_TREES, _TREES_KEPT = 10_000, 20
 
 Copies = NDArray[np.intp] | None
-
-
-class Trial(NamedTuple):
-    """A fitted model, and rows that it has not seen."""
-
-    model: Any
-    unseen: Labelled
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Assessment:
     """The score of a model, and the trials that it comes from."""
 
     evaluation: Evaluation
-    trials: list[Trial]
+    trials: list[GivenRows]
     latest: Evaluation | None = None
     """For a time series that was not declared as one, the score on its last rows."""
 
@@ -94,12 +90,12 @@ def fit_model(estimator: Any, data: Dataset) -> Any:
 
 
 def fit_and_score(
-    estimator: Any, data: Dataset, seed: int, copies: Copies, time: str | None = None
+    estimator: Any, data: Dataset, seed: int, copies: Copies
 ) -> tuple[Any, Assessment]:
     """The model of all rows, and the score of models that were made alike without some rows."""
     series = None
     if data.times is not None:
-        folds, rows = _last_rows(Series(data.times, "", time))
+        folds, rows = _last_rows(Series(data.times, "", data.time))
         if len(folds[0][0]) < _LEAST_ROWS_TO_FIT:
             raise UserError(f"--time: it takes {_LEAST_ROWS_TO_FIT} rows before the latest ones.")
     else:
@@ -107,13 +103,17 @@ def fit_and_score(
         held_out = f"{counted(len(folds[0][1]), 'row')} held out"
         rows = f"unseen rows ({f'{len(folds)}-fold cross-validation' if folds[1:] else held_out})"
     with progress("Fitting and scoring", "fits", 1 + len(folds) + (series is not None)) as bar:
-        model = fit_model(estimator, data)
-        bar.update()
+        latest = series and _score_last_rows(estimator, data, series)
+        bar.update(series is not None)
         assessment = assess(estimator, data, folds, rows, bar.update)
-        if series is not None:
-            assessment = replace(assessment, latest=_score_last_rows(estimator, data, series))
-    time = time if series is None else series.column
-    if time is not None and _follows_time(model, data, time):
+        assessment.evaluation.notes.extend(coverage_notes(assessment.trials))
+        assessment = Assessment(
+            assessment.evaluation, list(map(_thinned, assessment.trials)), latest
+        )
+        model = fit_model(estimator, data)
+    time = data.time if series is None else series.column
+    shares = dict(zip(data.X.column_names, model.feature_importances_, strict=True))
+    if shares.get(time, 0) >= _LEAST_SHARE_OF_TREND:
         (assessment.latest or assessment.evaluation).notes.append(
             f"The model splits on {quoted(time)}, and trees cannot continue a trend: every later "
             "row is answered as if it had the last time in training."
@@ -121,9 +121,33 @@ def fit_and_score(
     return model, assessment
 
 
-def _follows_time(model: Any, data: Dataset, time: str) -> bool:
-    shares = dict(zip(data.X.column_names, model.feature_importances_, strict=True))
-    return bool(shares.get(find_column(time, data.X.column_names), 0) >= _LEAST_SHARE_OF_TREND)
+def _thinned(trial: GivenRows) -> GivenRows:
+    """Two large forests would double the memory, and a few trees can rank the columns."""
+    if not trial.model.is_forest or len(trial.y) <= _MOST_ROWS_FOR_ALL_TREES:
+        return trial
+    forest = (
+        trial.estimator.mean_forest() if predicts_quantiles(trial.estimator) else trial.estimator
+    )
+    forest.estimators_ = forest.estimators_[:_TREES_KEPT]
+    y = trial.y if trial.target.classes is None else trial.target.classes[0][trial.y]
+    return GivenRows(forest, trial.X, y, trial.weights)
+
+
+def coverage_notes(trials: Sequence[GivenRows]) -> list[str]:
+    """How well a quantile forest's intervals hold on these rows. Other models get no sentence."""
+    if not all(predicts_quantiles(t.estimator) and t.estimator._has_intervals for t in trials):
+        return []
+    low, high = np.vstack([t.estimator.predict_interval(t.X, _COVERAGE) for t in trials]).T
+    y = np.concatenate([trial.y[:, 0] for trial in trials])
+    given = [trial.weights for trial in trials if trial.weights is not None]
+    weights = in_range(np.concatenate(given)) if given else None
+    covered = np.average((low <= y) & (y <= high), weights=weights)
+    width = np.average(high - low, weights=weights)
+    [apart] = quantities(np.array([width]), decimals_for(width))
+    return [
+        f"The predictions are medians. The bounds of predict --interval {_COVERAGE} hold "
+        f"{covered:.1%} of these rows, and are {apart} apart on average."
+    ]
 
 
 def _last_rows(series: Series) -> tuple[list[Fold], str]:
@@ -160,7 +184,7 @@ def assess(
         with warnings.catch_warnings(action="ignore"):  # the fit on all rows has said it already
             model = fit_model(for_fold(estimator, data, train), data.take(train))
         part = data.take(test)
-        trials.append(Trial(model, part.labelled))
+        trials.append(part.given_to(model))
         predictions.append(data.as_numbers(pa.array(model.predict(part.X))))
         if data.is_classification and len(data.labels) <= MOST_CLASSES_FOR_AUC:
             # Two folds' probabilities are not comparable, so each fold has its own AUC.

@@ -16,42 +16,35 @@ class UserError(ClickException):
     """A mistake that the user can mend. It is shown without a traceback."""
 
 
-_recordings: list[list[str]] = []
-_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+WARNING = "Warning: "
 
 
-@contextmanager
-def recorded() -> Iterator[list[str]]:
-    """Also keep the notes and warnings, for JSON and the report."""
-    _recordings.append([])
-    try:
-        yield _recordings[-1]
-    finally:
-        _recordings.pop()
-
-
-@contextmanager
-def diverted(listener: Callable[[str], None]) -> Iterator[None]:
-    """Give the notes and warnings to `listener`, and not to standard error."""
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
-
-
-def note(text: str) -> None:
-    if listener := _listener.get():
-        return listener(text)
+def _say(text: str) -> None:
     from tqdm import tqdm
 
-    for recording in _recordings:
-        recording.append(text)
     tqdm.write(text, file=sys.stderr)  # clears any progress bar first
 
 
+_listeners: ContextVar[Sequence[Callable[[str], None]]] = ContextVar("listeners", default=(_say,))
+
+
+@contextmanager
+def heard_by(listener: Callable[[str], None], alone: bool = False) -> Iterator[None]:
+    """Give the notes and warnings to `listener` too, or `alone`."""
+    token = _listeners.set([listener] if alone else [listener, *_listeners.get()])
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
+def note(text: str) -> None:
+    for listener in _listeners.get():
+        listener(text)
+
+
 def warn(text: str) -> None:
-    note(f"Warning: {text}")
+    note(WARNING + text)
 
 
 def flag(option: str, value: str) -> str:

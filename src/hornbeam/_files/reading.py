@@ -14,7 +14,7 @@ from hornbeam._files.cells.guessing import describe_categories
 from hornbeam._files.cells.typed import typed_columns
 from hornbeam._files.for_model import open_for_model, table_rows
 from hornbeam._files.header import Expected
-from hornbeam._files.messages import UserError, diverted, quoted
+from hornbeam._files.messages import UserError, heard_by, quoted
 from hornbeam._files.names import require_column
 from hornbeam._files.opening import open_table
 from hornbeam._files.options import FileOptions, delimiter_named, encoding_named
@@ -106,7 +106,7 @@ def read_table(
             "A model knows the type of each column: leave out categorical and numeric."
         )
     try:
-        with diverted(lambda text: logging.getLogger("hornbeam").warning(_in_python(text))):
+        with heard_by(lambda text: logging.getLogger("hornbeam").warning(_in_python(text)), True):
             if model is None:
                 return _read_alone(os.fspath(path), options, chosen)
             return _read_for(model, os.fspath(path), options)

@@ -37,7 +37,7 @@ def form_of(name: str) -> str:
 
 
 def write_table(
-    tables: Iterable[pa.Table | Batch],
+    batches: Iterable[Batch],
     stream: Any,
     name: str,
     with_bom: bool,
@@ -48,12 +48,8 @@ def write_table(
     """Write in the format that the file name `name` ends in."""
     if name.lower().endswith(".gz"):
         with gzip.GzipFile("", "wb", 4, stream, mtime=0) as packed:
-            write_table(tables, packed, name[:-3], with_bom, sheet=sheet, guards_text=guards_text)
+            write_table(batches, packed, name[:-3], with_bom, sheet=sheet, guards_text=guards_text)
         return
-    batches = (
-        t if isinstance(t, dict) else dict(zip(t.column_names, t.columns, strict=True))
-        for t in tables
-    )
     form = form_of(name)
     if form == ".parquet":
         _write_parquet(map(pa.table, batches), stream)

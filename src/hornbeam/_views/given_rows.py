@@ -24,7 +24,7 @@ class GivenRows:
     """Some rows, and the fitted estimator that is measured on them."""
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
-        self.estimator, self.model = estimator, model_of(estimator)
+        self.estimator, self.model, self.X = estimator, model_of(estimator), X
         self.predictor, self.table = estimator._prepare(X)
         fitted = self.model.target
         self.target, self.y = read_y(y, self.table.n_rows, fitted.classes is not None)

@@ -87,7 +87,7 @@ class Listing:
 
     def _aligned(self, texts: dict[str, list[str]]) -> list[str]:
         columns = [
-            _padded([printable(name), *cells], self._holds_numbers(name))
+            padded([printable(name), *cells], self._holds_numbers(name))
             for name, cells in texts.items()
         ]
         return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
@@ -114,7 +114,7 @@ def _is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell))
 
 
-def _padded(texts: list[str], to_right: bool) -> list[str]:
+def padded(texts: list[str], to_right: bool) -> list[str]:
     widths = list(map(terminal_width, texts))
     widest = max(widths)
     gaps = [" " * (widest - width) for width in widths]

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 import hornbeam
+from hornbeam._cli.classes import positive_of
 from hornbeam._cli.console import progress
-from hornbeam._cli.options import Extras, OutputOptions
+from hornbeam._cli.options import Request
 from hornbeam._cli.outputs import check_outputs, output_stream
 from hornbeam._codegen.whole_model import result_names
 from hornbeam._files.for_model import open_for_model
@@ -19,32 +20,30 @@ from hornbeam._files.writing import Batch, form_of, write_table
 from hornbeam._model.model import model_of, predicts_quantiles
 
 
-def run(
-    model_path: str, path: str, file_options: FileOptions, extras: Extras, output: OutputOptions
-) -> None:
-    check_outputs([output.path], [model_path, path])
-    name = ".json" if output.as_json else output.path or ""
+def run(asked: Request, file_options: FileOptions) -> None:
+    check_outputs([asked.output], [asked.model_path, asked.data_path])
+    name = ".json" if asked.as_json else asked.output or ""
     form = form_of(name)
-    estimator = hornbeam.load(model_path)
+    estimator = hornbeam.load(asked.model_path)
     model = model_of(estimator)
-    if extras.proba and model.target.classes is None:
+    if asked.proba and model.target.classes is None:
         raise UserError("--proba needs a classifier, and this model predicts a number.")
-    if extras.interval is not None and not predicts_quantiles(estimator):
+    if asked.interval is not None and not predicts_quantiles(estimator):
         instead = (
             "For classes, use --proba"
             if model.target.classes
             else "Fit one with --model quantile-forest"
         )
         raise UserError(f"--interval needs a quantile forest, which predicts numbers. {instead}.")
-    if extras.node and model.is_forest:
+    if asked.node and model.is_forest:
         raise UserError("--node needs a single tree, and this model is a forest.")
     labels = [classes.tolist() for classes in model.target.classes or ()]
     predictions, shares = result_names(model.target, labels)
-    bounds = [f"{name}_{end}" for name in predictions for end in ("low", "high") if extras.interval]
-    added_names = predictions + bounds + shares * extras.proba
-    added_names += ["node"] * extras.node + ["explanation"] * extras.explain
+    bounds = [f"{name}_{end}" for name in predictions for end in ("low", "high") if asked.interval]
+    added_names = predictions + bounds + shares * asked.proba
+    added_names += ["node"] * asked.node + ["explanation"] * asked.explain
 
-    with open_for_model(estimator, path, file_options) as opened:
+    with open_for_model(estimator, asked.data_path, file_options) as opened:
         names = opened.file.names + _unused_names(added_names, opened.file.names)
         passing = PassingCells(opened, form)
 
@@ -52,31 +51,30 @@ def run(
             n_rows = 0
             with progress("Predicting", "rows") as bar:
                 for rows in opened.batches:
-                    added = _added_columns(estimator, opened.columns.read(rows), extras)
+                    added = _added_columns(estimator, opened.columns.read(rows), asked)
                     yield dict(zip(names, passing.columns(rows) + added, strict=True))
                     n_rows += len(rows)
                     bar.update(len(rows))
             if not n_rows:
                 yield dict.fromkeys(names, pa.array([], pa.string()))
 
-        with output_stream(output.path) as stream:
+        with output_stream(asked.output) as stream:
             # Excel shows UTF-8 rightly only after a byte-order mark, so its users get one.
-            with_bom = output.path is not None and not opened.file.is_plain_utf8
-            write_table(batches(), stream, name, with_bom, guards_text=not extras.no_guard)
+            with_bom = asked.output is not None and not opened.file.is_plain_utf8
+            write_table(batches(), stream, name, with_bom, guards_text=not asked.no_guard)
     opened.columns.note_unseen()
 
 
-def _added_columns(estimator: Any, X: pa.Table, extras: Extras) -> list[pa.Array]:
+def _added_columns(estimator: Any, X: pa.Table, asked: Request) -> list[pa.Array]:
     columns = list(estimator.predict(X).reshape(len(X), -1).T)
-    if extras.interval is not None:
-        columns += list(estimator.predict_interval(X, extras.interval).reshape(len(X), -1).T)
-    if extras.proba:
+    if asked.interval is not None:
+        columns += list(estimator.predict_interval(X, asked.interval).reshape(len(X), -1).T)
+    if asked.proba:
         shares = estimator.predict_proba(X)
         columns += list((np.hstack(shares) if isinstance(shares, list) else shares).T)
-    if extras.node:
+    if asked.node:
         columns.append(estimator.apply(X))
-    if extras.explain:
-        from hornbeam._cli.descriptions import positive_of
+    if asked.explain:
         from hornbeam._views.explain import explain_rows
 
         columns.append(list(explain_rows(estimator, X, positive_of(estimator))))

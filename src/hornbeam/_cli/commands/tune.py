@@ -7,20 +7,15 @@ from typing import Any
 import numpy as np
 
 import hornbeam
+from hornbeam._cli import outputs
 from hornbeam._cli.console import aligned
 from hornbeam._cli.costs import with_costs
 from hornbeam._cli.dataset import Dataset, load_dataset
 from hornbeam._cli.estimators import build_estimator, check_names, parse_grid, with_implied_task
-from hornbeam._cli.options import OutputOptions, SearchOptions, TrainingOptions
-from hornbeam._cli.outputs import (
-    check_model_path,
-    check_outputs,
-    check_plot_path,
-    output_stream,
-    save_model,
-)
+from hornbeam._cli.options import Request, TrainingOptions
 from hornbeam._cli.scoring import copies_in, make_folds, name_target
 from hornbeam._cli.time_order import find_series, forward_folds
+from hornbeam._extras import import_extra
 from hornbeam._files.messages import UserError, flag, json_text, note, quoted, warn
 from hornbeam._files.options import FileOptions
 from hornbeam._model.costs import MEAN_COST
@@ -31,16 +26,12 @@ _RARE = 0.25
 """A class is rare under this share of the commonest: of two, under a fifth of the rows."""
 
 
-def run(
-    path: str,
-    file_options: FileOptions,
-    options: TrainingOptions,
-    asked: SearchOptions,
-    output: OutputOptions,
-) -> None:
-    check_outputs([output.path, asked.plot], [path])
-    check_model_path(output.path)
-    check_plot_path(asked.plot)
+def run(asked: Request, file_options: FileOptions, options: TrainingOptions) -> None:
+    outputs.check_outputs([asked.output, asked.plot], [asked.data_path])
+    outputs.check_model_path(asked.output)
+    if asked.plot is not None:
+        outputs.check_ending(asked.plot, outputs.PICTURES, "--plot")
+        import_extra("matplotlib", "plot", "--plot")
     settings = parse_grid(options.param)
     grid = {name: values for name, values in settings.items() if len(values) > 1}
     fixed = {name: values[0] for name, values in settings.items() if name not in grid}
@@ -50,19 +41,19 @@ def run(
         raise UserError(f"--plot draws one or two parameters, and {len(grid)} have several values.")
 
     criteria = settings.get("criterion", [])
-    data = load_dataset(path, file_options, with_implied_task(options, criteria))
+    data = load_dataset(asked.data_path, file_options, with_implied_task(options, criteria))
     estimator = build_estimator(options, data.is_classification, fixed, self_pruning=False)
     estimator = with_costs(estimator, options, data)
     check_names(grid, estimator)
     if data.times is None:
-        folds = make_folds(data, options.seed, copies_in(data), asked.n_folds)
+        folds = make_folds(data, options.seed, copies_in(data), asked.folds)
         if (series := find_series(data)) is not None:
             warn(
                 f"This looks like a time series: {series.reason}. Shuffled folds let a model "
                 f"learn from later rows. To tune a forecast, pass {series.option}."
             )
     else:
-        folds = forward_folds(data.times, asked.n_folds)
+        folds = forward_folds(data.times, asked.folds)
     has_auc = data.is_classification and len(data.labels) == 2
     has_auc = has_auc and all(np.ptp(data.truth[rows]) for fold in folds for rows in fold)
     has_costs = getattr(estimator, "costs", None) is not None
@@ -89,12 +80,14 @@ def run(
             "Use fewer --folds, or another --scoring."
         )
 
-    if output.path is not None:
-        save_model(name_target(search.best_estimator_, data.target), data.spelling, output.path)
+    if asked.output is not None:
+        outputs.save_model(
+            name_target(search.best_estimator_, data.target), data.spelling, asked.output
+        )
     if asked.plot is not None:
         _draw(search, asked.plot)
     results = _results(search, beside, len(folds))
-    if output.as_json:
+    if asked.as_json:
         best = results[search.best_index_]
         summary = {"task": data.task, "scoring": scoring, "folds": len(folds), "best": best}
         print(json_text({"target": data.target} | summary | {"results": results}))
@@ -154,5 +147,5 @@ def _draw(search: Any, path: str) -> None:
 
     figure = Figure(figsize=(8, 5), dpi=150, layout="constrained")
     hornbeam.plot_validation_curve(search, ax=figure.add_subplot())
-    with output_stream(path) as stream:
+    with outputs.output_stream(path) as stream:
         figure.savefig(stream, format=Path(path).suffix[1:].lower())

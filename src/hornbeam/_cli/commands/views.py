@@ -4,37 +4,30 @@ import sys
 from typing import Any, cast
 
 import hornbeam
+from hornbeam._cli import outputs
 from hornbeam._cli.classes import choose_positive, positive_of
 from hornbeam._cli.descriptions import columns_that_matter, describe_model, model_text, write_report
-from hornbeam._cli.options import Export, OutputOptions, Part
-from hornbeam._cli.outputs import (
-    PAGES,
-    PICTURES,
-    TABLES,
-    check_ending,
-    check_outputs,
-    output_stream,
-    save_table,
-)
+from hornbeam._cli.options import Request
+from hornbeam._cli.outputs import PAGES, PICTURES, TABLES, output_stream
 from hornbeam._files.messages import UserError, json_text, listed, note, quoted
 from hornbeam._model.model import model_of, training_file_of
 from hornbeam._model.spelling import counted
 from hornbeam._views.report.findings import Findings
 
 
-def show(model_path: str, part: Part, output: OutputOptions) -> None:
-    check_outputs([output.path], [model_path])
-    path = "" if output.as_json else output.path or ""
-    check_ending(path or None, (*PICTURES, *PAGES, ".txt"), "show")
+def show(asked: Request) -> None:
+    outputs.check_outputs([asked.output], [asked.model_path])
+    path = "" if asked.as_json else asked.output or ""
+    outputs.check_ending(path or None, (*PICTURES, *PAGES, ".txt"), "show")
     is_picture = path.lower().endswith(PICTURES)
-    if part.root and not is_picture:
+    if asked.root and not is_picture:
         raise UserError("--root is for pictures: add -o FILE.svg.")
-    model = _load(model_path, part.tree, part.positive, needs_tree=is_picture)
-    if output.as_json:
-        _write(json_text(describe_model(model)), output.path)
+    model = _load(asked, needs_tree=is_picture)
+    if asked.as_json:
+        _write(json_text(describe_model(model)), asked.output)
     elif is_picture:
         hornbeam.draw(
-            model, root=part.root, max_depth=part.depth, positive=positive_of(model)
+            model, root=asked.root, max_depth=asked.depth, positive=positive_of(model)
         ).save(path)
         note(f"Wrote {path}.")
     elif path.lower().endswith(PAGES):
@@ -44,47 +37,47 @@ def show(model_path: str, part: Part, output: OutputOptions) -> None:
             note("--tree N shows one of the trees, counting from 0.")
         names = model_of(model).target.names
         heading = f"Predicting {listed(names)}" if names else "Model"
-        parts = [model_text(model, part.depth, heading), columns_that_matter(model)]
-        _write("\n\n".join(filter(None, parts)), output.path)
+        parts = [model_text(model, asked.depth, heading), columns_that_matter(model)]
+        _write("\n\n".join(filter(None, parts)), asked.output)
 
 
-def export(model_path: str, asked: Export, output: OutputOptions) -> None:
-    check_outputs([output.path], [model_path])
-    if asked.proba and asked.form not in ("sql", "python"):
-        raise UserError("--proba is for --to sql and --to python.")
-    if (asked.node or asked.name is not None) and asked.form != "sql":
-        raise UserError("--node and --name are for --to sql.")
-    if asked.renames and asked.form != "sql":
-        raise UserError("--rename is for --to sql.")
+def export(asked: Request) -> None:
+    outputs.check_outputs([asked.output], [asked.model_path])
+    for options, is_given, forms in (
+        ("--proba is", asked.proba, ("sql", "python")),
+        ("--node and --name are", asked.node or asked.name is not None, ("sql",)),
+        ("--rename is", asked.rename, ("sql",)),
+        ("--positive is", asked.positive is not None, ("rules",)),
+    ):
+        if is_given and asked.form not in forms:
+            raise UserError(f"{options} for --to {' and --to '.join(forms)}.")
     # Writing refuses the kinds of workbook that are only read.
-    is_table = (output.path or "").lower().endswith((*TABLES, ".ods", ".xls"))
-    if is_table and asked.form != "rules" and not output.as_json:
+    is_table = (asked.output or "").lower().endswith((*TABLES, ".ods", ".xls"))
+    if is_table and asked.form != "rules" and not asked.as_json:
         raise UserError(f"--to {asked.form} writes no table, so -o needs another ending.")
-    if asked.positive is not None and asked.form != "rules":
-        raise UserError("--positive is for --to rules.")
-    model = _load(model_path, asked.tree, asked.positive, needs_tree=asked.form in ("rules", "dot"))
+    model = _load(asked, needs_tree=asked.form in ("rules", "dot"))
     if asked.form == "onnx":
-        if output.as_json or (output.path is None and sys.stdout.isatty()):
+        if asked.as_json or (asked.output is None and sys.stdout.isatty()):
             raise UserError("ONNX is not text. Write it with -o FILE.onnx, and without --json.")
         content = hornbeam.export_onnx(model).SerializeToString()
-        with output_stream(output.path) as stream:
+        with output_stream(asked.output) as stream:
             stream.write(content)
     elif asked.form == "rules":
         rules = hornbeam.export_rules(model, positive=positive_of(model))
-        if output.as_json:
-            _write(json_text(rules.to_frame("pyarrow").to_pylist()), output.path)
-        elif output.path is not None and is_table:
-            save_table(rules.to_frame("pyarrow"), output.path, "rules")
+        if asked.as_json:
+            _write(json_text(rules.to_frame("pyarrow").to_pylist()), asked.output)
+        elif asked.output is not None and is_table:
+            outputs.save_table(rules.to_frame("pyarrow"), asked.output, "rules")
         else:
-            _write(str(rules), output.path)
+            _write(str(rules), asked.output)
     else:
         text = _source_text(model, asked)
-        if output.as_json:
+        if asked.as_json:
             text = json_text({"format": asked.form, "text": text})
-        _write(text, output.path)
+        _write(text, asked.output)
 
 
-def _source_text(model: Any, asked: Export) -> str:
+def _source_text(model: Any, asked: Request) -> str:
     if asked.form == "sql":
         table = tuple(asked.table.split("."))
         name = "prediction" if asked.name is None else asked.name
@@ -95,7 +88,7 @@ def _source_text(model: Any, asked: Export) -> str:
             proba=asked.proba,
             node=asked.node,
             name=name,
-            feature_names=dict(_renamed(model, text) for text in asked.renames),
+            feature_names=dict(_renamed(model, text) for text in asked.rename),
         )
     if asked.form == "python":
         return hornbeam.export_python(model, proba=asked.proba)
@@ -111,9 +104,9 @@ def _renamed(model: Any, text: str) -> tuple[str, str]:
     return old, new
 
 
-def _load(path: str, tree: int | None, positive: str | None, needs_tree: bool) -> Any:
-    model = hornbeam.load(path)
-    choose_positive(model, positive)
+def _load(asked: Request, needs_tree: bool) -> Any:
+    model, tree = hornbeam.load(asked.model_path), asked.tree
+    choose_positive(model, asked.positive)
     if not model_of(model).is_forest:
         if tree:
             raise UserError("--tree is for forests, and this model is a single tree.")
