@@ -71,9 +71,11 @@ def fit_on_cluster(client: Client, folder: Path, target: str, depth: int | None)
     after = client.run(_usage)
     if after.keys() != before.keys():
         raise RuntimeError("A worker ran out of memory, and was started again.")
-    counts = Counter(key_split(task["key"]) for task in tasks.data)
-    n_files = len(list(folder.iterdir()))
-    sweeps = [f"{sum(counts[name] for name in names) / n_files:.0f}" for names in (PASSES, LOOKS)]
+    # The tasks of a sweep are numbered from 0, whether each has one file or several.
+    counts = Counter(key_split(task["key"]) for task in tasks.data if task["key"][-2:] == "-0")
+    counts["read_cells"] = sum(key_split(task["key"]) == "read_cells" for task in tasks.data)
+    counts["read_cells"] //= len(list(folder.iterdir()))
+    sweeps = [sum(counts[name] for name in names) for names in (PASSES, LOOKS)]
     sizes = sum(np.subtract(after[worker], before[worker]) for worker in after)
     sizes[0] = max(usage[0] for usage in after.values())
     return tree, elapsed, [*sweeps, *(format_bytes(int(size)) for size in sizes)]

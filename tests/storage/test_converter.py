@@ -152,3 +152,14 @@ def test_scikit_learns_categorical_trees_are_refused():
     theirs = sklearn.tree.DecisionTreeClassifier(categorical_features=[0]).fit(np.eye(2), [0, 1])
     with pytest.raises(ValueError, match="categorical"):
         hb.from_sklearn(theirs)
+
+
+def test_a_split_that_is_skipped_by_hand():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    theirs = sklearn.tree.DecisionTreeRegressor(max_depth=4).fit(X, X.sum(axis=1))
+    left, right = theirs.tree_.children_left, theirs.tree_.children_right
+    left[0] = right[left[0]]
+    np.testing.assert_array_equal(hb.from_sklearn(theirs).predict(X), theirs.predict(X))
+    left[left[0]] = 0
+    with pytest.raises(ValueError, match="do not form a tree"):
+        hb.from_sklearn(theirs)

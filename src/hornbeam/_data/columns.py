@@ -52,9 +52,11 @@ class Measures(NamedTuple):
 
     def coded(self) -> "Coded":
         known = self.known()
-        found, positions = distinct_sorted(self.values[known])
-        codes = np.full(len(known), -1, np.int32)
-        codes[known] = positions
+        is_whole = np.count_nonzero(known) == len(known)
+        found, codes = distinct_sorted(self.values if is_whole else self.values[known])
+        if not is_whole:
+            codes, positions = np.full(len(known), -1, np.int32), codes
+            codes[known] = positions
         is_builtin = found.dtype.kind in "biuf" and found.dtype.itemsize <= 8
         values: list[Any] = found.tolist() if is_builtin else list(map(plain, found))
         if self.type.time_zone is not None:

@@ -1,8 +1,7 @@
 """Grows a forest over partitions: each tree's sample is drawn from all, and moved to one worker."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
-from operator import itemgetter
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,14 +119,13 @@ def grow_forest(
     # One pass draws samples that take about as much room as the data, or keep all workers busy.
     per_pass = n_workers * max(1, data.n_rows // (n_workers * per_batch * rows_each))
     inputs = data.cells, data.labels, list(accumulate(data.sizes[:-1], initial=0)), odds
-    trees: list[Tree] = []
-    for first, stop in pairwise([*range(0, len(batches), per_pass), len(batches)]):
-        divided = cluster.map(_sample, *inputs, draws=draws, batches=batches[first:stop])
-        jobs = [_TreeBatch(batch, setup, balances_each_sample) for batch in batches[first:stop]]
-        grown = []
+    grown: dict[int, list[Tree]] = {}
+    for first in range(0, len(batches), per_pass):
+        own = batches[first : first + per_pass]
+        divided = cluster.map(_sample, *inputs, draws=draws, batches=own)
+        jobs = [_TreeBatch(batch, setup, balances_each_sample) for batch in own]
         for index, batch in cluster.regroup(divided, _grow_batch, jobs):
-            grown.append((index, batch))
+            grown[first + index] = batch
             for _ in batch:
                 on_tree()
-        trees += [tree for _, batch in sorted(grown, key=itemgetter(0)) for tree in batch]
-    return trees
+    return [tree for index in sorted(grown) for tree in grown[index]]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam._model.nodes import Nodes
-from hornbeam._multiway.draft import NONE
 from hornbeam._multiway.encoding import Encoding, Floats
 from hornbeam._multiway.fitting import MultiwaySettings
 from hornbeam._multiway.search import search_rows
+from hornbeam._numerics.preorder import NONE
 
 
 class CandidateSplit(NamedTuple):

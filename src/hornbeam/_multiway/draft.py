@@ -1,23 +1,10 @@
-"""The tree while it is grown and pruned, and its final order."""
+"""The tree while it is grown and pruned."""
 
 import numpy as np
 
-from hornbeam._jit import (
-    Array,
-    Float64s,
-    Int32s,
-    Int64s,
-    Record,
-    Records,
-    entry_for,
-    inline,
-    kernel,
-    record,
-)
-from hornbeam._multiway.cells import TRAINING
-from hornbeam._multiway.sample import Tally, TrainingSample
-
-NONE = -1
+from hornbeam._jit import Float64s, Int32s, Record, Records, inline, kernel, record
+from hornbeam._multiway.sample import Tally
+from hornbeam._numerics.preorder import NONE
 
 
 @record
@@ -136,50 +123,3 @@ def new_draft() -> Draft:
     )
     draft.add_leaf(0, NONE)
     return draft
-
-
-@record
-class PreorderArrays(Record):
-    """Where the nodes of a draft fall in preorder, once every empty branch has a leaf."""
-
-    kept: Int64s
-    """The nodes that the root still reaches, parents first."""
-    sizes: Int64s
-    places: Int64s
-    """These two are indexed by node."""
-
-
-@entry_for(TRAINING)
-def _lay_out(draft: Draft, sample: TrainingSample, layout: PreorderArrays) -> int:
-    nodes, kept, sizes, places = draft.nodes, layout.kept, layout.sizes, layout.places
-    kept[0], places[0], n_kept, done = 0, 0, 1, 0
-    while done < n_kept:
-        child = nodes[kept[done]].child
-        done += 1
-        while child != NONE:
-            kept[n_kept] = child
-            n_kept += 1
-            child = nodes[child].sibling
-    for i in range(n_kept - 1, -1, -1):
-        child = nodes[kept[i]].child
-        size = 1 if child == NONE else 1 + sample.n_branches(nodes[kept[i]].column)
-        while child != NONE:
-            size += sizes[child] - 1
-            child = nodes[child].sibling
-        sizes[kept[i]] = size
-    for i in range(n_kept):
-        child, before = nodes[kept[i]].child, places[kept[i]]
-        while child != NONE:
-            places[child] = before + nodes[child].key
-            before += sizes[child] - 1
-            child = nodes[child].sibling
-    return n_kept
-
-
-def lay_out(draft: Draft, sample: TrainingSample) -> tuple[Array, Array, Array]:
-    """The nodes that the root reaches, in preorder, with their places and their subtrees' sizes."""
-    kept, sizes, places = np.empty((3, draft.n_nodes), np.int64)
-    layout = PreorderArrays(kept=kept, sizes=sizes, places=places)
-    kept = kept[: _lay_out(draft, sample, layout)]
-    kept = kept[places[kept].argsort()]
-    return kept, places[kept], sizes[kept]

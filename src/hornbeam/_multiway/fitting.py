@@ -19,12 +19,13 @@ from hornbeam._model.tree import (
     starts_of,
     take_lists,
 )
-from hornbeam._multiway.draft import NONE, Draft, bit_of, lay_out
+from hornbeam._multiway.draft import Draft, bit_of
 from hornbeam._multiway.encoding import Encoding, Integers
 from hornbeam._multiway.grow import SplitRules, grow, new_rules
 from hornbeam._multiway.prune import prune
 from hornbeam._multiway.sample import BLANK
 from hornbeam._numerics.entropy import x_log_ratio
+from hornbeam._numerics.preorder import NONE, in_preorder
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._threads import run_in_threads
 
@@ -95,10 +96,20 @@ def _known_cells(encoding: Encoding, tested: Integers) -> tuple[Array, Array]:
 
 def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
     """Turn a draft into a `Tree`, giving each branch without rows its empty leaf."""
-    kept, places, sizes = lay_out(draft, encoding.sample)
-    nodes, n_nodes = draft.nodes.table[kept], int(sizes[0])
-    is_split = nodes["child"] != NONE
-    _check_size(n_nodes - len(kept), nodes["column"][is_split], encoding)
+    sample, nodes = encoding.sample, draft.nodes.table[: draft.n_nodes]
+    widths = np.where(sample.is_nominal, sample.n_codes - 1, 2)
+    n_branches = widths.take(nodes["column"], mode="clip") * (nodes["child"] != NONE)
+    kept, places, ends = in_preorder(nodes["child"], nodes["sibling"], nodes["key"], n_branches)
+    nodes, n_nodes = nodes[kept], int(ends[0])
+    if n_nodes - len(kept) > MOST_EMPTY_LEAVES:
+        columns = nodes["column"][nodes["child"] != NONE]
+        worst = int(np.bincount(columns, (widths * sample.is_nominal)[columns]).argmax())
+        raise ValueError(
+            f"{column_label(encoding.table.names, worst)} of X has {widths[worst]:,} categories, "
+            f"and a split has a branch for each. The tree would have {n_nodes - len(kept):,} "
+            f"leaves without rows; the limit is {MOST_EMPTY_LEAVES:,}. Set max_depth, merge rare "
+            "categories, or use DecisionTreeClassifier, which parts categories in two."
+        )
 
     def placed(values: Any, when_empty: int = 0) -> NDArray[Any]:
         if n_nodes == len(kept):
@@ -110,7 +121,7 @@ def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
     shares = _shares_of(draft, nodes, n_classes)
     entropy = np.add.reduceat(x_log_ratio(shares.share, 1.0), shares.start[:-1]) / -np.log(2)
     tree = new_tree(
-        placed(sizes, 1) + np.arange(n_nodes),
+        placed(ends - places, 1) + np.arange(n_nodes),
         shares,
         blank_branch=NO_BRANCH,
         impurity=placed(entropy + 0.0),
@@ -122,20 +133,6 @@ def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
         shares = take_lists(shares, np.where(source == NONE, source[tree.parents()], source))
     groups, blank_branch = _branches_of(tree.column, tree.threshold, encoding)
     return replace(tree, node_values=shares, groups=groups, blank_branch=blank_branch)
-
-
-def _check_size(n_empty: int, columns: Integers, encoding: Encoding) -> None:
-    if n_empty <= MOST_EMPTY_LEAVES:
-        return
-    sample = encoding.sample
-    n_branches = np.where(sample.is_nominal, sample.n_codes - 1, 0)
-    worst = int(np.bincount(columns, n_branches[columns]).argmax())
-    raise ValueError(
-        f"{column_label(encoding.table.names, worst)} of X has {n_branches[worst]:,} categories, "
-        f"and a split has a branch for each. The tree would have {n_empty:,} leaves without rows; "
-        f"the limit is {MOST_EMPTY_LEAVES:,}. Set max_depth, merge rare categories, or use "
-        "DecisionTreeClassifier, which parts categories in two."
-    )
 
 
 def _shares_of(draft: Draft, nodes: Array, n_classes: int) -> Shares:

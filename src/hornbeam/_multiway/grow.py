@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hornbeam._jit import Array, Bools, Record, Records, entry, entry_for, kernel, record
 from hornbeam._multiway.cells import DenseCells
-from hornbeam._multiway.draft import NONE, Draft
+from hornbeam._multiway.draft import Draft
 from hornbeam._multiway.pacing import DONE, FULL, PAUSED, STRETCH, run
 from hornbeam._multiway.sample import CACHED_ROWS, SLACK, TrainingSample
 from hornbeam._multiway.scores import Candidate
@@ -17,6 +17,7 @@ from hornbeam._multiway.search import (
     score_columns,
 )
 from hornbeam._multiway.walk import OPEN, WAITING, Visit, Walk, new_walk
+from hornbeam._numerics.preorder import NONE
 from hornbeam._numerics.tolerance import TOLERANCE
 from hornbeam._threads import run_in_threads
 

@@ -27,10 +27,11 @@ from hornbeam._jit import (
 )
 from hornbeam._jit.simd import maximum, minimum
 from hornbeam._multiway.cells import TRAINING
-from hornbeam._multiway.draft import NONE, DraftNode
+from hornbeam._multiway.draft import DraftNode
 from hornbeam._multiway.pacing import DONE, FULL, PAUSED, run
 from hornbeam._multiway.sample import SLACK
 from hornbeam._multiway.walk import ENTERED, OPEN, WAITING, Visit, Walk
+from hornbeam._numerics.preorder import NONE
 
 _TRIED = OPEN + 1
 _PREFER_SIMPLER = 0.1 + SLACK

@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from hornbeam._jit import (
-    Array,
-    Bools,
-    Float64s,
-    Int32s,
-    Int64s,
-    Record,
-    inline,
-    kernel,
-    record,
-)
+from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._multiway.cells import Cells, DenseCells, dense_cells
 
 SLACK = 1e-6
@@ -44,10 +34,6 @@ class TrainingSample(Record):
     @inline
     def code(self, row: int, column: int) -> int:
         return int(self.codes.at(row, column))
-
-    @inline
-    def n_branches(self, column: int) -> int:
-        return int(self.n_codes[column]) - 1 if self.is_nominal[column] else 2
 
     @property
     def is_large(self) -> bool:

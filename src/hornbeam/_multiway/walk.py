@@ -9,8 +9,9 @@ import numpy as np
 
 from hornbeam._jit import Int32s, Int64s, Record, Records, inline, kernel, record
 from hornbeam._jit.simd import minimum, where
-from hornbeam._multiway.draft import NONE, Draft, DraftNode, enlarged, new_draft
+from hornbeam._multiway.draft import Draft, DraftNode, enlarged, new_draft
 from hornbeam._multiway.sample import BLANK, Tally, TrainingSample, new_tally
+from hornbeam._numerics.preorder import NONE
 from hornbeam._numerics.sorting import DIGIT_COUNTS, sort_words
 from hornbeam._numerics.tolerance import reaches
 

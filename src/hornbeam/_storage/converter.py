@@ -19,6 +19,7 @@ from hornbeam._model.decisions import decided_leaves
 from hornbeam._model.float32 import for_rounded_input, largest_sent_left
 from hornbeam._model.model import Model, check_predicts_means, model_of
 from hornbeam._model.tree import Tree, new_tree, shares_from_dense
+from hornbeam._numerics.preorder import NONE, in_preorder
 from hornbeam._state.state import parameter_defaults
 
 # Subclasses come before their bases.
@@ -229,24 +230,15 @@ def _our_tree(theirs: Any, target: Target) -> Tree:
     )
 
 
-def _preorder(left: NDArray[np.intp], right: NDArray[np.intp]) -> tuple[Any, NDArray[np.int32]]:
+def _preorder(left: NDArray[np.intp], right: NDArray[np.intp]) -> tuple[Any, Any]:
     """The nodes in preorder, which best-first growth does not keep, and where each subtree ends."""
-    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    levels, nodes = [], np.zeros(1, np.intp)
-    while len(nodes := nodes[left[nodes] >= 0]):
-        levels.append((nodes, left[nodes], right[nodes]))
-        nodes = np.concatenate(levels[-1][1:])
-    size, place = np.ones(len(left), np.intp), np.zeros(len(left), np.intp)
-    for splits, lefts, rights in reversed(levels):
-        size[splits] += size[lefts] + size[rights]
-    for splits, lefts, rights in levels:
-        place[lefts] = place[splits] + 1
-        place[rights] = place[lefts] + size[lefts]
-    # Editing tree_ by hand, a common way to prune, leaves nodes that nothing leads to.
-    reached = np.concatenate([[0], *(side for level in levels for side in level[1:])])
-    order = np.empty(len(reached), np.intp)
-    order[place[reached]] = reached
-    return order, (place + size)[order].astype(np.int32)
+    # Branches are linked, not nodes. After `tree_` is pruned by hand, two may lead to one node.
+    nodes, branches = np.append(0, np.column_stack([left, right])), np.arange(1 + 2 * len(left))
+    is_split, is_first = left[nodes] >= 0, branches % 2 == 1
+    child = np.where(is_split, 2 * (nodes % len(left)) + 1, NONE)
+    sibling = np.where(is_first, branches + 1, NONE)
+    order, _, end = in_preorder(child, sibling, 2 - is_first, 2 * is_split)
+    return nodes[order], end
 
 
 def _evident_blanks(trees: tuple[Tree, ...], n_columns: int) -> NDArray[np.int64]:

@@ -13,6 +13,7 @@ from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.bin_search import SAFETY, part_at_corners, part_of_gain
 from hornbeam._cart.search.subsets import EXHAUSTIVE_LIMIT, SummedCategories
+from hornbeam._cart.weighing import NO_NUMBERS
 from hornbeam._distributed.kernels.pooling import PooledError
 from hornbeam._jit import Array, Bools, Float64s, Int64s, Record, entry_for, inline, kernel, record
 from hornbeam._jit.simd import maximum
@@ -118,7 +119,11 @@ def new_scan(best_split: BestSplit, sums: Array) -> BinScan:
         bounds=np.full(len(sums), -np.inf),
         is_open=np.zeros(len(sums), np.bool_),
         channels=np.empty(0, np.int64),
-        **dict.fromkeys(("edges", "values", "amounts", "weights", "found"), np.empty(0)),
+        edges=NO_NUMBERS,
+        values=NO_NUMBERS,
+        amounts=NO_NUMBERS,
+        weights=NO_NUMBERS,
+        found=NO_NUMBERS,
     )
 
 
