@@ -16,6 +16,7 @@ from hornbeam._data.blocks import RowReader
 from hornbeam._data.table import ArrayTable
 from hornbeam._explain import shuffles
 from hornbeam._predict.dispatch import predictor_of
+from hornbeam._predict.predictor import likeliest
 
 X, AMOUNT = mixed_table(400)
 LABEL = np.where(AMOUNT > 2, "high", "low")
@@ -57,6 +58,23 @@ def test_results_are_scikit_learns(model, y, options):
     assert_as_scikit_learn(model, y, **options)
 
 
+@pytest.mark.parametrize("scoring", [None, "f1_macro", "balanced_accuracy"])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+def test_rows_of_a_class_that_training_lacked(scoring):
+    y = np.where(np.arange(400) > 390, 7, GRADE)
+    assert_as_scikit_learn(hb.RandomForestClassifier(**FOREST), y, scoring=scoring)
+
+
+def test_mostly_equal_cells_in_a_quantile_forest():
+    cells = np.random.default_rng(0).poisson([0.05, 0.2, 3], (200, 3)) * [1, 1, 2**24 + 1]
+    y = cells @ [9, 5, 1e-7]
+    forest = hb.RandomForestQuantileRegressor(**FOREST).fit(cells, y)
+    theirs = inspection.permutation_importance(forest, cells, y, random_state=0).importances
+    for table in cells, csr_array(cells):
+        ours = hb.permutation_importance(forest, table, y, random_state=0)
+        assert_allclose(ours.importances, theirs, atol=1e-13)
+
+
 def test_scorers_and_functions():
     model = hb.RandomForestClassifier(**FOREST)
     recall = metrics.make_scorer(metrics.recall_score, pos_label="high")
@@ -89,6 +107,9 @@ def test_every_variant_has_the_bits_of_a_plain_walk(categories, target, monkeypa
             swapped[:, columns[slot]] = cells[donors[repeats][repeat], columns[slot]]
             expected = plain_values(model, plain_leaves(model, swapped))
             assert_array_equal(predictions.values[slot, repeat], expected)
+            if model.target.classes:
+                labels = likeliest(expected, model.target)
+                assert_array_equal(predictions.labels[slot, repeat], labels)
             n_checked += 1
     assert n_checked == 2 * cells.shape[1]
 
@@ -123,7 +144,7 @@ def test_a_polars_frame():
         ({"scoring": "acuracy"}, "acuracy"),
         ({"y": LABEL[:5]}, "one value for each row"),
         ({"y": GRADE}, "(?i)mix|labels"),
-        ({"y": np.c_[LABEL, LABEL]}, "2 output"),
+        ({"y": np.c_[LABEL, LABEL]}, "y has 2 columns"),
         ({"X": pd.DataFrame({"z": range(400)})}, "feature names"),
     ],
 )

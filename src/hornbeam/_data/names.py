@@ -4,6 +4,8 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import count
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ def checked_names(labels: Sequence[Any]) -> Names:
             )
         labels = list(map(str, labels))
     if len(set(labels)) < len(labels):
-        repeated = [name for name, count in Counter(labels).items() if count > 1]
+        repeated = [name for name, times in Counter(labels).items() if times > 1]
         raise ValueError(f"Expected unique column names, but these are repeated: {repeated}.")
     return tuple(labels)
 
@@ -43,6 +45,22 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     by_folded = {known.casefold(): known for known in names}
     near = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
+
+
+def column_position(column: Any, names: Names, n_columns: int) -> int:
+    """Where a column is that the user gave by name or by position."""
+    if isinstance(column, str) and names and column in names:
+        return names.index(column)
+    is_number = isinstance(column, Integral) and not isinstance(column, bool)
+    if is_number and 0 <= int(column) < n_columns:
+        return int(column)
+    hint = suggestion(column, names or ()) if isinstance(column, str) else ""
+    choices = "Give a name, or" if names else "The columns have no names. Give"
+    shown = column.item() if isinstance(column, np.generic) else column
+    raise ValueError(
+        f"There is no column {shown!r}."
+        + (hint or f" {choices} a position from 0 to {n_columns - 1}.")
+    )
 
 
 def check_same_columns(names: Names, n_columns: int, schema: Schema, estimator_name: str) -> None:
@@ -101,28 +119,13 @@ def named_columns(categorical_features: Any, names: Names, n_columns: int) -> fr
                 f"which is ({n_columns},), not ({len(items)},)."
             )
         return frozenset(column for column, chosen in enumerate(items) if chosen)
-    if kinds == {"i"}:
-        if min(items) < 0 or max(items) >= n_columns:
-            raise ValueError(
-                "Positions in categorical_features must be in [0, n_features - 1], which is "
-                f"[0, {n_columns - 1}]. Got {list(map(int, items))}."
-            )
-        return frozenset(map(int, items))
-    if kinds != {"U"}:
+    if kinds not in ({"i"}, {"U"}):
         raise ValueError(
             "categorical_features must be an array-like of bool, int or str, all of one kind. "
             f"Got {sorted({type(item).__name__ for item in items})}."
         )
-    if names is None:
-        raise ValueError(
-            "categorical_features names columns, but X has no column names. "
-            "Give positions or a boolean mask."
-        )
-    position = {name: column for column, name in enumerate(names)}
-    for name in map(str, items):
-        if name not in position:
-            raise ValueError(
-                f"categorical_features holds {name!r}, which is not a column of X."
-                + suggestion(name, names)
-            )
-    return frozenset(position[name] for name in items)
+    known = dict(zip(names or (), count()))  # So that many names take no longer than one.
+    try:
+        return frozenset(column_position(known.get(item, item), names, n_columns) for item in items)
+    except ValueError as error:
+        raise ValueError(f"categorical_features cannot be used. {error}") from None

@@ -78,6 +78,16 @@ def read_y(y: Any, n_rows: int, classify: bool) -> tuple[Target, NDArray[Any]]:
     return Target(len(classes), classes, names), _side_by_side(positions, np.int32)
 
 
+def read_y_for(fitted: Target, y: Any, n_rows: int) -> tuple[Target, NDArray[Any]]:
+    """`read_y` for rows on which a model of the `fitted` target is measured."""
+    target, values = read_y(y, n_rows, fitted.classes is not None)
+    if (count := target.n_outputs) != fitted.n_outputs:
+        raise ValueError(
+            f"y has {count} column{'s' * (count > 1)}, and the model predicts {fitted.n_outputs}."
+        )
+    return target, values
+
+
 def holds_objects(y: Any) -> bool:
     """Whether `y` is one column of bytes or Python objects, most of which scikit-learn refuses."""
     array = np.asarray(y)

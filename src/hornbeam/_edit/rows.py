@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ from numpy.typing import NDArray
 
 from hornbeam._cart.training import check_numbers
 from hornbeam._data.costs import class_position
-from hornbeam._data.names import suggestion
+from hornbeam._data.names import column_position
 from hornbeam._data.reading import read_table
 from hornbeam._data.schema import UNSEEN, Target
 from hornbeam._data.table import ArrayTable, SparseTable, Table
-from hornbeam._data.targets import read_y
+from hornbeam._data.targets import read_y_for
 from hornbeam._data.weights import row_weights
 from hornbeam._estimator.costs import costs_of, searched_weights
 from hornbeam._model.criteria import CRITERIA
@@ -61,17 +60,7 @@ class EditedRows:
 
     def position_of(self, column: Any) -> int:
         """The position of a column that is given by name or position."""
-        names, n_columns = self.table.names or (), self.table.n_columns
-        if isinstance(column, str) and column in names:
-            return names.index(column)
-        is_number = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_number and 0 <= int(column) < n_columns:
-            return int(column)
-        hint = suggestion(column, names) if isinstance(column, str) else ""
-        raise ValueError(
-            f"There is no column {column!r}."
-            + (hint or f" Give {'a name, or ' * bool(names)}a position from 0 to {n_columns - 1}.")
-        )
+        return column_position(column, self.table.names, self.table.n_columns)
 
     def cells(self, column: int, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         if self.table.sparse is not None:
@@ -110,9 +99,7 @@ def _read_outcomes(y: Any, n_rows: int, target: Target) -> NDArray[Any]:
     """Numbers, or positions among the model's classes."""
     if y is None or isinstance(y, str):
         raise ValueError(f"edit needs y, the target of each row of X, not {y!r}.")
-    own, values = read_y(y, n_rows, target.classes is not None)
-    if own.n_outputs != target.n_outputs:
-        raise ValueError(f"y has {own.n_outputs} columns, but the model has {target.n_outputs}.")
+    own, values = read_y_for(target, y, n_rows)
     if own.classes is None or target.classes is None:
         return values
     outputs = zip(own.classes, target.classes, values.T, strict=True)

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.blocks import RowReader, blocks_of
-from hornbeam._data.schema import Schema, Target
+from hornbeam._data.schema import Schema
 from hornbeam._explain.forks import MOST_DONORS, add_trees, new_forks
 from hornbeam._model.batches import PackedTrees, batches_of
 from hornbeam._model.importances import split_columns
 from hornbeam._model.model import Model
 from hornbeam._predict.binary_predictor import BinaryPredictor
-from hornbeam._predict.predictor import Predictor, likeliest
+from hornbeam._predict.predictor import Predictor
 from hornbeam._progress import long_work
 from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
 
@@ -107,34 +106,47 @@ class Shuffler:
         own, out = self._rows.dense(block), found.at(np.s_[:, :, block])
         donated = self._rows.dense(donors[:, block].T.ravel(), columns)
         donated = donated.reshape(len(own), len(donors), len(columns)).swapaxes(1, 2)
-        if self._forks:
-            self._fill_by_forks(own, donated, columns, out)
-        else:
-            cells = own.copy()
-            table = self._rows.table_of(cells)
-            for slot, repeat in product(range(len(columns)), range(len(donors))):
-                raise_if_cancelled()
-                cells[:, columns[slot]] = donated[:, slot, repeat]
-                self._predict(table, out.at((slot, repeat)), 1)
-                if repeat == len(donors) - 1:
-                    cells[:, columns[slot]] = own[:, columns[slot]]
+        fill = self._fill_by_forks if self._forks else self._fill_by_predicting
+        fill(own, donated, columns, out)
         advance(donated.size)
+
+    def _fill_by_predicting(
+        self, own: NDArray[Any], donated: NDArray[Any], columns: NDArray[np.intp], out: Predictions
+    ) -> None:
+        cells, usual = own.astype(donated.dtype, order="C"), self._room((len(own),))
+        table = self._rows.table_of(cells)
+        self._predict(table, usual, 1)
+        out.values[:], out.labels[:] = usual
+        for slot, column in enumerate(columns):
+            raise_if_cancelled()
+            # In a sparse column, few rows get a cell other than their own.
+            rows, repeats = (donated[:, slot] != own[:, column, np.newaxis]).nonzero()
+            if 2 * len(rows) > donated[:, slot].size:
+                for repeat, swapped in enumerate(donated[:, slot].T):
+                    cells[:, column] = swapped
+                    self._predict(table, out.at((slot, repeat)), 1)
+                cells[:, column] = own[:, column]
+            elif len(rows):
+                variants, found = cells[rows], self._room((len(rows),))
+                variants[:, column] = donated[rows, slot, repeats]
+                self._predict(self._rows.table_of(variants), found, 1)
+                out.values[slot, repeats, rows], out.labels[slot, repeats, rows] = found
 
     def _fill_by_forks(
         self, own: NDArray[Any], donated: NDArray[Any], columns: NDArray[np.intp], out: Predictions
     ) -> None:
         predictor = self._predictor
         assert isinstance(predictor, BinaryPredictor)
-        job, n_trees = new_forks(predictor.layout, own, donated, columns), len(predictor.trees)
-        for trees in blocks_of(n_trees, _CALL_CELLS // donated.size):
+        job = new_forks(
+            predictor.layout, own, donated, columns, [*map(len, predictor.target.classes or ())]
+        )
+        for trees in blocks_of(len(predictor.trees), _CALL_CELLS // donated.size):
             raise_if_cancelled()
             add_trees(job, trees.start, trees.stop)
-        means = job.sums.reshape(-1, *donated.shape)
-        means /= n_trees
         if self._n_values:
-            out.values[:] = means.transpose(2, 3, 1, 0)
+            out.values[:] = job.sums.reshape(-1, *donated.shape).transpose(2, 3, 1, 0)
         if self._n_labels:
-            out.labels[:] = _likeliest(means, predictor.target).transpose(1, 2, 0, 3)
+            out.labels[:] = job.labels.reshape(-1, *donated.shape).transpose(2, 3, 1, 0)
 
 
 def _on_columns(model: Model, columns: NDArray[np.intp]) -> Model:
@@ -144,8 +156,3 @@ def _on_columns(model: Model, columns: NDArray[np.intp]) -> Model:
     ]
     trees = PackedTrees(renumbered, model.target.width, keep=not model.is_forest)
     return replace(model, schema=Schema(model.schema.blanks[columns]), trees=trees)
-
-
-def _likeliest(means: NDArray[np.float64], target: Target) -> NDArray[np.intp]:
-    """`likeliest` for shares whose first axis is the class. The outputs come last."""
-    return likeliest(means.reshape(len(means), -1).T, target).reshape(*means.shape[1:], -1)

@@ -150,8 +150,16 @@ def _find_quantiles(job: QuantileJob) -> None:
             leaf = int(leaves[tree * n_rows + row])
             node = int(roots[tree]) + maximum(leaf, 0)
             firsts[n_leaves], stops[n_leaves] = starts[node], starts[node + 1]
-            prefetch(job.leaves_of.ranks, starts[node])
-            prefetch(reach, starts[node])
+            # What `count` reads of a small leaf lies in up to five lines of the cache.
+            first, last = (
+                int(starts[node]),
+                int(starts[node]) + (starts[node + 1] - starts[node] + 6 & -8),
+            )
+            prefetch(job.leaves_of.ranks, first)
+            prefetch(job.leaves_of.ranks, last)
+            prefetch(reach, first)
+            prefetch(reach, first + last >> 1)
+            prefetch(reach, last)
             n_leaves += int(leaf != NO_LEAF)
         for at in range(n_leaves):
             n_entries += int(stops[at] - firsts[at])

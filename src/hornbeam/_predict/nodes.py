@@ -10,6 +10,8 @@ So `(place + link + goes_right) & -2` is the child of a split, and a leaf is its
 that has arrived can take more steps, and no step needs a branch.
 """
 
+from math import inf
+
 from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     Lanes,
@@ -127,7 +129,8 @@ class ManyCategoryNodes(PackedNodes):
 
 @inline
 def _are_within(cells: Lanes, numbers: Lanes, columns: Lanes) -> Lanes:
-    return (cells <= numbers) | ((cells != cells) & (columns >= 0))
+    # A blank that goes left counts as -inf. Joining two comparisons is slow without AVX-512.
+    return maximum(cells, where(columns >= 0, -inf, cells)) <= numbers
 
 
 @inline

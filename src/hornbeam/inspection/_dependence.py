@@ -1,7 +1,7 @@
 """Partial dependence: how the mean prediction changes with one column, or with several."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Bunch
 
 from hornbeam._data.blocks import RowReader
-from hornbeam._data.names import named_columns, suggestion
+from hornbeam._data.names import column_position, named_columns
 from hornbeam._data.schema import Target
 from hornbeam._data.table import Names
 from hornbeam._data.weights import read_sample_weight
@@ -93,7 +93,7 @@ def partial_dependence(
     names = names_of(predictor.model, feature_names)
     columns = columns_of(features, names, schema.n_columns)
     chosen = {
-        columns_of(feature, names, schema.n_columns)[0]: values
+        column_position(feature, names, schema.n_columns): values
         for feature, values in (custom_values or {}).items()
     }
     listed: frozenset[int] = frozenset()
@@ -107,7 +107,7 @@ def partial_dependence(
             axes.append(cells_of(chosen[column], schema, column))
             shown.append(_as_given(chosen[column]))
         else:
-            cells = rows.dense(slice(None), np.array([column]))[:, 0].astype(dtype)
+            cells = rows.column(column).astype(dtype)
             type_ = schema.type_of(column)
             axes.append(axis_of(cells, type_, grid_resolution, percentiles, column in listed))
             shown.append(values_of(axes[-1], type_))
@@ -135,19 +135,8 @@ def names_of(model: Model, feature_names: Any) -> Names:
 
 def columns_of(features: Any, names: Names, n_columns: int) -> list[int]:
     """The positions of one column or of several, in the order given."""
-    columns = []
-    for feature in np.ravel(np.array(features, object)):
-        if isinstance(feature, str):
-            if feature not in (names or ()):
-                advice = suggestion(feature, names) if names else " Its columns have no names."
-                raise ValueError(f"{str(feature)!r} is not a column of X.{advice}")
-            columns.append((names or ()).index(feature))
-        elif isinstance(feature, bool) or not isinstance(feature, Integral):
-            raise TypeError(f"features must be names or positions of columns, not {feature!r}.")
-        elif 0 <= int(feature) < n_columns:
-            columns.append(int(feature))
-        else:
-            raise ValueError(f"all features must be in [0, {n_columns - 1}]. Got {feature}.")
+    listed = np.ravel(np.array(features, object))
+    columns = [column_position(feature, names, n_columns) for feature in listed]
     if not columns or len(set(columns)) < len(columns):
         raise ValueError(f"features needs one column or more, and none twice. Got {features!r}.")
     return columns

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Bunch, check_random_state
 
 from hornbeam._data.blocks import RowReader
-from hornbeam._data.targets import read_y
+from hornbeam._data.targets import read_y_for
 from hornbeam._data.weights import read_sample_weight
 from hornbeam._explain.shuffles import Shuffler
 from hornbeam._metrics import mean_and_std
@@ -67,11 +67,7 @@ def permutation_importance(
 
     check_count("n_repeats", n_repeats, least=1, optional=False)
     predictor, table = estimator._prepare(X)
-    target, truth = read_y(y, table.n_rows, predictor.target.classes is not None)
-    if target.n_outputs != predictor.target.n_outputs:
-        raise ValueError(
-            f"y has {target.n_outputs} output(s), and the model {predictor.target.n_outputs}."
-        )
+    target, truth = read_y_for(predictor.target, y, table.n_rows)
     weights = read_sample_weight(sample_weight, table.n_rows)
     chosen, donors = _shuffles(table.n_rows, max_samples, n_repeats, random_state)
     n_jobs = estimator.n_jobs if n_jobs is None else n_jobs

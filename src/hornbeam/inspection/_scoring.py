@@ -1,6 +1,7 @@
 """Scores predictions that were worked out beforehand, as a scorer would score the estimator."""
 
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,8 @@ class BatchScorer:
         else:
             self._truth = Truth(y[:, 0], weights, unit=unit_of(y))
         # Labels that the model lacks may be of another type, which only a scorer would refuse.
-        is_plain = target.n_outputs == 1 and (
-            not fitted or len(self._truth.classes) == len(*fitted)
-        )
+        kinds = {(isinstance(each, str), isinstance(each, Real)) for each in self._truth.classes}
+        is_plain = target.n_outputs == 1 and len(kinds) <= 1
         self._metric = (
             metric if metric and metric.for_classes == bool(fitted) and is_plain else None
         )

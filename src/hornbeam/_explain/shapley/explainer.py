@@ -28,7 +28,7 @@ _LEAST_TASK = 2_000_000
 _USUAL_TASK = 100_000_000
 _FEW_ROWS = 2
 """Up to this many go one by one, with a point in each lane."""
-_MOST_ROWS = 168
+_MOST_ROWS = 232
 """So many rows go down together. They share the cost of each node, and must fit the cache."""
 _BUFFER_NUMBERS = 2**20
 """A thread's buffers take fewer rows, to stay under this size. Only then are they kept."""

@@ -63,7 +63,7 @@ class ColumnAxis(NamedTuple):
 
 def shown_axis(rows: RowReader, column: int, type_: ColumnType, resolution: int) -> ColumnAxis:
     """Even steps between the 5th and the 95th percentile, or the commonest categories."""
-    cells = rows.dense(slice(None), np.array([column]))[:, 0].astype(np.float64)
+    cells = rows.column(column).astype(np.float64)
     finite = cells[np.isfinite(cells)]
     if type_.kind not in ("category", "boolean") and len(finite):
         deciles = np.quantile(finite, np.arange(1, 10) / 10)
