@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from hornbeam._data.blocks import RowReader
-from hornbeam._data.targets import read_y
+from hornbeam._data.targets import read_y_for
 from hornbeam._data.weights import read_sample_weight
 from hornbeam._metrics import Truth, class_truth
 from hornbeam._model.model import model_of
-from hornbeam._model.spelling import counted
 from hornbeam._predict.dispatch import predictor_of
 
 _MOST_LUCK = 1e-3
@@ -26,13 +25,7 @@ class GivenRows:
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
         self.estimator, self.model, self.X = estimator, model_of(estimator), X
         self.predictor, self.table = estimator._prepare(X)
-        fitted = self.model.target
-        self.target, self.y = read_y(y, self.table.n_rows, fitted.classes is not None)
-        if self.target.n_outputs != fitted.n_outputs:
-            raise ValueError(
-                f"y has {counted(self.target.n_outputs, 'column')}, and the model predicts "
-                f"{fitted.n_outputs}."
-            )
+        self.target, self.y = read_y_for(self.model.target, y, self.table.n_rows)
         self.weights = read_sample_weight(sample_weight, self.table.n_rows)
 
     @cached_property
