@@ -1,6 +1,7 @@
 """Small inputs on which tree libraries are known to go wrong."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_wine
@@ -164,3 +165,13 @@ def test_large_thresholds_are_short_too(exponent):
     digits = np.random.default_rng(0).integers(100, 990, 200)
     lower, middle, upper = ([float(f"{d + k}e{exponent - 2}") for d in digits] for k in (0, 1, 2))
     assert thresholds_between(np.column_stack([lower, upper]).ravel()).tolist() == middle
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30, 1e40])
+def test_thresholds_do_not_depend_on_how_the_table_is_held(scale):
+    """Kernels read a plain array themselves, but leave extreme numbers to Python."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(500, 3)) * [1, scale, 1], rng.normal(size=500)
+    tables = X, np.asfortranarray(X), X[::-1].copy()[::-1], pd.DataFrame(X), X.astype(">f8")
+    trees = [hb.DecisionTreeRegressor().fit(table, y).tree_ for table in tables]
+    assert len({tree.threshold.tobytes() for tree in trees}) == 1

@@ -14,8 +14,7 @@ PLACE_A_THRESHOLD = """
 import numpy as np
 from hornbeam._cart.grow.finishing import _Neighbours, _place_thresholds
 def place():
-    cells, powers = np.array([0.1, 0.7]), 10.0 ** np.arange(23)
-    job = _Neighbours(cells=cells, thresholds=np.empty(1), powers=powers)
+    job = _Neighbours(cells=np.array([0.1, 0.7]), thresholds=np.empty(1))
     _place_thresholds(job)
     print(job.thresholds[0])
 """
@@ -81,7 +80,7 @@ def test_a_processor_gets_only_the_levels_that_it_has_whole():
 
 def test_code_follows_the_source_as_it_was_imported(copy):
     file = copy / "hornbeam" / "_cart" / "grow" / "finishing.py"
-    edited = file.read_text().replace("return short + 0.0 if", "return short + 0.125 if")
+    edited = file.read_text().replace("short + 0.0,", "short + 0.125,")
     edit = f"open({str(file)!r}, 'w').write({edited!r})"
     assert "compiling" in notice(between=edit, PYTHONPATH=str(copy))
     assert "compiling" in notice(threshold="0.525", PYTHONPATH=str(copy))
@@ -105,7 +104,7 @@ def test_code_follows_the_source_in_a_zip(copy):
     assert "compiling" in notice(PYTHONPATH=archive)
     assert not notice(PYTHONPATH=archive)
     file = copy / "hornbeam" / "_cart" / "grow" / "finishing.py"
-    file.write_text(file.read_text().replace("return short + 0.0 if", "return short + 0.125 if"))
+    file.write_text(file.read_text().replace("short + 0.0,", "short + 0.125,"))
     shutil.make_archive(str(copy), "zip", copy)
     assert "compiling" in notice(threshold="0.525", PYTHONPATH=archive)
 

@@ -138,7 +138,7 @@ class ThreadState:
             frontier.make_room()
         has_room = grower.output.has_room(grower.criterion, grower.splitter.categories)
         if grower.output.n_nodes and (outcome == DONE or not has_room):
-            chunks.append(take_chunk(grower.output, self.space.training.table))
+            chunks.append(take_chunk(grower.output, self.space.training.table, self.space.values))
         return outcome
 
     def search_share(self, node: Pending, columns: slice, shared_top: NDArray[np.float64]) -> None:

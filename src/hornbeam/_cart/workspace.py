@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hornbeam._cart.grow.frontier import new_roots
 from hornbeam._cart.grow.grower import StoppingRules
 from hornbeam._cart.orders.table import Orders, new_orders
+from hornbeam._cart.search.tables import NO_VALUES, new_values
 from hornbeam._cart.training import Training
 from hornbeam._cart.weighing import Weighing
 
@@ -20,6 +21,8 @@ class Workspace:
         self.training = training
         settings = training.settings
         self.roots = new_roots(training.table.n_rows)
+        array = training.table.plain_array
+        self.values = NO_VALUES if array is None else new_values(array)
         self.target_unit = training.target_unit
         self.idle_threads = np.zeros(1, np.int64)
         max_splits = -1 if settings.max_leaves is None else settings.max_leaves - 1

@@ -68,9 +68,9 @@ class Table:
         return self.n_rows * self.n_columns if self.sparse is None else int(self.sparse.nnz)
 
     @property
-    def holds_bytes(self) -> bool:
-        """Whether `narrow_matrix` gives bytes."""
-        return False
+    def plain_array(self) -> NDArray[Any] | None:
+        """The table as floats or as bytes, such as pixels, if kernels can read it with no copy."""
+        return None
 
     def block(self, first: int, stop: int) -> Floats:
         """Columns `first` to `stop - 1` of a dense table, with any strides. Never write to it."""
@@ -86,6 +86,8 @@ class Table:
 
     def narrow_matrix(self, is_row_major: bool) -> NDArray[Any]:
         """`matrix`, or one `block` of all columns. An array of bytes, such as pixels, stays one."""
+        if (array := self.plain_array) is not None:
+            return packed(array) if is_row_major else array
         return self.matrix() if is_row_major else self.block(0, self.n_columns)
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
@@ -125,13 +127,10 @@ class ArrayTable(Table):
         return packed(array, float_type(array))
 
     @property
-    def holds_bytes(self) -> bool:
-        return self._array.dtype in (np.uint8, np.bool_)
-
-    def narrow_matrix(self, is_row_major: bool) -> NDArray[Any]:
-        if not self.holds_bytes:
-            return super().narrow_matrix(is_row_major)
-        return (packed(self._array) if is_row_major else self._array).view(np.uint8)
+    def plain_array(self) -> NDArray[Any] | None:
+        array = self._array.view(np.uint8) if self._array.dtype == np.bool_ else self._array
+        is_plain = array.dtype in (FLOAT64, FLOAT32, np.uint8) and array.flags.aligned
+        return array if is_plain and min(array.strides) >= 0 else None
 
     def cells(self, rows: Positions, columns: Positions) -> NDArray[np.float64]:
         array = self._array

@@ -4,7 +4,17 @@ from math import inf, nan
 
 import numpy as np
 
-from hornbeam._jit import Array, Float64s, Int8s, Int32s, Int64s, Record, entry, inline, record
+from hornbeam._jit import (
+    Array,
+    Float64s,
+    Int8s,
+    Int32s,
+    Int64s,
+    Record,
+    entry,
+    inline,
+    record,
+)
 from hornbeam._jit.simd import bits_of, maximum, minimum, rounded, where
 from hornbeam._model.markers import LEAF
 from hornbeam._numerics.tolerance import reaches
@@ -12,8 +22,8 @@ from hornbeam._numerics.tolerance import reaches
 HEAVIER_CHILD = 2
 """The `blank_branch` of a split whose node had no blank, until its children's weights are known."""
 
-_POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])  # All are exact.
-_DIGITS = 15
+_EXACT_POWERS = 23  # Of ten, in doubles.
+_DIGITS, _TOO_LONG = 15, 1e15
 _FEW_ULPS = 2.0**-50
 
 
@@ -23,12 +33,11 @@ class _Neighbours(Record):
 
     cells: Float64s
     thresholds: Float64s
-    powers: Float64s
 
 
 def thresholds_between(cells: Array) -> Array:
     """For each pair of neighbouring cells, the shortest decimal near their midpoint."""
-    job = _Neighbours(cells=cells, thresholds=np.empty(len(cells) // 2), powers=_POWERS_OF_TEN)
+    job = _Neighbours(cells=cells, thresholds=np.empty(len(cells) // 2))
     if _place_thresholds(job):
         for index in np.flatnonzero(np.isnan(job.thresholds)).tolist():
             lower, upper = cells[2 * index : 2 * index + 2].tolist()
@@ -53,26 +62,39 @@ def _short_if_it_serves(short: float, lower: float, upper: float) -> float:
     return where(is_near & (lower <= short) & (short < upper), short + 0.0, middle)
 
 
+@inline
+def _power_of_ten(exponent: int) -> float:
+    low = where(exponent & 1 != 0, 1e1, 1.0) * where(exponent & 2 != 0, 1e2, 1.0)
+    high = where(exponent & 4 != 0, 1e4, 1.0) * where(exponent & 8 != 0, 1e8, 1.0)
+    return low * high * where(exponent & 16 != 0, 1e16, 1.0)
+
+
+@inline
+def threshold_between(lower: float, upper: float) -> float:
+    """NaN where the cells are too large or too small to be rounded in one exact step."""
+    middle = short = _midpoint(lower, upper)
+    binary_exponent = (bits_of(abs(middle)) >> 52) - 1023
+    places = _DIGITS - 1 - (binary_exponent * 78913 >> 18)  # That is log10(2).
+    power = _power_of_ten(abs(places))
+    if 0 < places < _EXACT_POWERS:
+        power = where(abs(middle) * power >= _TOO_LONG, _power_of_ten(places - 1), power)
+        short = rounded(middle * power) / power
+    elif 1 - _EXACT_POWERS < places <= 0:  # such as dates, in microseconds
+        power *= where(abs(middle) / power >= _TOO_LONG, 10.0, 1.0)
+        short = rounded(middle / power) * power
+    elif middle != 0:
+        return nan
+    return _short_if_it_serves(short, lower, upper)
+
+
 @entry
 def _place_thresholds(job: _Neighbours) -> int:
-    """Leaves NaN for, and counts, those too large or small to be rounded in one exact step."""
-    powers, n_left = job.powers, 0
+    """Returns how many are left as NaN."""
+    n_left = 0
     for index in range(len(job.thresholds)):
-        lower, upper = job.cells[2 * index], job.cells[2 * index + 1]
-        middle = short = _midpoint(lower, upper)
-        binary_exponent = (bits_of(abs(middle)) >> 52) - 1023
-        places = _DIGITS - 1 - (binary_exponent * 78913 >> 18)  # That is log10(2).
-        if 0 < places < len(powers):
-            places -= abs(middle) * powers[places] >= powers[_DIGITS]
-            short = rounded(middle * powers[places]) / powers[places]
-        elif 1 - len(powers) < places <= 0:  # such as dates, in microseconds
-            power = powers[int(abs(middle) / powers[-places] >= powers[_DIGITS]) - places]
-            short = rounded(middle / power) * power
-        elif middle != 0:
-            job.thresholds[index] = nan
-            n_left += 1
-            continue
-        job.thresholds[index] = _short_if_it_serves(short, lower, upper)
+        threshold = threshold_between(job.cells[2 * index], job.cells[2 * index + 1])
+        job.thresholds[index] = threshold
+        n_left += threshold != threshold
     return n_left
 
 

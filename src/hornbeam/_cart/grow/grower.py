@@ -264,5 +264,5 @@ def _write_split(grower: Grower, cut: float) -> None:
         lower, upper = grower.partition.lower_row, grower.partition.upper_row
         if upper >= 0:
             output.add_neighbours(
-                column, grower.criterion.untagged(lower), grower.criterion.untagged(upper)
+                grower.criterion.untagged(lower), grower.criterion.untagged(upper)
             )

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from hornbeam._cart.criteria.base import Criterion
-from hornbeam._cart.grow.finishing import thresholds_between
+from hornbeam._cart.grow.finishing import threshold_between, thresholds_between
 from hornbeam._cart.search.categories import NoCategories
+from hornbeam._cart.search.tables import NO_VALUES, Values
 from hornbeam._data.schema import Target
 from hornbeam._data.table import Table
-from hornbeam._jit import Array, Bools, Float64s, Int8s, Int32s, Record, inline, record
+from hornbeam._jit import Array, Bools, Float64s, Int8s, Int32s, Record, entry, inline, record
+from hornbeam._jit.simd import broadcast
 from hornbeam._model.markers import LEAF
 
 MOST_NODES = 24_000  # In one chunk. Each costs a tenth of a millisecond in Python.
@@ -40,8 +42,8 @@ class NodeBuffer(Record):
     open_nodes: Int32s
     """The splits whose threshold is still to be placed between two cells."""
     neighbour_rows: Int32s
-    neighbour_columns: Int32s
-    """For each of `open_nodes`, where those two cells are."""
+    neighbours: Float64s
+    """For each of `open_nodes`, the rows of those two cells, and room for the cells."""
     first_position: int = 0
     """Added to each `start`, so that those of one tree follow those of the last."""
     n_nodes: int = 0
@@ -81,9 +83,9 @@ class NodeBuffer(Record):
         if self.n_values - first == criterion.n_outputs:
             return
         criterion.count_rows(start, stop)
-        for entry in range(first, self.n_values):
-            self.counts[self.n_counts] = criterion.take_count(self.labels[entry])
-            self.n_counts += self.values[entry] < 1
+        for at in range(first, self.n_values):
+            self.counts[self.n_counts] = criterion.take_count(self.labels[at])
+            self.n_counts += self.values[at] < 1
 
     @inline
     def make_split(self, column: int, threshold: float, blank_branch: int) -> None:
@@ -92,12 +94,11 @@ class NodeBuffer(Record):
         self.blank_branch[node] = blank_branch
 
     @inline
-    def add_neighbours(self, column: int, lower_row: int, upper_row: int) -> None:
+    def add_neighbours(self, lower_row: int, upper_row: int) -> None:
         at = 2 * self.n_open
         self.open_nodes[self.n_open] = self.n_nodes - 1
         self.n_open += 1
         self.neighbour_rows[at], self.neighbour_rows[at + 1] = lower_row, upper_row
-        self.neighbour_columns[at] = self.neighbour_columns[at + 1] = column
 
     @inline
     def add_groups(self, categories: NoCategories) -> None:
@@ -112,7 +113,7 @@ class NodeBuffer(Record):
 NodeChunk = dict[str, Array]
 """The filled part of each array of a `NodeBuffer`. Counts say how much of each list a node owns."""
 
-_OPEN = "open_nodes", "neighbour_rows", "neighbour_columns"
+_OPEN = "open_nodes", "neighbour_rows", "neighbours"
 
 
 def _list_lengths(n_values: int, n_labels: int, n_counts: int, n_grouped: int) -> dict[str, int]:
@@ -140,11 +141,26 @@ def new_node_buffer(
     return NodeBuffer(**arrays)
 
 
-def take_chunk(output: NodeBuffer, table: Table) -> NodeChunk:
-    """Empty the buffers, placing the thresholds that lie between two cells."""
-    if n_cells := 2 * output.n_open:
-        cells = table.cells(output.neighbour_rows[:n_cells], output.neighbour_columns[:n_cells])
-        output.threshold[output.open_nodes[: output.n_open]] = thresholds_between(cells)
+@entry
+def _close_nodes(output: NodeBuffer, table: Values) -> int:
+    """Place the open thresholds, and count those left as NaN. The cache misses all come first."""
+    cells, nodes, n_left = output.neighbours, output.open_nodes, 0
+    for at in range(2 * output.n_open):
+        row = broadcast(output.neighbour_rows[at])
+        cells[at] = table.down(row, int(output.column[nodes[at >> 1]]))[0]
+    for index in range(output.n_open):
+        threshold = threshold_between(cells[2 * index], cells[2 * index + 1])
+        output.threshold[nodes[index]] = threshold
+        n_left += threshold != threshold
+    return n_left
+
+
+def take_chunk(output: NodeBuffer, table: Table, values: Values = NO_VALUES) -> NodeChunk:
+    """Empty the buffers, placing the open thresholds. That is quicker with the table's `values`."""
+    if output.n_open and (values is NO_VALUES or _close_nodes(output, values)):
+        nodes = output.open_nodes[: output.n_open]
+        cells = table.cells(output.neighbour_rows[: 2 * len(nodes)], output.column[nodes].repeat(2))
+        output.threshold[nodes] = thresholds_between(cells)
     lengths = _list_lengths(output.n_values, output.n_values, output.n_counts, output.n_grouped)
     chunk = {
         name: getattr(output, name)[: lengths.get(name, output.n_nodes)].copy()

@@ -91,7 +91,8 @@ def rank_table(
 def are_codes_already(table: Table) -> bool:
     """Whether `rank_bytes` suits. NumPy is slow to go down the columns of a narrow table."""
     has_sets = any(kind.is_unordered for kind in table.types.values())
-    return table.holds_bytes and table.n_columns >= _MANY_BYTES and not has_sets
+    array = table.plain_array if table.n_columns >= _MANY_BYTES else None
+    return array is not None and array.dtype == np.uint8 and not has_sets
 
 
 def rank_bytes(table: Table) -> Ranks:
