@@ -68,6 +68,13 @@ def test_text_in_several_chunks_of_pandas():
     assert_array_equal(table.matrix()[:, 0], [2, 1, 0] * 9 + [0, 1, 2] * 9)
 
 
+def test_columns_in_several_levels_have_no_names():
+    labels = pd.MultiIndex.from_tuples([("a", "b"), ("a", "c")])
+    frame = pd.DataFrame([["red", 1.5], ["blue", 2.5]], columns=labels)
+    assert schema_of(frame).names is None
+    assert_array_equal(read_table(frame, schema_of(frame), "tree").matrix(), [[1, 1.5], [0, 2.5]])
+
+
 def test_threads_name_the_first_column_that_is_wrong():
     schema = schema_of(pd.DataFrame({"a": NAMES, "b": NAMES, "c": 1.5, "d": 2.5}))
     frame = pd.DataFrame(dict.fromkeys("abcd", "red"), index=range(N_ROWS))

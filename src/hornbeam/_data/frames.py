@@ -59,7 +59,7 @@ def pandas_column(series: Any) -> Column:
 
 def pandas_list(index: Any) -> list[Any]:
     """Arrow lists its own text in a quarter of the time."""
-    if is_from("pandas.arrays", "ArrowStringArray", cells := index.array):
+    if index.nlevels == 1 and is_from("pandas.arrays", "ArrowStringArray", cells := index.array):
         return cells.__arrow_array__().to_pylist()
     return index.tolist()
 
@@ -124,8 +124,6 @@ def series_column(series: nw.Series[Any]) -> Column:
         return array_column(series.to_numpy().astype("M8[D]", copy=False))
     if kind is nw.Duration:
         return array_column(series.to_numpy())
-    if kind is nw.String and len(series) <= _FEW_ROWS:
-        return text_column(series.to_list())
     if kind in (nw.String, nw.Categorical, nw.Enum):
         if series.implementation.is_polars():
             return polars_column(series.to_native())
