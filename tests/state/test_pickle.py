@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris, make_classification
 from sklearn.exceptions import NotFittedError
 
 import hornbeam as hb
-from hornbeam._model import batches
+from hornbeam._model import batches, narrowing
 
 X, y = load_iris(return_X_y=True)
 
@@ -93,7 +93,7 @@ def test_every_array_comes_back_bit_for_bit(name, weights, monkeypatch):
 )
 def test_arrays_take_their_narrowest_lossless_type(values, dtype):
     array = np.repeat(values, 100)
-    narrow = batches._narrowest(array)
+    narrow = narrowing._narrowest(array)
     assert narrow.dtype == dtype
     assert narrow.astype(array.dtype).tobytes() == array.tobytes()
 
