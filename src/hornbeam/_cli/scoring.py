@@ -19,6 +19,7 @@ from hornbeam._estimator.copies import find_copies
 from hornbeam._estimator.folds import Fold, shuffled_folds
 from hornbeam._files.messages import UserError, note, quoted
 from hornbeam._metrics import Truth
+from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import model_of, predicts_quantiles
 from hornbeam._model.spelling import counted, decimals_for, quantities
 from hornbeam._numerics.units import in_range
@@ -125,10 +126,10 @@ def _thinned(trial: GivenRows) -> GivenRows:
     """Two large forests would double the memory, and a few trees can rank the columns."""
     if not trial.model.is_forest or len(trial.y) <= _MOST_ROWS_FOR_ALL_TREES:
         return trial
-    forest = (
-        trial.estimator.mean_forest() if predicts_quantiles(trial.estimator) else trial.estimator
-    )
-    forest.estimators_ = forest.estimators_[:_TREES_KEPT]
+    forest = trial.estimator
+    forest = clone(forest.mean_forest() if predicts_quantiles(forest) else forest)
+    few = replace(trial.model, trees=trial.model.trees[:_TREES_KEPT])
+    forest._adopt(replace(few, trees=pack_trees(few)))
     y = trial.y if trial.target.classes is None else trial.target.classes[0][trial.y]
     return GivenRows(forest, trial.X, y, trial.weights)
 
