@@ -26,6 +26,7 @@ import pyarrow as pa
 import sklearnex.ensemble
 import ydf
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree._tree import NODE_DTYPE
 
 import hornbeam as hb
@@ -103,6 +104,7 @@ def containers(frame: Any) -> dict[str, Any]:
 def frames(n_threads: int) -> None:
     print_header("Categories in (speed against scikit-learn)", "150 rows", "100,000 rows")
     rows: dict[str, list[str]] = {}
+    spared = ["`OrdinalEncoder` on the text, which scikit-learn is spared"]
     for n_rows in 150, 100_000:
         _, ours, theirs, X, their_X, _ = fitted_pair("categories", n_rows)
         ours.n_jobs = n_threads
@@ -110,7 +112,10 @@ def frames(n_threads: int) -> None:
             warm_up(job := partial(ours.predict, table))
             other = best_time(partial(theirs.predict, their_X), BUDGET)[0]
             rows.setdefault(name, [name]).append(against(best_time(job, BUDGET)[0], other))
-    for row in rows.values():
+        texts = containers(X)["pandas, str"].select_dtypes("str")
+        encoding = best_time(partial(OrdinalEncoder().fit(texts).transform, texts), BUDGET)[0]
+        spared.append(seconds(encoding))
+    for row in *rows.values(), spared:
         print_row(row)
 
 

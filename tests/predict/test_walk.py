@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csc_array, csr_array
 from support.walks import hard_cells, plain_leaves, plain_path, plain_values, random_model
 
-from hornbeam._data.table import ArrayTable, SparseTable
+from hornbeam._data.table import ArrayTable, ColumnTable, SparseTable
 from hornbeam._jit import forced_mode
 from hornbeam._model.batches import pack_trees
 from hornbeam._model.model import by_output
@@ -101,6 +101,30 @@ def test_trees_that_lean_left(form, categories):
     cells = hard_cells(model, 60, np.float64)
     cells[np.random.default_rng(0).random(cells.shape) < 0.7] = 0
     check(model, cells, form)
+
+
+@pytest.mark.parametrize("dtypes", [["f4", "i2"], ["f4", "i8"], ["f8", "u1"]])
+def test_columns_of_several_types_are_joined_only_where_a_split_tests_them(dtypes):
+    model = random_model(6, 2, categories=[9] * 30, most_leaves=12)
+    cells = hard_cells(model, 150, np.dtype(dtypes[0]), blanks=0)
+    cells[:, 4:] = abs(cells[:, 4:])
+    columns = [column.astype(dtypes[at >= 4]) for at, column in enumerate(cells.T)]
+    assert not predictor_of(model).layout.is_tested.all()
+    leaves = predictor_of(model).leaves(ColumnTable(columns, None, {}))
+    np.testing.assert_array_equal(leaves, plain_leaves(model, cells))
+
+
+def test_cells_that_lie_too_far_apart_for_lanes(monkeypatch):
+    for module in "binary_predictor", "rows":
+        monkeypatch.setattr(f"hornbeam._predict.{module}.REACH", 100)
+    model = random_model(1, 3)
+    check(model, hard_cells(model, 90, np.float64), np.asfortranarray)
+
+
+def test_too_many_sets_of_categories_are_refused(monkeypatch):
+    monkeypatch.setattr("hornbeam._predict.layout.MOST_SET_WORDS", 10)
+    with pytest.raises(ValueError, match="sets of categories"):
+        _ = predictor_of(random_model(0, 5, categories=[900])).layout
 
 
 def test_more_trees_than_chains():

@@ -10,7 +10,6 @@ from hornbeam._data.blocks import RowReader, blocks_of
 from hornbeam._data.schema import Schema
 from hornbeam._explain.sweep import Grid, Sweep, SweepInput, sweep_trees
 from hornbeam._model.batches import batches_of
-from hornbeam._model.importances import split_columns
 from hornbeam._numerics.units import in_range
 from hornbeam._predict.binary_predictor import BinaryPredictor
 from hornbeam._predict.layout import in_layout_order
@@ -94,7 +93,7 @@ class _Sweeper:
 
     def __init__(self, predictor: BinaryPredictor, grid: Grid) -> None:
         self.grid, self.nodes, self.n_trees = grid, predictor.layout, len(predictor.trees)
-        self.columns = np.setdiff1d(split_columns(predictor.model), grid.columns, True)
+        self.columns = np.setdiff1d(self.nodes.is_tested.nonzero()[0], grid.columns, True)
         self.most_nodes = max(len(batch["size"]) for batch in batches_of(predictor.model))
 
     def read(self, rows: RowReader, block: slice) -> SweepInput:

@@ -140,40 +140,23 @@ class Forks(Record):
     @kernel
     def add_leaves(self, root: int, first: int, count: int, n_forks: int) -> None:
         nodes, sums, follows = self.nodes, self.sums, self.follows
-        numbers, outputs, amounts = nodes.numbers, nodes.outputs, nodes.amounts
         forked, leaves = self.chains.ended_slots, self.chains.leaves
         per_row = self.n_slots * self.n_donors
         start, stride = first * per_row, self.n_rows * per_row
         for at in range(count * per_row):
             follows[at] = 1
         for fork in range(n_forks):
-            variant = int(forked[fork])
-            number = float(numbers[root + int(leaves[fork])])
+            variant, at = int(forked[fork]), nodes.first_entry(root + int(leaves[fork]))
             follows[variant - start] = 0
-            if nodes.one_number:
-                sums[variant] += number
-            else:
-                at = int(number)
-                while outputs[at] >= 0:
-                    sums[int(outputs[at]) * stride + variant] += amounts[at]
-                    at += 1
-                sums[~int(outputs[at]) * stride + variant] += amounts[at]
+            while at >= 0:
+                output, amount, at = nodes.entry(at)
+                sums[output * stride + variant] += amount
         for row in range(count):
-            number, own = float(numbers[root + int(self.row_places[row])]), row * per_row
-            if nodes.one_number:
-                self.add_to_followers(start, own, number)
-            else:
-                at = int(number)
-                while outputs[at] >= 0:
-                    self.add_to_followers(int(outputs[at]) * stride + start, own, amounts[at])
-                    at += 1
-                self.add_to_followers(~int(outputs[at]) * stride + start, own, amounts[at])
-
-    @inline
-    def add_to_followers(self, start: int, first: int, amount: float) -> None:
-        sums, follows = self.sums, self.follows
-        for variant in range(first, first + self.n_slots * self.n_donors):
-            sums[start + variant] += where(follows[variant] != 0, amount, 0.0)
+            at = nodes.first_entry(root + int(self.row_places[row]))
+            while at >= 0:
+                output, amount, at = nodes.entry(at)
+                for own in range(row * per_row, (row + 1) * per_row):
+                    sums[output * stride + start + own] += where(follows[own] != 0, amount, 0.0)
 
     @inline
     def conclude(self) -> None:

@@ -117,14 +117,10 @@ class Sweep(Record):
         """Add a leaf to one curve, at some outer points and the inner points `a` to `b - 1`."""
         nodes, order, sums = self.nodes, self.order, self.sums
         n_curves = self.n_rows if self.has_curve_per_row else 1
-        at, output, amount = 0, 0, float(nodes.numbers[place])
-        if not nodes.one_number:
-            at = int(amount)
-        while output >= 0:
-            output = -1
-            if not nodes.one_number:
-                output, amount = int(nodes.outputs[at]), float(nodes.amounts[at])
-            own, added = max(output, ~output) * n_curves + curve, amount * weight
+        at = nodes.first_entry(place)
+        while at >= 0:
+            output, amount, at = nodes.entry(at)
+            own, added = output * n_curves + curve, amount * weight
             for point in range(outer, outer_stop):
                 line = (own * self.n_outer + int(order[point])) * self.n_inner
                 if self.inner_rises:
@@ -134,7 +130,6 @@ class Sweep(Record):
                 else:
                     for inner in range(a, b):
                         sums[line + int(order[inner])] += added
-            at += 1
 
 
 @entry

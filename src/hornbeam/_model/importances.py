@@ -35,9 +35,9 @@ def impurity_decreases(model: Model, equal_say: bool = False) -> NDArray[np.floa
     """The gains of each column's splits: per unit of weight, or as shares of their tree's gains."""
     decreases = np.zeros(model.schema.n_columns)
     for batch in batches_of(model):
-        gains, first_splits = _gains(model, batch)
+        gains, splits = _gains(model, batch)
         if equal_say:
-            for own in np.split(gains, first_splits[1:]):
+            for own in np.split(gains, splits.searchsorted(roots_of(batch["size"])[1:-1])):
                 own /= own.sum() or 1
         summed = np.bincount(batch["column"].astype(np.intp), gains)
         decreases[: len(summed)] += summed
@@ -45,7 +45,7 @@ def impurity_decreases(model: Model, equal_say: bool = False) -> NDArray[np.floa
 
 
 def _gains(model: Model, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """What each split gains, and the position among them of each tree's first."""
+    """What each split gains, and its node."""
     size = batch["size"]
     # Weights may be of any size, so they are scaled before they can overflow a product.
     loss = np.divide(batch["weight"], batch["weight"][0], dtype=np.float64)
@@ -59,4 +59,4 @@ def _gains(model: Model, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.
     before = loss.take(splits)
     gains = before - remaining
     gains[gains <= before * ROUNDING] = 0
-    return gains, splits.searchsorted(roots_of(size)[:-1])
+    return gains, splits

@@ -110,14 +110,12 @@ class BinaryPredictor(Predictor):
     def labels(self, table: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
         if self.target.n_outputs > 1:
             return super().labels(table, n_jobs)
-        if self._has_decisions:
-            labels = np.empty((table.n_rows, 1), np.intp)
-            return self._run(table, n_jobs, LOOKUP, labels, self._node_labels)
-        if table.n_rows <= self._few_rows and table.sparse is None:
+        if table.n_rows <= self._few_rows and table.sparse is None and not self._has_decisions:
             return self._run_few(table.matrix(), LABELS)
         labels = np.empty((table.n_rows, 1), np.intp)
-        # For many rows, looking up each leaf's label is faster than adding up its shares.
-        if not self.model.is_forest and table.n_rows * self._width > len(self.layout.numbers):
+        # For many rows, looking up each leaf's label repays listing the labels.
+        is_long = table.n_rows * self._width > len(self.layout.numbers) + CHAINS
+        if self._has_decisions or (is_long and not self.model.is_forest):
             return self._run(table, n_jobs, LOOKUP, labels, self._node_labels)
         return self._run(table, n_jobs, LABELS, labels)
 

@@ -13,7 +13,12 @@ def predictor_of(model: Model) -> Predictor:
     """The predictor of a model. It is made on first use, and lasts as long as the model."""
     predictor = _predictors.get(model)
     if predictor is None:
-        predictor = _predictors[model] = _predictor_class(model)(model)
+        kind: type[Predictor] = BinaryPredictor
+        if model.algorithm != "cart":
+            from hornbeam._predict.multiway_predictor import MultiwayPredictor
+
+            kind = MultiwayPredictor
+        predictor = _predictors[model] = kind(model)
     return predictor
 
 
@@ -22,11 +27,3 @@ def binary_predictor_of(model: Model) -> BinaryPredictor:
     predictor = predictor_of(model)
     assert isinstance(predictor, BinaryPredictor)
     return predictor
-
-
-def _predictor_class(model: Model) -> type[Predictor]:
-    if model.algorithm == "cart":
-        return BinaryPredictor
-    from hornbeam._predict.multiway_predictor import MultiwayPredictor
-
-    return MultiwayPredictor

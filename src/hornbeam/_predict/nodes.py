@@ -83,6 +83,18 @@ class PackedNodes(Record):
         return self.go_left(cells, broadcast(number), broadcast(column))
 
     @inline
+    def first_entry(self, leaf: int) -> int:
+        return leaf if self.one_number else int(self.numbers[leaf])
+
+    @inline
+    def entry(self, at: int) -> tuple[int, float, int]:
+        """One of a leaf's outputs, its amount, and the next entry. That is -1 after the last."""
+        if self.one_number:
+            return 0, float(self.numbers[at]), -1
+        output = int(self.outputs[at])
+        return maximum(output, ~output), float(self.amounts[at]), where(output < 0, -1, at + 1)
+
+    @inline
     def goes_right(self, cell: float, number: float, column: int) -> int:
         return ~lane_bits(self.go_left_at(broadcast(cell), number, column)) & 1
 

@@ -116,18 +116,16 @@ def _find_leaves(
 @inline
 def _add_values(job: PredictionJob, n_trees: int, count: int, start: int) -> None:
     nodes, sums, reached = job.nodes, job.floats, job.reached
-    numbers, outputs, amounts, width = nodes.numbers, nodes.outputs, nodes.amounts, nodes.width
     for slot in range(0, n_trees * count, count):
         if nodes.one_number:
             for row in range(count):
-                sums[start + row] += numbers[reached[slot + row]]
+                sums[start + row] += nodes.numbers[reached[slot + row]]
         else:
             for row in range(count):
-                at, own = int(numbers[reached[slot + row]]), start + row * width
-                while outputs[at] >= 0:
-                    sums[own + int(outputs[at])] += amounts[at]
-                    at += 1
-                sums[own + ~int(outputs[at])] += amounts[at]
+                at = nodes.first_entry(reached[slot + row])
+                while at >= 0:
+                    output, amount, at = nodes.entry(at)
+                    sums[start + row * nodes.width + output] += amount
 
 
 @inline
@@ -187,13 +185,12 @@ class Walker:
     def work(self, request: PredictionRequest, window: Any, first: int, stop: int) -> None:
         # Pointing a job at an array takes a microsecond, so only what the goal needs is set.
         job = self.job
-        n_rows, goal, out, names, voters, block_rows = request
-        job.goal, job.n_rows, job.block_rows = goal, n_rows, block_rows
-        job.first, job.stop = first, stop
+        job.n_rows, goal, out, names, voters, job.block_rows = request
+        job.goal, job.first, job.stop = goal, first, stop
         if goal == LOOKUP:
             job.integers, job.names = out, names
         elif goal == LABELS:
-            job.integers, job.floats = out, np.empty(block_rows * job.nodes.width)
+            job.integers, job.floats = out, np.empty(job.block_rows * job.nodes.width)
         else:
             job.floats = out
         if voters is not job.voters:

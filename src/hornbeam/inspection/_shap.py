@@ -215,4 +215,6 @@ def _copy_of(table: Table) -> Table:
     """A table may share memory with X, which the caller may change before plotting."""
     if table.sparse is not None:
         return SparseTable(table.sparse.tocsr(copy=True), table.names, table.types)
-    return ArrayTable(table.matrix().copy(), table.names, table.types)
+    return ArrayTable(
+        np.array(table.matrix(), copy=isinstance(table, ArrayTable)), table.names, table.types
+    )

@@ -92,15 +92,10 @@ class ForestSurvey(Record):
 
     @inline
     def add_leaf(self, place: int, reach: float) -> None:
-        nodes = self.nodes
-        if nodes.one_number:
-            self.sums[0] += reach * nodes.numbers[place]
-            return
-        at = int(nodes.numbers[place])
-        while nodes.outputs[at] >= 0:
-            self.sums[nodes.outputs[at]] += reach * nodes.amounts[at]
-            at += 1
-        self.sums[~nodes.outputs[at]] += reach * nodes.amounts[at]
+        at = self.nodes.first_entry(place)
+        while at >= 0:
+            output, amount, at = self.nodes.entry(at)
+            self.sums[output] += reach * amount
 
     @inline
     def count_use(self, place: int, change: int) -> int:

@@ -39,21 +39,12 @@ class SubtreeMeans(Record):
 
     @inline
     def put_leaf(self, nodes: PackedNodes, top: int, place: int) -> None:
-        self.is_leaf[top] = True
-        if nodes.one_number:
-            self._put(top, 0, nodes.numbers[place])
-            return
-        at = int(nodes.numbers[place])
-        while nodes.outputs[at] >= 0:
-            self._put(top, int(nodes.outputs[at]), nodes.amounts[at])
-            at += 1
-        self._put(top, ~int(nodes.outputs[at]), nodes.amounts[at])
-
-    @inline
-    def _put(self, top: int, output: int, value: float) -> None:
-        self.present[top * self.n_words + (output >> 5)] |= 1 << (output & 31)
-        entry = top * self.width + output
-        store(self.numbers, (entry + 1) * LANES, broadcast(value - self.centres[output]))
+        self.is_leaf[top], at = True, nodes.first_entry(place)
+        while at >= 0:
+            output, amount, at = nodes.entry(at)
+            self.present[top * self.n_words + (output >> 5)] |= 1 << (output & 31)
+            entry = top * self.width + output
+            store(self.numbers, (entry + 1) * LANES, broadcast(amount - self.centres[output]))
 
     @inline
     def join(self, path: Path, depth: int, top: int) -> int:
