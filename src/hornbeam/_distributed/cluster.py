@@ -85,7 +85,13 @@ class Cluster:
             held[min(holders.get(future.key) or [""])].append(at)
         n_threads = sum(worker["nthreads"] for worker in self.workers().values())
         size = max(1, min(most, len(futures) // (_TASKS_PER_THREAD * n_threads)))
-        return [own[at : at + size] for own in held.values() for at in range(0, len(own), size)]
+        # Workers take turns. Given one worker's tasks first, Dask would move half of them.
+        turns = [
+            (at / len(own), own[at : at + size])
+            for own in held.values()
+            for at in range(0, len(own), size)
+        ]
+        return [batch for _, batch in sorted(turns)]
 
     def gather(self, futures: Any) -> Any:
         return self.client.gather(futures)
