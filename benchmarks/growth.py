@@ -52,16 +52,17 @@ def blank_table(n_rows: int) -> tuple[Any, Any]:
 def blanks() -> None:
     print_header(
         *("C4.5, 60% blanks, 20 random classes", "Rows at all nodes", "Growing", "For each row"),
-        "With pruning",
+        *("With pruning", "On all cores"),
     )
     hb.C45Classifier().fit(*blank_table(200))
-    for n_rows in 5000, 10_000, 20_000:
+    for n_rows in 5000, 10_000, 30_000:
         X, y = blank_table(n_rows)
         growing, tree = best_time(partial(hb.C45Classifier(prune=False, n_jobs=1).fit, X, y), 0.4)
         whole, _ = best_time(partial(hb.C45Classifier(n_jobs=1).fit, X, y), 0.4)
+        shared, _ = best_time(partial(hb.C45Classifier().fit, X, y), 0.4)
         n_visits = sum(node.rows for node in tree.nodes_)
         cells = seconds(growing), f"{growing / n_visits * 1e9:.0f} ns", seconds(whole)
-        print_row([f"{n_rows:,} rows", f"{n_visits:,}", *cells])
+        print_row([f"{n_rows:,} rows", f"{n_visits:,}", *cells, seconds(shared)])
 
 
 def categories() -> None:
