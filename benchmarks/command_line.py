@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from benchmarks.timing import best_time, print_header, print_row, seconds
+from benchmarks.timing import print_header, print_row, seconds
 
 WORKBOOK_SHARE = 10
 """A large workbook has this many times fewer rows than the other files."""
@@ -40,6 +39,22 @@ tree, kinds = joblib.load("model.pkl")
 table = pandas.read_{0}("table.{0}")
 X = table.assign(**{{name: table[name].astype(kind).cat.codes for name, kind in kinds.items()}})
 table.assign(prediction=tree.predict(X.drop(columns="y"))).to_{0}("theirs.{0}", index=False)
+"""
+SCORE = """
+import joblib, pandas
+from sklearn.metrics import classification_report, roc_auc_score
+tree, kinds = joblib.load("model.pkl")
+X = pandas.read_csv("table.csv")
+y = X.pop("y")
+X = X.assign(**{name: X[name].astype(kind).cat.codes for name, kind in kinds.items()})
+print(classification_report(y, tree.predict(X)), roc_auc_score(y, tree.predict_proba(X)[:, 1]))
+"""
+# A child's peak memory starts from its parent's, so a small process starts each one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 VIEW = 'import joblib, sklearn.tree; print(sklearn.tree.{}(joblib.load("model.pkl")[0]))'
 
@@ -66,6 +81,7 @@ JOBS = {
     "predict, Parquet": Job(
         "predict model.hornbeam table.parquet -o ours.parquet", PREDICT.format("parquet")
     ),
+    "score, CSV": Job("score model.hornbeam table.csv", SCORE),
     "show": Job("show model.hornbeam --depth 11", VIEW.format("export_text")),
     "export to DOT": Job("export model.hornbeam --to dot", VIEW.format("export_graphviz")),
 }
@@ -83,34 +99,41 @@ def write_tables(folder: Path, n_rows: int) -> None:
     table[: max(150, n_rows // WORKBOOK_SHARE)].to_excel(folder / "table.xlsx", index=False)
 
 
-def python(folder: Path, *arguments: str) -> None:
+def measure(folder: Path, *arguments: str) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a Python process."""
     # An installed package has its bytecode, so a checkout must be allowed to write it.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    command = [sys.executable, *arguments]
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    time, peak = map(float, done.stdout.split())
+    return time, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def compare(job: Job, folder: Path) -> str:
-    command = partial(python, folder, "-m", "hornbeam", *job.command.split())
-    ours, _ = best_time(command, budget=0, least=2)  # In a checkout, the first may compile.
-    theirs, _ = best_time(partial(python, folder, "-c", job.script), budget=0, least=1)
-    return f"{seconds(ours)}, {theirs / ours:.1f}x"
+def compare(job: Job, folder: Path, repeats: int) -> str:
+    command = ["-m", "hornbeam", *job.command.split()]
+    ours, peak = min(measure(folder, *command) for _ in range(repeats))
+    theirs, their_peak = measure(folder, "-c", job.script)
+    return f"{seconds(ours)}, {theirs / ours:.1f}x; {peak:,.0f} / {their_peak:,.0f} MB"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[150, 100_000])
-    sizes = parser.parse_args().rows
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--repeats", type=int, default=2, help="In a checkout, one may compile.")
+    parser.add_argument("--folder", help="Keep the tables and models here, for a later run.")
+    asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folders = [Path(name, str(n_rows)) for n_rows in sizes]
-        for folder, n_rows in zip(folders, sizes, strict=True):
-            folder.mkdir()
-            write_tables(folder, n_rows)
-        print_header("Command", *(f"{n_rows:,} rows" for n_rows in sizes))
-        for title, job in JOBS.items():
-            print_row([title, *(compare(job, folder) for folder in folders)])
-        help_time, _ = best_time(partial(python, folders[0], "-m", "hornbeam", "--help"))
-        print_row(["--help", seconds(help_time), *[""] * (len(sizes) - 1)])
+        folders = [Path(asked.folder or name, str(n_rows)) for n_rows in asked.rows]
+        for folder, n_rows in zip(folders, asked.rows, strict=True):
+            if not folder.exists():
+                folder.mkdir(parents=True)
+                write_tables(folder, n_rows)
+        print_header("Command", *(f"{n_rows:,} rows" for n_rows in asked.rows))
+        for title in asked.jobs:
+            print_row([title, *(compare(JOBS[title], at, asked.repeats) for at in folders)])
+        help_time, _ = min(measure(folders[0], "-m", "hornbeam", "--help") for _ in range(5))
+        print_row(["--help", seconds(help_time), *[""] * (len(folders) - 1)])
 
 
 if __name__ == "__main__":

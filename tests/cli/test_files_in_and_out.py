@@ -280,3 +280,20 @@ def test_scoring_a_file_with_no_header(cli):
 def test_names_that_are_numbers_are_found_again(cli):
     fit(cli, "7,3,y\n" + "1,5,a\n2,5,b\n" * 3)
     assert predict(cli, "3,7\n5,2\n") == ["b"]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_typed_cells_in_json_are_as_python_spells_them(cli, unit):
+    moments = [dt.datetime(2024, 3, 1), dt.datetime(2024, 3, 1, 0, 0, 10, 120_000 * (unit != "s"))]
+    columns = {
+        "at": pa.array([*moments, None] * 3, pa.timestamp(unit)),
+        "day": pa.array([dt.date(2024, 3, 1), dt.date(812, 1, 2), None] * 3),
+        "n": pa.array([1, -2, None] * 3, pa.int8()),
+        "is": pa.array([True, False, None] * 3),
+        "word": pa.array(["a", "北京", None] * 3).dictionary_encode(),
+    }
+    fit(cli, parquet(**columns, y=[*"abc"] * 3))
+    rows = json.loads(cli("predict m train --json").stdout)
+    cells = pa.table(columns | {"at": [*moments, None] * 3}).to_pylist()
+    expected = json.loads(json.dumps(cells, default=str))
+    assert [{name: row[name] for name in columns} for row in rows] == expected

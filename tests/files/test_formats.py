@@ -264,3 +264,9 @@ def test_python_gets_messages_in_its_own_terms(read, caplog):
         read("x\n1\n", date_order="dym")
     assert read("x\n12%\n") == {"x": [0.12]}
     assert "12% is 0.12" in caplog.text
+
+
+def test_a_title_with_as_many_words_as_each_row(read):
+    rows = "".join(f"New York,2024-03-0{day} 10:00,{day},a\n" for day in range(1, 10)) * 2
+    table = read("Exported: by Ann\ntown,at,n,kind\n" + rows)
+    assert table["n"] == [*range(1, 10)] * 2

@@ -79,15 +79,19 @@ def name_target(estimator: Any, name: str) -> Any:
 
 
 def fit_model(estimator: Any, data: Dataset) -> Any:
-    model, arguments = clone(estimator), data.fit_arguments
-    if getattr(model, "cv", None) == FOLDS:
-        model.set_params(cv=min(FOLDS, len(data.y)))  # A tiny file has too few rows for so many.
-        if data.times is not None and data.times.min() < data.times.max():
-            # Among shuffled rows, a tree that only recalls its neighbours in time would win.
-            groups = periods(data.times, model.cv)
-            model.set_params(cv=groups.max().item() + 1)
-            arguments = arguments | {"groups": groups}
-    return name_target(model.fit(data.X, data.y, **arguments), data.target)
+    model, count = clone(estimator), min(FOLDS, len(data.y))  # A tiny file allows few folds.
+    if getattr(model, "cv", None) != FOLDS:
+        return name_target(model.fit(data.X, data.y, **data.fit_arguments), data.target)
+    model.cv = count
+    if data.times is not None and data.times.min() < data.times.max():
+        # Among shuffled rows, a tree that only recalls its neighbours in time would win.
+        period = periods(data.times, count)
+        count = period.max().item() + 1
+        model.cv = [
+            (np.flatnonzero(period != p), np.flatnonzero(period == p)) for p in range(count)
+        ]
+    model.fit(data.X, data.y, **data.fit_arguments).cv = count
+    return name_target(model, data.target)
 
 
 def fit_and_score(

@@ -40,6 +40,12 @@ def are_aligned(lines: Sequence[str], delimiter: str, expected: Expected) -> boo
     if delimiter != "\t" and all(delimiter in line for line in (lines[0], *lines[-3:])):
         return False
     width, n_fitting = _usual_width(lines)
+    # Below a title, cells may hold as many spaces as it does. A comma in a number is no delimiter.
+    bare = re.compile(rf"(?<!\d){re.escape(delimiter)}|{re.escape(delimiter)}(?!\d)")
+    if delimiter != "\t" and all(
+        line.count(delimiter) >= width and bare.search(line) for line in lines[-3:]
+    ):
+        return False
     n_delimited = sum(delimiter in line for line in lines)
     if delimiter == "\t" and 2 * n_delimited > len(lines):
         # A tab may stand before a last column of names.

@@ -163,10 +163,20 @@ def _write_json(batches: Iterable[Batch], stream: Any) -> None:
 def _json_cells(column: Any) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
+    if isinstance(column, pa.DictionaryArray):
+        column = column.dictionary_decode()
     kind = pa.null() if isinstance(column, list) else column.type
-    if kind in (pa.float64(), pa.int64()):
+    if pa.types.is_integer(kind) or kind == pa.bool_():
+        return as_text(column).fill_null("null")
+    if kind == pa.float64():
         return pc.if_else(pc.is_finite(column), as_text(column), "null").fill_null("null")
-    if is_text(kind) and not pc.match_substring_regex(column, _ESCAPED_IN_JSON).true_count:
+    if pa.types.is_timestamp(kind) and kind.tz is None:  # as Python spells it
+        text = as_text(column.cast(pa.timestamp("us")) if kind.unit == "ms" else column)
+        column = pc.replace_substring_regex(text, r"\.0+$|(\.\d{6})000$", r"\1")
+    elif kind == pa.date32():
+        column = as_text(column)
+    is_plain = kind != pa.null() and is_text(column.type)
+    if is_plain and not pc.match_substring_regex(column, _ESCAPED_IN_JSON).true_count:
         return pc.binary_join_element_wise('"', as_text(column), '"', "").fill_null("null")
     return pa.array([json_text(cell, indent=None) for cell in _as_values(column)])
 

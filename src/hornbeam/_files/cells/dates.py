@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -111,6 +111,7 @@ def _each_distinct(texts: pa.Array, read: Callable[[str], int | None]) -> pa.Arr
     return pa.array(map(read, encoded.dictionary.to_pylist()), pa.int64()).take(encoded.indices)
 
 
+@lru_cache(2**16)  # Each batch of a long file has much the same days.
 def _day(text: str, order: str) -> int | None:
     """The microseconds from 1970 to the start of a day. `order` settles what the text does not."""
     text = _plain(text)
