@@ -1,6 +1,6 @@
 """Reads any rows of a table, dense or sparse, a block at a time."""
 
-from threading import Lock
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,24 @@ class RowReader:
 
     def __init__(self, table: Table) -> None:
         self.n_rows, self.n_columns = table.n_rows, table.n_columns
-        self.is_sparse = table.sparse is not None
-        self._table, self._laying_out = table, Lock()
-        self._cells: Any = table.sparse.tocsr() if self.is_sparse else None
+        self._table, self.is_sparse = table, table.sparse is not None
+        if self.is_sparse:
+            self.by_row = table.sparse.tocsr()
+
+    @cached_property
+    def by_row(self) -> Any:
+        """All cells. Ask for them before threads read scattered rows, or each would make them."""
+        return self._table.matrix()
 
     def of_columns(self, columns: Positions) -> "RowReader":
         """Some columns of a sparse table, with no names."""
-        return RowReader(SparseTable(self._cells[:, columns], None, {}))
+        return RowReader(SparseTable(self.by_row[:, columns], None, {}))
 
     def table(self, rows: Rows | None = None) -> Table:
         """These rows, or else all. They stay sparse if they were."""
         if rows is None:
-            return self.table_of(self._cells) if self.is_sparse else self._table
-        return self.table_of(self._cells[rows] if self.is_sparse else self.dense(rows))
+            return self.table_of(self.by_row) if self.is_sparse else self._table
+        return self.table_of(self.by_row[rows] if self.is_sparse else self.dense(rows))
 
     def table_of(self, cells: Any) -> Table:
         """Other cells, as a table with the same columns."""
@@ -37,29 +42,23 @@ class RowReader:
 
     def dense(self, rows: Rows, columns: Positions | None = None) -> NDArray[Any]:
         """These rows as an array, with all their columns or only some. Never write to it."""
-        wanted = slice(None) if columns is None else columns
         if self.is_sparse:
-            return (
-                self._cells[rows] if columns is None else self._cells[rows][:, columns]
-            ).toarray()
-        if not isinstance(rows, slice):
-            with self._laying_out:
-                self._cells = self._table.matrix() if self._cells is None else self._cells
-            cells = self._cells.take(rows, axis=0)
-        else:
+            cells = self.by_row[rows]
+            return (cells if columns is None else cells[:, columns]).toarray()
+        if isinstance(rows, slice):
             is_wanted = np.zeros(self.n_columns, bool)
-            is_wanted[wanted] = True
+            is_wanted[slice(None) if columns is None else columns] = True
             cells = self._table.window(rows, is_wanted)
-        return (
-            cells.take(columns, axis=1)
-            if cells.flags.c_contiguous and columns is not None
-            else cells[:, wanted]
-        )
+        else:
+            cells = self.by_row.take(rows, axis=0)
+        if columns is None:
+            return cells
+        return cells.take(columns, axis=1) if cells.flags.c_contiguous else cells[:, columns]
 
     def column(self, column: int) -> NDArray[Any]:
         """The cells of one column. Never write to them."""
         if self.is_sparse:
-            return self._cells[:, [column]].toarray()[:, 0]
+            return self.by_row[:, [column]].toarray()[:, 0]
         return self._table.block(column, column + 1)[:, 0]
 
 

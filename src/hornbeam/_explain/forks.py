@@ -14,12 +14,10 @@ from numpy.typing import NDArray
 from hornbeam._jit import (
     Float64s,
     Int32s,
-    Int64s,
     Record,
     Records,
     UInt8s,
     entry,
-    inline,
     kernel,
     record,
 )
@@ -31,7 +29,6 @@ from hornbeam._jit.simd import (
     lane_bits,
     lane_numbers,
     load,
-    maximum,
     prefetch,
     store,
     where,
@@ -85,10 +82,6 @@ class Forks(Record):
     turns: Records[Turn]
     chains: SwappingChains
     """The forks. The slot of each is its variant, which is also where its donated cell is."""
-    edges: Int64s
-    labels: Int32s
-    """Where each output's classes begin in `sums`; and by output, each variant's likeliest."""
-    most: Float64s
     n_rows: int
     n_slots: int
     n_donors: int
@@ -158,22 +151,6 @@ class Forks(Record):
                 for own in range(row * per_row, (row + 1) * per_row):
                     sums[output * stride + start + own] += where(follows[own] != 0, amount, 0.0)
 
-    @inline
-    def conclude(self) -> None:
-        """Turn the sums into means, and find the labels."""
-        sums, labels, most, count = self.sums, self.labels, self.most, len(self.most)
-        for at in range(len(sums)):
-            sums[at] /= len(self.nodes.roots)
-        for output in range(len(self.edges) - 1):
-            first, own = int(self.edges[output]), output * count
-            for at in range(count):
-                most[at] = -1.0
-            for label in range(self.edges[output + 1] - first):
-                for at in range(count):
-                    share = sums[(first + label) * count + at]
-                    labels[own + at] = where(share > most[at], label, int(labels[own + at]))
-                    most[at] = maximum(share, most[at])
-
 
 @entry
 def add_trees(job: Forks, first_tree: int, stop_tree: int) -> None:
@@ -184,16 +161,10 @@ def add_trees(job: Forks, first_tree: int, stop_tree: int) -> None:
             n_forks = job.walk_rows(root, first, count)
             finish_chains(job.chains, job.nodes, job.cells, n_forks, _FIRST_STEPS)
             job.add_leaves(root, first, count, n_forks)
-    if stop_tree == len(job.nodes.roots):
-        job.conclude()
 
 
 def new_forks(
-    nodes: PackedNodes,
-    own: NDArray[Any],
-    donated: NDArray[Any],
-    columns: NDArray[np.intp],
-    n_classes: list[int],
+    nodes: PackedNodes, own: NDArray[Any], donated: NDArray[Any], columns: NDArray[np.intp]
 ) -> Forks:
     """`own` has the rows' cells, and `donated` is by row, one of `columns`, and donor."""
     n_rows, n_slots, n_donors = donated.shape
@@ -212,9 +183,6 @@ def new_forks(
         row_places=np.empty(together, np.int32),
         turns=Records(Turn, together),
         chains=SwappingChains(**chain_buffers(most_forks, SwappingChains)),
-        edges=np.cumsum([0, *n_classes]),
-        labels=np.empty(len(n_classes) * donated.size, np.int32),
-        most=np.empty(donated.size),
         n_rows=n_rows,
         n_slots=n_slots,
         n_donors=n_donors,

@@ -13,7 +13,7 @@ from hornbeam._data.schema import Schema
 from hornbeam._explain.forks import MOST_DONORS, add_trees, new_forks
 from hornbeam._model.batches import PackedTrees, batches_of
 from hornbeam._model.importances import split_columns
-from hornbeam._model.model import Model
+from hornbeam._model.model import Model, by_output
 from hornbeam._predict.binary_predictor import BinaryPredictor
 from hornbeam._predict.predictor import Predictor
 from hornbeam._progress import long_work
@@ -70,7 +70,7 @@ class Shuffler:
         `donors` says for each repeat and row which row gives the shuffled cell. Columns that no
         split tests are left out.
         """
-        rows, used = self._rows, self._places
+        rows, used, _ = self._rows, self._places, self._rows.by_row
         most_variants = max(1, _KEPT_CELLS // (rows.n_rows * (self._n_values + self._n_labels)))
         with long_work("Permutation importance", donors.size * len(used)) as advance:
             for repeats in blocks_of(len(donors), min(MOST_DONORS, most_variants)):
@@ -137,16 +137,23 @@ class Shuffler:
     ) -> None:
         predictor = self._predictor
         assert isinstance(predictor, BinaryPredictor)
-        job = new_forks(
-            predictor.layout, own, donated, columns, [*map(len, predictor.target.classes or ())]
-        )
+        job = new_forks(predictor.layout, own, donated, columns)
         for trees in blocks_of(len(predictor.trees), _CALL_CELLS // donated.size):
             raise_if_cancelled()
             add_trees(job, trees.start, trees.stop)
+        means = job.sums.reshape(-1, *donated.shape)
+        means /= len(predictor.trees)
         if self._n_values:
-            out.values[:] = job.sums.reshape(-1, *donated.shape).transpose(2, 3, 1, 0)
+            out.values[:] = means.transpose(2, 3, 1, 0)
         if self._n_labels:
-            out.labels[:] = job.labels.reshape(-1, *donated.shape).transpose(2, 3, 1, 0)
+            for output, (shares,) in enumerate(by_output(means[np.newaxis], predictor.target)):
+                out.labels[..., output] = _likeliest(shares).transpose(1, 2, 0)
+
+
+def _likeliest(shares: NDArray[np.float64]) -> NDArray[Any]:
+    """`argmax` along the first of four axes, where NumPy's own is several times slower."""
+    priority = np.arange(len(shares), 0, -1, np.min_scalar_type(len(shares))).reshape(-1, 1, 1, 1)
+    return len(shares) - ((shares == shares.max(axis=0)) * priority).max(axis=0)
 
 
 def _on_columns(model: Model, columns: NDArray[np.intp]) -> Model:

@@ -151,10 +151,8 @@ def _find_quantiles(job: QuantileJob) -> None:
             node = int(roots[tree]) + maximum(leaf, 0)
             firsts[n_leaves], stops[n_leaves] = starts[node], starts[node + 1]
             # What `count` reads of a small leaf lies in up to five lines of the cache.
-            first, last = (
-                int(starts[node]),
-                int(starts[node]) + (starts[node + 1] - starts[node] + 6 & -8),
-            )
+            first = int(starts[node])
+            last = first + (starts[node + 1] - first + LANES - 2 & -LANES)
             prefetch(job.leaves_of.ranks, first)
             prefetch(job.leaves_of.ranks, last)
             prefetch(reach, first)

@@ -114,9 +114,8 @@ class QuantilePredictor(Predictor):
         def fill(block: slice) -> None:
             skipped = block.start % 8
             bits = voters[:, block.start // 8 : block.stop // 8 + 1]
-            votes = np.unpackbits(bits, 1, skipped + block.stop - block.start, "little")[
-                :, skipped:
-            ]
+            votes = np.unpackbits(bits, 1, skipped + block.stop - block.start, "little")
+            votes = votes[:, skipped:]
             leaves = self.means.leaves(rows.table(block), 1, np.packbits(votes, 1, "little")).T
             leaves += (votes.view(np.int8) ^ 1) * np.int8(NO_LEAF)
             for output, values in enumerate(self.distinct):

@@ -16,8 +16,7 @@ from hornbeam._jit.simd import LANES
 from hornbeam._metrics import Floats
 from hornbeam._model.batches import batches_of
 from hornbeam._model.model import Model
-from hornbeam._predict.binary_predictor import BinaryPredictor
-from hornbeam._predict.dispatch import predictor_of
+from hornbeam._predict.dispatch import binary_predictor_of
 from hornbeam._predict.layout import in_layout_order
 from hornbeam._progress import long_work
 from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
@@ -44,11 +43,10 @@ class Explainer:
     """Finds the Shapley values of one CART model. It keeps idle jobs, to reuse their buffers."""
 
     def __init__(self, model: Model) -> None:
-        predictor, target, batches = predictor_of(model), model.target, list(batches_of(model))
-        assert isinstance(predictor, BinaryPredictor)
+        target, batches = model.target, list(batches_of(model))
         sizes = in_layout_order(batches, "size", np.int32)
         weights = in_layout_order(batches, "weight", np.float64)
-        forest = soft_forest(predictor.layout, sizes, weights)
+        forest = soft_forest(binary_predictor_of(model).layout, sizes, weights)
         self._forest, self.base_values = forest, forest.base_values
         self._centres, self._is_mirror = forest.base_values, np.zeros(target.width, bool)
         if target.classes is not None:
