@@ -34,6 +34,10 @@ EXACT_SUM = 2.0**52
 SPARE_ROWS = 2 * LOOKAHEAD + LANES
 """`rows` ends in this many spare items, so that reading ahead needs no test."""
 
+NUMBER_BITS = 32
+NUMBER_MASK = (1 << NUMBER_BITS) - 1
+"""A word has a row number in these bits."""
+
 WEIGHT_TAG_BITS = 4
 _MOST_TAGGED_WEIGHT = (1 << WEIGHT_TAG_BITS) - 1
 
@@ -110,9 +114,12 @@ class Criterion(Record):
 
     @inline
     def cells_from(self, first: int, table: Array, column: int, n_columns: int) -> Lanes:
-        """Of a row-major table. Past the node's end, they are those of any rows."""
+        """One column of a row-major table, for eight row numbers."""
         mask = (1 << self.row_bits) - 1
-        return gather_listed(table, column, self.rows, self.start + first, mask, n_columns)
+        cells = gather_listed(table, column, self.rows, self.start + first, mask, n_columns)
+        if first + LANES > self.size:
+            cells = where(self.inside(first), cells, table[self.row(0) * n_columns + column])
+        return cells
 
     @kernel
     def tag_rows(self, count: int) -> None:
@@ -200,6 +207,16 @@ class Criterion(Record):
     def gain(self, left_weight: float) -> float:
         """The gain of parting the moved rows from the others; -inf if that is not allowed."""
         raise NotImplementedError
+
+    @inline
+    def bound_by_weight(self, words: Array, first: int, stop: int) -> float:
+        weight = 0.0
+        for at in range(first, stop):
+            weight += self.weight[words[at] & NUMBER_MASK]
+        return weight * self.steepness
+
+    bound_on_side = bound_by_weight
+    """A gain that no split can exceed, if one of its sides has only rows of this run of words."""
 
     @inline
     def evenness(self, left_weight: Lanes) -> Lanes:

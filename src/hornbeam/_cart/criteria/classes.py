@@ -193,6 +193,10 @@ class ClassCriterion(Summed):
             store(sums, at, load(sums, at) + weights)
 
     @inline
+    def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:
+        return weights * (1 - self.channel[number])
+
+    @inline
     def weight_fields(self) -> tuple[int, int]:
         return 0, self.first_channel[1]
 

@@ -119,6 +119,10 @@ class Means(Summed):
             store(sums, output * LANES, load(sums, output * LANES) + where(chosen, amount, 0.0))
 
     @inline
+    def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:
+        return where(chosen, self.numbers.amount[number], 0.0)
+
+    @inline
     def weight_fields(self) -> tuple[int, int]:
         return self.n_outputs, self.n_outputs + 1
 

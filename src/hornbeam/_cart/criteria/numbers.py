@@ -14,7 +14,6 @@ from hornbeam._jit.simd import (
     maximum,
     minimum,
     store,
-    where,
 )
 
 
@@ -42,9 +41,6 @@ class Numbers(Record):
             run, lows, highs = output * criterion.run, broadcast(inf), broadcast(-inf)
             for first in range(0, criterion.size, LANES):
                 values = criterion.cells_from(first, targets, output, n_outputs)
-                values = where(
-                    criterion.inside(first), values, targets[criterion.row(0) * n_outputs + output]
-                )
                 store(amount, run + first, values)
                 lows, highs = minimum(values, lows), maximum(values, highs)
             # Never -0.0, or the order of the rows would decide a sign.

@@ -9,11 +9,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hornbeam._cart.criteria.base import Criterion
+from hornbeam._cart.criteria.base import NUMBER_MASK, Criterion
 from hornbeam._data.schema import Target
 from hornbeam._jit import Array, Float64s, Int64s, inline, kernel, record
-from hornbeam._jit.simd import LANES, Lanes, broadcast, load, maximum, store, total, where
+from hornbeam._jit.simd import LANES, Lanes, broadcast, load, maximum, minimum, store, total, where
 from hornbeam._numerics.entropy import x_log_ratio
+
+SAFETY = 1 + 1e-6
+"""Bounds are raised by this, which covers the rounding of amounts and of the bound itself."""
 
 _FEW_CHANNELS = 12  # A pass in lanes for each of so many is quicker than one row by row.
 _LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, where the term is zero.
@@ -69,22 +72,14 @@ class Summed(Criterion):
         raise NotImplementedError
 
     @inline
-    def clear_chosen(self, sums: Array) -> tuple[Lanes, Lanes]:
-        """Begin for `add_chosen`, whose last two arguments this returns."""
+    def clear_lanes(self, sums: Array) -> None:
+        """Begin for `add_where`."""
         for channel in range(self.n_channels):
             store(sums, channel * LANES, broadcast(0.0))
-        return broadcast(0.0), broadcast(0.0)
 
-    @inline
-    def add_chosen(
-        self, sums: Array, number: int, chosen: Lanes, sole: Lanes, weight: Lanes
-    ) -> tuple[Lanes, Lanes]:
-        """`add_where`, with the weight and a sole channel's sum kept in registers."""
-        if self.n_scored == 1:
-            sole = where(chosen, sole + self.amount_of(0, number), sole)
-        else:
-            self.add_where(sums, number, chosen)
-        return sole, where(chosen, weight + self.weight[number], weight)
+    def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:
+        """What a row adds to a sole channel in the `chosen` lanes, which have its `weights`."""
+        raise NotImplementedError
 
     def weight_fields(self) -> tuple[int, int]:
         """The range of the `width` sums that adds up to their weight."""
@@ -146,6 +141,18 @@ class Summed(Criterion):
             rest += self.allowed_term(left[at], left_weight, totals[at], means[at])
         return rest
 
+    @inline
+    def bound_on_side(self, words: Array, first: int, stop: int) -> float:
+        """The rows make one bin at the start of a column."""
+        if self.n_scored > 1:
+            return self.bound_by_weight(words, first, stop)
+        amount = weight = 0.0
+        for at in range(first, stop):
+            number = words[at] & NUMBER_MASK
+            amount, weight = amount + self.amount_of(0, number), weight + self.weight[number]
+        inside = part_at_corners(self, 0, 0.0, 0.0, amount, weight)
+        return maximum(part_of_gain(self, 0, amount, weight), inside) * SAFETY
+
     def side_values_at(self, left: Lanes, left_weight: Lanes) -> tuple[Lanes, Lanes]:
         """`side_values` from the left sum of the first channel."""
         raise NotImplementedError
@@ -164,6 +171,24 @@ def summed_fields(target: Target) -> dict[str, Any]:
     totals, means, left = np.zeros((3, target.width + 2 * LANES))
     first_channel = np.zeros(target.n_outputs + 1, np.int64)
     return {"totals": totals, "means": means, "left": left, "first_channel": first_channel}
+
+
+@inline
+def part_of_gain(criterion: Summed, channel: int, left: Lanes, left_weight: Lanes) -> Lanes:
+    term = criterion.term(left, left_weight, criterion.totals[channel], criterion.means[channel])
+    return criterion.combine(term, left_weight)
+
+
+@inline
+def part_at_corners(
+    criterion: Summed, channel: int, left: Lanes, left_weight: Lanes, amount: Lanes, weight: Lanes
+) -> Lanes:
+    """The greater part at the two corners off a bin's edges. `left` is the sum before it."""
+    least, most = criterion.least, criterion.most
+    high = minimum(maximum((amount - least * weight) * (1 / (most - least)), 0.0), weight)
+    low = weight - high
+    upper = part_of_gain(criterion, channel, left + most * high, left_weight + high)
+    return maximum(upper, part_of_gain(criterion, channel, left + least * low, left_weight + low))
 
 
 @inline

@@ -164,6 +164,7 @@ def _refill(grower: Grower) -> bool:
     frontier.start_with(n_rows, roots.depth, roots.next_key())
     limits.splits_left = limits.max_splits
     grower.output.first_position = roots.n_started * roots.n_rows
+    grower.splitter.constants.start_tree()
     grower.splitter.categories.start_tree(roots.n_started)
     roots.n_started += 1
     return True

@@ -16,6 +16,8 @@ from hornbeam._jit.simd import (
     lane_bits,
     least,
     load,
+    maximum,
+    minimum,
     store,
     where,
 )
@@ -29,6 +31,7 @@ class Partition(Record):
     cells: Float64s
     left_rows: Int32s
     right_rows: Int32s
+    finds_neighbours: bool
     has_blanks: bool = False
     lower_row: int = 0
     upper_row: int = 0
@@ -50,13 +53,14 @@ class Partition(Record):
         lower, upper = broadcast(-inf), broadcast(inf)
         lower_rows, upper_rows = broadcast(-1), broadcast(-1)
         for first in range(0, size, LANES):
-            here, their_rows = load(cells, first), self.criterion.tagged_from(first)
+            here, their_rows = load(cells, first), load(rows, start + first)
             is_inside = self.criterion.inside(first)
-            is_lower = (here <= cut) & (here >= lower) & is_inside
-            is_upper = (here > cut) & (here <= upper) & is_inside
-            lower, upper = where(is_lower, here, lower), where(is_upper, here, upper)
-            lower_rows = where(is_lower, their_rows, lower_rows)
-            upper_rows = where(is_upper, their_rows, upper_rows)
+            if self.finds_neighbours:
+                is_lower, is_upper = (here <= cut) & is_inside, (here > cut) & is_inside
+                lower_rows = where(is_lower & (here >= lower), their_rows, lower_rows)
+                upper_rows = where(is_upper & (here <= upper), their_rows, upper_rows)
+                lower = maximum(where(is_lower, here, -inf), lower)
+                upper = minimum(where(is_upper, here, inf), upper)
             inside = lane_bits(is_inside)
             blanks |= lane_bits(here != here)
             goes_left = lane_bits(where(here == here, here, blank) <= cut) & inside
@@ -64,8 +68,9 @@ class Partition(Record):
             store(right_rows, n_right, compress(their_rows, goes_left ^ inside))
             n_left, n_right = n_left + bit_count(goes_left), n_right + bit_count(goes_left ^ inside)
         self.has_blanks = blanks != 0
-        self.lower_row = greatest(where(lower == greatest(lower), lower_rows, -1))
-        self.upper_row = greatest(where(upper == least(upper), upper_rows, -1))
+        if self.finds_neighbours:
+            self.lower_row = greatest(where(lower == greatest(lower), lower_rows, -1))
+            self.upper_row = greatest(where(upper == least(upper), upper_rows, -1))
         for first in range(0, n_right, LANES):
             store(left_rows, n_left + first, load(right_rows, first))
         # The positions after the node's may be another thread's, so its last few go one by one.
@@ -83,6 +88,7 @@ def new_partition(splitter: Splitter) -> Partition:
     return Partition(
         criterion=criterion,
         cells=splitter.cells,
+        finds_neighbours=not splitter.draws_cuts,
         left_rows=np.frombuffer(scanner.words, np.int32, criterion.run),
         right_rows=np.frombuffer(scanner.spare, np.int32, criterion.run),
     )

@@ -10,7 +10,7 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.criteria.sums import SAFETY, Summed, part_at_corners, part_of_gain
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.histograms import MAX_BINS, SIZE_FIELD, Histogram, Histograms
 from hornbeam._cart.search.slots import UNORDERED, Slots, first_contender
@@ -30,31 +30,10 @@ from hornbeam._jit.simd import (
     where,
 )
 
-SAFETY = 1 + 1e-6
-"""Bounds are raised by this, which covers the rounding of amounts and of the bound itself."""
-
 PASS_ROWS = 1024
 CUTS_SIZE = (MAX_BINS + 3) * LANES
 _CACHED_BYTES = 1 << 18
 _PASS_BYTES = 128  # Of each row.
-
-
-@inline
-def part_of_gain(criterion: Summed, channel: int, left: Lanes, left_weight: Lanes) -> Lanes:
-    term = criterion.term(left, left_weight, criterion.totals[channel], criterion.means[channel])
-    return criterion.combine(term, left_weight)
-
-
-@inline
-def part_at_corners(
-    criterion: Summed, channel: int, left: Lanes, left_weight: Lanes, amount: Lanes, weight: Lanes
-) -> Lanes:
-    """The greater part at the two corners off a bin's edges. `left` is the sum before it."""
-    least, most = criterion.least, criterion.most
-    high = minimum(maximum((amount - least * weight) * (1 / (most - least)), 0.0), weight)
-    low = weight - high
-    upper = part_of_gain(criterion, channel, left + most * high, left_weight + high)
-    return maximum(upper, part_of_gain(criterion, channel, left + least * low, left_weight + low))
 
 
 @inline
@@ -145,7 +124,8 @@ class BinSearch(Record):
             unordered &= unordered - 1
         is_coarse = load(self.best_bound, histogram.group) > -inf
         needs_bounds = lane_bits(is_coarse) != 0
-        self.list_cuts(histogram)
+        heaviest = where(is_coarse, 0.0, self.list_cuts(histogram))
+        self.slots.note_constants(histogram.group, heaviest == self.criterion.total_weight)
         for channel in range(self.criterion.n_scored):
             if needs_bounds or len(self.best_split.directions):
                 self.add_terms(
@@ -183,18 +163,21 @@ class BinSearch(Record):
         categories.search_summed(int(self.slots.column[slot]))
 
     @inline
-    def list_cuts(self, histogram: Histogram) -> None:
-        """Fill `cuts` and `left_weight`. `gains` start at zero, or -inf where there is no cut."""
+    def list_cuts(self, histogram: Histogram) -> Lanes:
+        """Fill `cuts` and `left_weight`, and return the weight of each lane's heaviest bin.
+
+        `gains` start at zero, or -inf where there is no cut.
+        """
         best_split, histograms, group = self.best_split, self.histograms, histogram.group
         tops, (lowest, shift, last) = load(self.slots.top, group), histograms.ranges_of_group(group)
         first_field, stop_field = self.criterion.weight_fields()
         start = where(load(self.slots.kind, group) >= UNORDERED, -inf, 0.0)
-        left_weight, left_rows = broadcast(0.0), broadcast(0.0)
+        left_weight, left_rows, heaviest = broadcast(0.0), broadcast(0.0), broadcast(0.0)
         for bin_index in range(histogram.n_bins):
             at, weight = bin_index * LANES, broadcast(0.0)
             for field in range(first_field, stop_field):
                 weight += self.histograms.sums(histogram, bin_index, field)
-            left_weight += weight
+            left_weight, heaviest = left_weight + weight, maximum(weight, heaviest)
             # Parting the blanks from the rest is left to the slot that has them on the right.
             gains = where(
                 best_split.allows_weight(left_weight) & (weight * bin_index > 0), start, -inf
@@ -210,6 +193,7 @@ class BinSearch(Record):
             store(self.left_weight, at, left_weight)
             store(self.gains, at, gains)
             store(histograms.arena, histogram.bounds + at, where(weight > 1, 0.0, -inf))
+        return heaviest
 
     @inline
     def add_terms(

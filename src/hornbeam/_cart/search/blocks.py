@@ -69,6 +69,7 @@ class Blocks(Record):
         criterion, slots, best_split = self.criterion, self.slots, self.best_split
         keys, codes, number_bits = self.keys(), self.reader.block, bit_length(criterion.size - 1)
         lows, highs = self.read_keys(group, number_bits)
+        slots.note_constants(group, lows == highs)
         if not lane_bits(lows < highs):
             return 0
         shifts, number_mask = broadcast(0), (1 << number_bits) - 1

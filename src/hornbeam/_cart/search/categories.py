@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.criteria.medians import AbsoluteError
 from hornbeam._cart.orders.table import CUT_STRIDE, Orders
-from hornbeam._cart.search.scanner import NUMBER_BITS, NUMBER_MASK, Scanner
+from hornbeam._cart.search.scanner import Scanner
 from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -54,6 +55,8 @@ class NoCategories(Record):
     chosen_sides: Int32s
     """The categories at the node in the winning column, and each one's branch."""
     n_chosen: int = 0
+    n_present: int = 0
+    """The categories at the node in the column that was last searched."""
 
     @inline
     def has(self, column: int) -> bool:
@@ -108,7 +111,6 @@ class Categories(NoCategories):
     score: Float64s
     side: Int64s
     trusts: Float64s
-    n_present: int = 0
 
     @inline
     def has(self, column: int) -> bool:

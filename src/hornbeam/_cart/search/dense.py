@@ -2,7 +2,7 @@
 
 from math import inf, nan
 
-from hornbeam._cart.search.scanner import NUMBER_BITS, NUMBER_MASK
+from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.splitter import Splitter
 from hornbeam._cart.search.tables import Codes, Values
 from hornbeam._jit import Bools, inline, kernel, record
@@ -56,6 +56,8 @@ class DenseSplitter(Splitter):
         self.load_cells(column)
         if self.categories.has(column):
             self.categories.search(column, self.cells)
+            if self.categories.n_present == 1:
+                self.constants.add(column)
         else:
             self.search_ordered(column)
 
@@ -166,16 +168,15 @@ class RandomSplitter(DenseSplitter):
 
     @kernel
     def search_ordered(self, column: int) -> None:
-        scanner, cells, words = self.scanner, self.cells, self.scanner.words
-        size = self.best_split.criterion.size
+        scanner, sides = self.scanner, self.scanner.words
         lowest, highest = self.range_of_cells()
         cut = random_cut(self.best_split.key, column, lowest, highest)
         for blanks_left in range(1 + self.has_blanks[column]):
-            count = 0
-            for number in range(size):
-                words[count], cell = number, cells[number]
-                count += (cell <= cut) | ((cell != cell) & (blanks_left == 1))
+            for first in range(0, self.best_split.criterion.size, LANES):
+                cells = load(self.cells, first)
+                store(
+                    sides, first, where(cells == cells, where(cells > cut, 1, 0), 1 - blanks_left)
+                )
             scanner.begin(column, blanks_left == 1)
-            for at in range(count):
-                scanner.move(words[at])
+            scanner.move_side(sides)
             scanner.try_cut(cut, 1)

@@ -212,10 +212,16 @@ class Histograms(Record):
         used = load(self.slots.top, histogram.group)
         at = self.reader.read_run(histogram.group, first, stop - first)
         width = self.slots.width(histogram.group)
-        sole, weight = criterion.clear_chosen(sums)
+        sole, weight = broadcast(0.0), broadcast(0.0)
+        criterion.clear_lanes(sums)
         for number in range(first, stop):
             flags = load(self.reader.block, at + (number - first) * width) & used > 0
-            sole, weight = criterion.add_chosen(sums, number, flags, sole, weight)
+            weights = where(flags, criterion.weight[number], 0.0)
+            weight = weight + weights
+            if criterion.n_scored == 1:
+                sole = sole + criterion.sole_amounts(number, flags, weights)
+            else:
+                criterion.add_where(sums, number, flags)
         # The last of the sums that make up the weight takes whatever the others leave of it.
         first_field, stop_field = criterion.weight_fields()
         weight_left = criterion.total_weight

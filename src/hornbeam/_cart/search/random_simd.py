@@ -7,8 +7,8 @@ import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.dense import RandomSplitter, random_cut
-from hornbeam._cart.search.slots import BLANKS_LEFT, KEPT_ROWS, UNUSED, Slots, new_slots
-from hornbeam._cart.search.tables import NEAR_BYTES
+from hornbeam._cart.search.slots import BLANKS_LEFT, KEPT_ROWS, NO_BLANKS, UNUSED, Slots, new_slots
+from hornbeam._cart.search.tables import NEAR_BYTES, prefetch_row
 from hornbeam._jit import Array, Float32s, Float64s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -17,21 +17,20 @@ from hornbeam._jit.simd import (
     broadcast,
     gather,
     gather_half,
-    greatest,
     lane_bits,
     lane_numbers,
-    least,
     load,
     lowest_bit,
     maximum,
     minimum,
-    prefetch,
     store,
     to_float,
     where,
 )
 
 Ranges = tuple[Lanes, Lanes]
+Moved = tuple[Lanes, Lanes, Lanes]
+"""The sum of a sole channel, the weight and the number of the rows that go left."""
 
 
 @record
@@ -66,37 +65,36 @@ class SimdRandomSplitter(RandomSplitter):
         if self.kept_at != self.n_searches or size > KEPT_ROWS or not lanes:
             self.load_cells(column)
             return
+        width = self.slots.width(self.kept_group)
         for first in range(0, size, LANES):
-            steps = minimum(lane_numbers(), size - 1 - first) * LANES
-            at = first * LANES + lowest_bit(lanes)
+            steps = minimum(lane_numbers(), size - 1 - first) * width
+            at = first * width + lowest_bit(lanes)
             if len(self.kept_doubles):
                 store(self.cells, first, gather(self.kept_doubles, at, steps))
             else:
                 store(self.cells, first, gather(self.kept_singles, at, steps))
 
     @inline
-    def keep_from(self, table: Array, kept: Array, group: int, first: int, stop: int) -> Ranges:
-        criterion, row_step, is_full = (
-            self.criterion,
-            self.table.row_step,
-            self.slots.is_full(group),
-        )
+    def keep_from(
+        self, table: Array, item_size: int, kept: Array, group: int, first: int, stop: int
+    ) -> Ranges:
+        criterion, row_step, width = self.criterion, self.table.row_step, self.slots.width(group)
         columns, lowest, highest = load(self.slots.column, group), broadcast(inf), broadcast(-inf)
         is_contiguous = not lane_bits(columns - lane_numbers() != columns[0])
-        is_far = criterion.size > LOOKAHEAD and len(table) * 4 > NEAR_BYTES
+        is_far = criterion.size > LOOKAHEAD and len(table) * item_size > NEAR_BYTES
         for number in range(first, stop):
-            if is_far:
-                ahead = criterion.row(number + LOOKAHEAD) * row_step
-                prefetch(table, ahead + least(columns))
-                prefetch(table, ahead + greatest(columns))
             at = criterion.row(number) * row_step
-            if not is_full:
-                values = gather_half(table, at, columns)
-            else:
-                values = (
-                    load(table, at + columns[0]) if is_contiguous else gather(table, at, columns)
+            if is_far:
+                prefetch_row(
+                    table, criterion.row(number + LOOKAHEAD) * row_step, columns, item_size
                 )
-            store(kept, minimum(number - first, KEPT_ROWS) * LANES, to_float(values))
+            if width < LANES:
+                values = to_float(gather_half(table, at, columns))
+            elif is_contiguous:
+                values = to_float(load(table, at + columns[0]))
+            else:
+                values = to_float(gather(table, at, columns))
+            store(kept, minimum(number - first, KEPT_ROWS) * width, values)
             lowest, highest = minimum(values, lowest), maximum(values, highest)
         return lowest, highest
 
@@ -105,36 +103,60 @@ class SimdRandomSplitter(RandomSplitter):
         """Read some row numbers, keep the first that there is room for, and return their range."""
         table = self.table
         if len(table.doubles):
-            return self.keep_from(table.doubles, self.kept_doubles, group, first, stop)
+            return self.keep_from(table.doubles, 8, self.kept_doubles, group, first, stop)
         if len(table.singles):
-            return self.keep_from(table.singles, self.kept_singles, group, first, stop)
-        return self.keep_from(table.bytes, self.kept_singles, group, first, stop)
+            return self.keep_from(table.singles, 4, self.kept_singles, group, first, stop)
+        return self.keep_from(table.bytes, 1, self.kept_singles, group, first, stop)
+
+    @inline
+    def move_left(
+        self, group: int, cuts: Lanes, first: int, stop: int, moved: Moved, is_plain: bool
+    ) -> Moved:
+        criterion, singles, doubles = self.criterion, self.kept_singles, self.kept_doubles
+        (left, weight, rows), at, width = moved, 0, self.slots.width(group)
+        blanks_left = load(self.slots.kind, group) == BLANKS_LEFT
+        for number in range(first, stop):
+            values, at = load(doubles, at) if len(doubles) else load(singles, at), at + width
+            is_left = values <= cuts
+            if not is_plain:
+                is_left |= (values != values) & blanks_left
+                rows = rows + where(is_left, 1.0, 0.0)
+            weights = where(is_left, criterion.weight[number], 0.0)
+            if criterion.n_scored == 1:
+                left = left + criterion.sole_amounts(number, is_left, weights)
+            else:
+                criterion.add_where(self.sums, number, is_left)
+            weight = weight + weights
+        return left, weight, rows
 
     @kernel
     def try_cuts(self, group: int) -> None:
         best_split, criterion, slots, sums = self.best_split, self.criterion, self.slots, self.sums
         lowest, highest = self.keep(group, 0, criterion.size)
         cuts = random_cut(best_split.key, load(slots.column, group), lowest, highest)
-        kinds, singles, doubles = load(slots.kind, group), self.kept_singles, self.kept_doubles
-        left_rows, terms = broadcast(0.0), broadcast(0.0)
-        left, left_weight = criterion.clear_chosen(sums)
+        kinds = load(slots.kind, group)
+        slots.note_constants(group, (lowest == highest) & (kinds == NO_BLANKS))
+        criterion.clear_lanes(sums)
+        moved, terms = (broadcast(0.0), broadcast(0.0), broadcast(0.0)), broadcast(0.0)
+        is_plain = not (best_split.counts_rows or lane_bits(kinds == BLANKS_LEFT))
         for first in range(0, criterion.size, KEPT_ROWS):
             stop = minimum(first + KEPT_ROWS, criterion.size)
             if first:
                 self.keep(group, first, stop)
-            for number in range(first, stop):
-                at = (number - first) * LANES
-                values = load(doubles, at) if len(doubles) else load(singles, at)
-                is_left = (values <= cuts) | (values != values) & (kinds == BLANKS_LEFT)
-                left_rows = where(is_left, left_rows + 1.0, left_rows)
-                left, left_weight = criterion.add_chosen(sums, number, is_left, left, left_weight)
+            if is_plain:  # With a constant argument, the loop loses its branches.
+                moved = self.move_left(group, cuts, first, stop, moved, True)
+            else:
+                moved = self.move_left(group, cuts, first, stop, moved, False)
+        left, left_weight, left_rows = moved
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
             chosen = left + load(sums, channel * LANES)
             terms += criterion.allowed_term(chosen, left_weight, whole, mean)
         if len(best_split.directions):
             terms = slots.constrain(best_split, group, terms, left, left_weight)
-        allowed = best_split.allows_weight(left_weight) & best_split.allows_rows(left_rows)
+        allowed = best_split.allows_weight(left_weight)
+        if best_split.counts_rows:
+            allowed &= best_split.allows_rows(left_rows)
         gains = where(allowed & (kinds != UNUSED), criterion.combine(terms, left_weight), -inf)
         if best_split.breaks_tie:
             gains = where(gains > -inf, criterion.tie_gain(left_weight), -inf)
@@ -150,7 +172,7 @@ def new_simd_random_splitter(fields: dict[str, Any]) -> SimdRandomSplitter:
     return SimdRandomSplitter(
         **fields,
         criterion=criterion,
-        slots=new_slots(criterion, len(fields["drawn"]), np.empty(0, np.int32)),
+        slots=new_slots(fields, np.empty(0, np.int32)),
         sums=np.empty(len(criterion.values) * LANES),
         kept_singles=np.empty(0 if is_wide else n_kept, np.float32),
         kept_doubles=np.empty(n_kept if is_wide else 0),

@@ -86,7 +86,7 @@ class RankedSplitter(SortingSplitter):
 
 def new_ranked_splitter(codes: Codes, fields: dict[str, Any]) -> RankedSplitter:
     best_split, n_drawn = fields["best_split"], len(fields["drawn"])
-    slots = new_slots(best_split.criterion, n_drawn, codes.top)
+    slots = new_slots(fields, codes.top)
     # A sole group keeps the codes of its whole node. Either number is above `BLOCK_ROWS`.
     reader = new_reader(slots, codes, KEPT_ROWS if n_drawn <= LANES else PASS_ROWS)
     # Filling histograms, scoring them and searching a block take turns, so they share cache lines.

@@ -6,7 +6,7 @@ import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.slots import UNORDERED, UNUSED, Slots
-from hornbeam._cart.search.tables import NEAR_BYTES, Codes
+from hornbeam._cart.search.tables import NEAR_BYTES, Codes, prefetch_row
 from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -14,15 +14,12 @@ from hornbeam._jit.simd import (
     Lanes,
     gather,
     gather_half,
-    greatest,
     int32s_from,
     lane_bits,
     lane_numbers,
-    least,
     load,
     minimum,
     permute,
-    prefetch,
     store,
     to_float,
     where,
@@ -92,13 +89,11 @@ class CodeReader(Record):
     ) -> None:
         codes, block, width = self.codes, self.block, self.slots.width(group)
         offsets = load(self.slots.column, group) * codes.width
-        lowest, highest = int(least(offsets)), int(greatest(offsets))
         for number in range(first, first + count):
+            store(block, at, self.codes_of(number, reading))
             if is_far:
                 ahead = self.criterion.row(number + LOOKAHEAD) * codes.row_size
-                prefetch(codes.bytes, ahead + lowest)
-                prefetch(codes.bytes, ahead + highest)
-            store(block, at, self.codes_of(number, reading))
+                prefetch_row(codes.bytes, ahead, offsets, 1)
             at += width
 
     @inline

@@ -8,11 +8,12 @@ from math import inf
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import NUMBER_BITS
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.bin_search import BinSearch
 from hornbeam._cart.search.histograms import Histogram, Histograms, bin_of, first_code
-from hornbeam._cart.search.scanner import NUMBER_BITS, Scanner
+from hornbeam._cart.search.scanner import Scanner
 from hornbeam._cart.search.slots import ALL_LANES, BLANKS_LEFT, Slots
 from hornbeam._jit import Array, Float64s, Int32s, Record, UInt8s, inline, kernel, record
 from hornbeam._jit.simd import (

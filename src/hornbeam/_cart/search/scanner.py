@@ -2,13 +2,11 @@
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._jit import Array, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._jit.simd import LANES, bit_count, broadcast, lane_bits, load, total, where
 from hornbeam._numerics.sorting import DIGIT_COUNTS
-
-NUMBER_BITS = 32
-NUMBER_MASK = (1 << NUMBER_BITS) - 1
 
 
 @record

@@ -1,11 +1,13 @@
 """Assigns drawn columns to SIMD lanes, and picks the winners among lanes."""
 
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.best_split import LAST_IN_ORDER, BestSplit
+from hornbeam._cart.search.constants import ConstantColumns
 from hornbeam._cart.search.dense import DenseSplitter
 from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
@@ -27,6 +29,7 @@ from hornbeam._jit.simd import (
 
 NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNORDERED, UNUSED = range(5)
 ALL_LANES = (1 << LANES) - 1
+_WORTH_NOTING = 16  # Rows. A smaller node has few nodes below it.
 
 KEPT_ROWS = 1 << 18
 """A group's cells for this many rows are kept between two passes; later rows are read again."""
@@ -37,6 +40,7 @@ class Slots(Record):
     """The columns that are drawn for a node, in groups of eight slots."""
 
     criterion: Summed
+    constants: ConstantColumns
     column_top: Int32s
     """Each column's greatest code, or empty for a table of values."""
     column: Int32s
@@ -44,6 +48,8 @@ class Slots(Record):
     top: Int32s
     others: Int32s
     """Drawn columns without a slot: some unordered ones, and for entropy constrained ones."""
+    skips_constants: bool
+    """Not where that saves no lanes, nor where all columns are read side by side."""
     count: int = 0
     n_others: int = 0
     has_all: bool = False
@@ -63,6 +69,8 @@ class Slots(Record):
         columns, kinds, tops = broadcast(0), broadcast(0), broadcast(0)
         for index in range(len(drawn)):
             column = int(drawn[index])
+            if self.skips_constants and self.constants.has(column):
+                continue
             top = int(self.column_top[column]) if len(self.column_top) else 1
             is_constrained = best_split.direction(column) and self.criterion.n_scored > 1
             is_unordered = splitter.categories.has(column)
@@ -81,6 +89,14 @@ class Slots(Record):
                 store(self.top, group, tops)
                 count += 1
         self.count = count
+
+    @inline
+    def note_constants(self, group: int, is_constant: Lanes) -> None:
+        lanes = lane_bits(is_constant & (load(self.kind, group) != UNUSED))
+        lanes *= self.skips_constants & (self.criterion.size >= _WORTH_NOTING)
+        while lanes:
+            self.constants.add(int(self.column[group + lowest_bit(lanes)]))
+            lanes &= lanes - 1
 
     @inline
     def used(self, group: int) -> int:
@@ -137,16 +153,18 @@ class Slots(Record):
         best_split.offer(gain, int(self.column[slot]), cut, self.kind[slot] == BLANKS_LEFT)
 
 
-def new_slots(criterion: Summed, n_drawn: int, column_top: Array) -> Slots:
-    """A column may take two slots, and the last group is read whole."""
-    column, kind, top, others = np.zeros((4, 2 * n_drawn + 2 * LANES), np.int32)
+def new_slots(fields: dict[str, Any], column_top: Array) -> Slots:
+    """From a splitter's fields. A column may take two slots, and the last group is read whole."""
+    column, kind, top, others = np.zeros((4, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
     return Slots(
-        criterion=criterion,
+        criterion=fields["best_split"].criterion,
+        constants=fields["constants"],
         column_top=column_top,
         column=column,
         kind=kind,
         top=top,
         others=others,
+        skips_constants=LANES // 2 < len(fields["drawn"]) < len(fields["every_column"]),
     )
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.dense import random_cut
-from hornbeam._cart.search.scanner import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.splitter import Splitter
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._jit.simd import LANES, maximum, minimum
@@ -60,8 +60,8 @@ class SparseSplitter(Splitter):
     """Scores every cut, or draws one. The scanner's words have room for every entry."""
 
     entries: SparseEntries
-    number_of: Int32s
-    """Each row's number in the node where it was last seen."""
+    number_of: Int64s
+    """Each row's number in the node where it was last seen, under that search's `n_searches`."""
     columns: Int64s
     numbered_at: int = 0
     """The value of `n_searches` when `number_of` was last brought up to date."""
@@ -70,16 +70,16 @@ class SparseSplitter(Splitter):
     def gather_column(self, column: int, stop: int) -> int:
         """Append a column's entries at this node to the words, and return where they end."""
         criterion, number_of, words = self.best_split.criterion, self.number_of, self.scanner.words
-        last = criterion.size - 1
+        stamp = self.n_searches << NUMBER_BITS
         row_of, column_start = self.entries.row, self.entries.column_start
         if self.numbered_at != self.n_searches:
             self.numbered_at = self.n_searches
             for number in range(criterion.size):
-                number_of[criterion.row(number)] = number
+                number_of[criterion.row(number)] = stamp + number
         for entry in range(column_start[column], column_start[column + 1]):
-            number = minimum(int(number_of[row_of[entry]]), last)
+            number = number_of[row_of[entry]] - stamp
             words[stop] = entry << NUMBER_BITS | number
-            stop += criterion.row(number) == row_of[entry]
+            stop += number >= 0
         return stop
 
     @kernel
@@ -175,11 +175,10 @@ class SparseSplitter(Splitter):
 
     @kernel
     def search_entries(self, column: int, first: int, stop: int) -> None:
-        # Whatever the cut, one side holds only stored cells, which may be too light to matter.
-        criterion, weight = self.best_split.criterion, 0.0
-        for at in range(first, stop):
-            weight += criterion.weight[self.scanner.words[at] & NUMBER_MASK]
-        if first == stop or weight * criterion.steepness < self.best_split.tie_threshold:
+        # Whatever the cut, one side holds only stored cells, which may be too few to matter.
+        best_split = self.best_split
+        bound = best_split.criterion.bound_on_side(self.scanner.words, first, stop)
+        if first == stop or (bound < best_split.tie_threshold and not best_split.breaks_tie):
             return
         blanks, positives = stop, first
         while blanks > first and self.value_at(blanks - 1) != self.value_at(blanks - 1):
@@ -238,6 +237,6 @@ class SparseSplitter(Splitter):
 
 
 def new_sparse_splitter(entries: SparseEntries, fields: dict[str, Any]) -> SparseSplitter:
-    number_of = np.zeros(len(entries.row_start) - 1, np.int32)
+    number_of = np.zeros(len(entries.row_start) - 1, np.int64)
     columns = np.empty(len(entries.row) + 1, np.int64)
     return SparseSplitter(**fields, entries=entries, number_of=number_of, columns=columns)

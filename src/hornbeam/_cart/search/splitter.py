@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._cart.search.best_split import NO_COLUMN, BestSplit
+from hornbeam._cart.search.best_split import LAST_IN_ORDER, NO_COLUMN, BestSplit
 from hornbeam._cart.search.categories import NoCategories
+from hornbeam._cart.search.constants import ConstantColumns, new_constant_columns
 from hornbeam._cart.search.scanner import Scanner
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kernel, record
-from hornbeam._jit.simd import where
+from hornbeam._jit.simd import bit_length, minimum, where
 from hornbeam._numerics.hashing import COLUMN, random_bits
 
 _FEW_COLUMNS = 16  # Searching so many ordered columns is as quick as choosing one of them.
@@ -21,12 +22,14 @@ class Splitter(Record):
     best_split: BestSplit
     scanner: Scanner
     categories: NoCategories
+    constants: ConstantColumns
     cells: Float64s
     """One column's cell for each row number, in the terms of its cuts. A blank is NaN."""
     every_column: Int32s
     drawn: Int32s
     drawn_at: Int64s
     """For each column, the value of `n_searches` when it was last drawn."""
+    orders: Int64s
     draws_cuts: bool
     """If not, a threshold belongs midway between the cells on either side of the cut."""
     n_searches: int = 0
@@ -54,6 +57,7 @@ class Splitter(Record):
         for at in range(1, self.best_split.criterion.size):
             if (cells[at] != first) & ((first == first) | (cells[at] == cells[at])):
                 return True
+        self.constants.add(column)
         return False
 
     @inline
@@ -63,19 +67,20 @@ class Splitter(Record):
 
     @kernel
     def first_varying_of(self, columns: Array, count: int) -> int:
-        # The very first usually varies, and finding it takes no branch.
-        best_split, found, least = self.best_split, NO_COLUMN, 1 << 62
+        """Each pass tries the next stretch of the order, which is as long as all before it."""
+        best_split, orders = self.best_split, self.orders
         for index in range(count):
             column = int(columns[index])
-            order = best_split.order_of(column)
-            found, least = where(order < least, column, found), where(order < least, order, least)
-        if found == NO_COLUMN or self.varies(found):
-            return found
-        found, least = NO_COLUMN, 1 << 62
-        for index in range(count):
-            column = int(columns[index])
-            if best_split.order_of(column) < least and self.varies(column):
-                found, least = column, best_split.order_of(column)
+            is_constant = self.constants.has(column)
+            orders[index] = where(is_constant, LAST_IN_ORDER, best_split.order_of(column))
+        found, start, stop = NO_COLUMN, 0, LAST_IN_ORDER >> bit_length(count) - (count > 0)
+        while found == NO_COLUMN and start < LAST_IN_ORDER:
+            for index in range(count):
+                if (start <= orders[index]) & (orders[index] < stop) and self.varies(
+                    int(columns[index])
+                ):
+                    found, stop = int(columns[index]), orders[index]
+            start, stop = stop, 2 * minimum(stop, LAST_IN_ORDER >> 1)
         return found
 
     @inline
@@ -155,9 +160,11 @@ def splitter_fields(
         "best_split": scanner.best_split,
         "scanner": scanner,
         "categories": categories,
+        "constants": new_constant_columns(scanner.best_split.criterion, n_columns),
         "cells": np.empty(scanner.best_split.criterion.run),
         "every_column": np.arange(n_columns, dtype=np.int32),
         "drawn": np.arange(n_drawn, dtype=np.int32),
         "drawn_at": np.zeros(n_columns, np.int64),
+        "orders": np.empty(n_columns, np.int64),
         "draws_cuts": draws_cuts,
     }

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.categories import Categories
-from hornbeam._cart.search.scanner import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.slots import ALL_LANES
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, inline, kernel, record
 from hornbeam._jit.simd import (

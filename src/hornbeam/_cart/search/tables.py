@@ -16,10 +16,30 @@ from hornbeam._jit import (
     inline,
     record,
 )
-from hornbeam._jit.simd import Lanes, gather_rows, to_float
+from hornbeam._jit.simd import (
+    Lanes,
+    gather_rows,
+    greatest,
+    least,
+    prefetch,
+    prefetch_each,
+    to_float,
+)
 
+_CLOSE_BYTES = 256
 NEAR_BYTES = 1 << 20
 """A larger table does not stay in the second-level cache, so its rows are asked for early."""
+
+
+@inline
+def prefetch_row(table: Array, at: int, offsets: Lanes, item_size: int) -> None:
+    """Ask for the items at `at` plus each offset. If they are close, the outer two will do."""
+    lowest, highest = int(least(offsets)), int(greatest(offsets))
+    if (highest - lowest) * item_size <= _CLOSE_BYTES:
+        prefetch(table, at + lowest)
+        prefetch(table, at + highest)
+    else:
+        prefetch_each(table, at, offsets)
 
 
 @record

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from hornbeam._cart.criteria.classes import Entropy, Gini
-from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.criteria.sums import SAFETY, Summed, part_at_corners, part_of_gain
 from hornbeam._cart.search.best_split import BestSplit
-from hornbeam._cart.search.bin_search import SAFETY, part_at_corners, part_of_gain
 from hornbeam._cart.search.subsets import EXHAUSTIVE_LIMIT, SummedCategories
 from hornbeam._cart.weighing import NO_NUMBERS
 from hornbeam._distributed.kernels.pooling import PooledError
