@@ -152,8 +152,10 @@ class Shuffler:
 
 def _likeliest(shares: NDArray[np.float64]) -> NDArray[Any]:
     """`argmax` along the first of four axes, where NumPy's own is several times slower."""
-    priority = np.arange(len(shares), 0, -1, np.min_scalar_type(len(shares))).reshape(-1, 1, 1, 1)
-    return len(shares) - ((shares == shares.max(axis=0)) * priority).max(axis=0)
+    priority = np.arange(len(shares), 0, -1, dtype=np.min_scalar_type(len(shares)))
+    return len(shares) - ((shares == shares.max(axis=0)) * priority[:, None, None, None]).max(
+        axis=0
+    )
 
 
 def _on_columns(model: Model, columns: NDArray[np.intp]) -> Model:
