@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
@@ -119,22 +120,35 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self.queue: SimpleQueue[TaskGroup] = SimpleQueue()
+        self.waiting: deque[TaskGroup] = deque()
+        self.idle: list[SimpleQueue[TaskGroup]] = []
+        """The inboxes of idle threads. The last to have worked goes first: its memory is cached."""
         self.size = 0
-        self.growing = threading.Lock()
+        self.lock = threading.Lock()
 
     def offer(self, batch: TaskGroup, n_helpers: int) -> None:
-        # If the system grants no more threads, the caller does more of the work.
-        with self.growing, suppress(RuntimeError):
-            while self.size < n_helpers:
-                threading.Thread(target=self._serve, name="hornbeam", daemon=True).start()
-                self.size += 1
-        for _ in range(min(n_helpers, self.size)):
-            self.queue.put(batch)
+        with self.lock:
+            # If the system grants no more threads, the caller does more of the work.
+            with suppress(RuntimeError):
+                while self.size < n_helpers:
+                    threading.Thread(target=self._serve, name="hornbeam", daemon=True).start()
+                    self.size += 1
+            for _ in range(min(n_helpers, self.size)):
+                if self.idle:
+                    self.idle[-1].put(batch)  # In this order, Ctrl-C cannot lose a thread.
+                    self.idle.pop()
+                else:
+                    self.waiting.append(batch)
 
     def _serve(self) -> None:
+        inbox: SimpleQueue[TaskGroup] = SimpleQueue()
         while True:
-            self.queue.get().help()
+            with self.lock:
+                if self.waiting:
+                    inbox.put(self.waiting.popleft())
+                else:
+                    self.idle.append(inbox)
+            inbox.get().help()
 
 
 _pool = _Pool()
