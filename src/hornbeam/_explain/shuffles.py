@@ -21,7 +21,7 @@ from hornbeam._threads import raise_if_cancelled, run_in_threads, thread_count
 
 _KEPT_CELLS = 2**24
 """Predictions to hold at once. Each batch of them takes the rows down the trees again."""
-_BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**19
+_BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**18
 _CALL_CELLS = 2**22
 """Ctrl-C is heard between calls, each of which adds about so many leaves."""
 

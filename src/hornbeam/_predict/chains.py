@@ -147,7 +147,8 @@ def _move(source: Array, at: int, chosen: int, target: Array, to: int) -> None:
 def finish_in_turn(chains: Chains, nodes: PackedNodes, cells: Array, count: int) -> None:
     """For trees, such as those of word counts, in which nearly every step is to the left.
 
-    There the processor guesses rightly, and need not wait for one node to know the next.
+    There the processor guesses rightly, and need not wait for one node to know the next. A lone
+    chain is also quicker this way.
     """
     numbers, words, stride = nodes.numbers, nodes.words, chains.column_stride
     for chain in range(count):

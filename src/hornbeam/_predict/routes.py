@@ -26,8 +26,8 @@ from hornbeam._multiway.cells import PREDICTION, Cells
 from hornbeam._multiway.pacing import DONE, PAUSED
 from hornbeam._numerics.tolerance import reaches
 
-BLANK_EXIT, UNSEEN_EXIT = -2, -1
-"""Exits are counted from that of the first category or side."""
+BLANK_EXIT = -2
+"""Exits are counted from that of the first category or side. An unseen category takes -1."""
 
 # What a job writes for each row.
 NODES, LABELS, VALUES, PATH_LENGTHS, PATHS = range(5)

@@ -102,7 +102,7 @@ def _find_leaves(
                 chosen &= votes >> (bit & 7)
                 chains.move(n_chains, chosen, n_chains)
             n_chains += bit_count(chosen)
-    if nodes.leans_left:
+    if nodes.leans_left or n_chains == 1:
         finish_in_turn(chains, nodes, rows.cells, n_chains)
     else:
         finish_chains(chains, nodes, rows.cells, n_chains, nodes.usual_depths[first_tree])

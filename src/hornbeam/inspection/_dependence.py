@@ -161,11 +161,10 @@ def _check_options(percentiles: Any, resolution: Any, method: Any, kind: Any, we
 
 
 def check_one_label(estimator: Any, target: Target) -> None:
-    name = type(estimator).__name__
     if target.classes and target.n_outputs > 1:
         raise ValueError(
-            f"Multiclass-multioutput estimators are not supported, and this {name} has "
-            f"{target.n_outputs} outputs."
+            "Multiclass-multioutput estimators are not supported, and this "
+            f"{type(estimator).__name__} has {target.n_outputs} outputs."
         )
 
 
