@@ -49,7 +49,7 @@ class Slots(Record):
     others: Int32s
     """Drawn columns without a slot: some unordered ones, and for entropy constrained ones."""
     skips_constants: bool
-    """Not where that saves no lanes, nor where all columns are read side by side."""
+    """Not where that saves no lanes. Nor where all columns are taken, unless most are one-hot."""
     count: int = 0
     n_others: int = 0
     has_all: bool = False
@@ -57,7 +57,8 @@ class Slots(Record):
     @inline
     def assign(self, splitter: DenseSplitter, most_codes: int) -> None:
         """An unordered column gets a slot if it has no more than `most_codes`."""
-        takes_all = len(splitter.drawn) == len(splitter.every_column) and not most_codes
+        takes_all = len(splitter.drawn) == len(splitter.every_column)
+        takes_all &= not (most_codes or self.skips_constants)
         if not (takes_all and self.has_all):
             self.assign_afresh(splitter, most_codes)
             self.has_all = takes_all
@@ -155,7 +156,9 @@ class Slots(Record):
 
 def new_slots(fields: dict[str, Any], column_top: Array) -> Slots:
     """From a splitter's fields. A column may take two slots, and the last group is read whole."""
-    column, kind, top, others = np.zeros((4, 2 * len(fields["drawn"]) + 2 * LANES), np.int32)
+    n_drawn, n_columns = len(fields["drawn"]), len(fields["every_column"])
+    n_flags = int(np.count_nonzero(column_top <= 1))
+    column, kind, top, others = np.zeros((4, 2 * n_drawn + 2 * LANES), np.int32)
     return Slots(
         criterion=fields["best_split"].criterion,
         constants=fields["constants"],
@@ -164,7 +167,7 @@ def new_slots(fields: dict[str, Any], column_top: Array) -> Slots:
         kind=kind,
         top=top,
         others=others,
-        skips_constants=LANES // 2 < len(fields["drawn"]) < len(fields["every_column"]),
+        skips_constants=n_drawn > LANES // 2 and (n_drawn < n_columns or 2 * n_flags > n_columns),
     )
 
 
