@@ -110,8 +110,6 @@ def named_columns(categorical_features: Any, names: Names, n_columns: int) -> fr
         )
     items = list(np.asarray(categorical_features, object))
     kinds = {np.dtype(type(item)).kind.replace("u", "i") for item in items}
-    if not items:
-        return frozenset()
     if kinds == {"b"}:
         if len(items) != n_columns:
             raise ValueError(
@@ -119,7 +117,7 @@ def named_columns(categorical_features: Any, names: Names, n_columns: int) -> fr
                 f"which is ({n_columns},), not ({len(items)},)."
             )
         return frozenset(column for column, chosen in enumerate(items) if chosen)
-    if kinds not in ({"i"}, {"U"}):
+    if kinds not in ({"i"}, {"U"}, set()):
         raise ValueError(
             "categorical_features must be an array-like of bool, int or str, all of one kind. "
             f"Got {sorted({type(item).__name__ for item in items})}."

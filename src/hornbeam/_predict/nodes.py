@@ -77,7 +77,7 @@ class PackedNodes(Record):
 
     @inline
     def go_left_at(self, cells: Lanes, number: float, column: int) -> Lanes:
-        """`go_left` at one node."""
+        """`go_left` at one node, where a threshold skips the test of a set."""
         if number == number:
             return _are_within(cells, broadcast(number), broadcast(column))
         return self.go_left(cells, broadcast(number), broadcast(column))

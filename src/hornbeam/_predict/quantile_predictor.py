@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 
 MEDIAN = np.array([0.5])
 
-_BLOCK_LEAVES = 2**18
+_BLOCK_LEAVES, _BLOCK_CELLS = 2**18, 2**22
 
 
 class LeafSamples(NamedTuple):
@@ -91,7 +91,7 @@ class QuantilePredictor(Predictor):
                 ranks, *_ = quantile_ranks(self._distributions[output], leaves, own.take(order))
                 found[block, output, order] = self.distinct[output].take(ranks)
 
-        self._in_blocks(fill, rows.n_rows, n_jobs, "Quantiles")
+        self._in_blocks(fill, rows, n_jobs, "Quantiles")
         return found
 
     def out_of_bag(
@@ -129,13 +129,14 @@ class QuantilePredictor(Predictor):
                     inside = np.minimum(y - least, greatest - y)
                 depths[block, output] = np.where(tails == 0, inside, tails)
 
-        self._in_blocks(fill, rows.n_rows, n_jobs, "Calibrating intervals")
+        self._in_blocks(fill, rows, n_jobs, "Calibrating intervals")
         return found, depths
 
     def _in_blocks(
-        self, fill: Callable[[slice], None], n_rows: int, n_jobs: int | None, title: str
+        self, fill: Callable[[slice], None], rows: RowReader, n_jobs: int | None, title: str
     ) -> None:
-        blocks = blocks_of(n_rows, _BLOCK_LEAVES // len(self.trees))
+        most_rows = rows.n_rows if rows.is_sparse else _BLOCK_CELLS // rows.n_columns
+        blocks = blocks_of(rows.n_rows, min(most_rows, _BLOCK_LEAVES // len(self.trees)))
         if len(blocks) == 1:
             return fill(blocks[0])
 
@@ -144,5 +145,5 @@ class QuantilePredictor(Predictor):
             fill(block)
             advance(block.stop - block.start)
 
-        with long_work(title, n_rows) as advance:
+        with long_work(title, rows.n_rows) as advance:
             run_in_threads(do, blocks, thread_count(n_jobs))
