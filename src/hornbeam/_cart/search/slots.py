@@ -93,8 +93,9 @@ class Slots(Record):
 
     @inline
     def note_constants(self, group: int, is_constant: Lanes) -> None:
+        if not self.skips_constants or self.criterion.size < _WORTH_NOTING:
+            return
         lanes = lane_bits(is_constant & (load(self.kind, group) != UNUSED))
-        lanes *= self.skips_constants & (self.criterion.size >= _WORTH_NOTING)
         while lanes:
             self.constants.add(int(self.column[group + lowest_bit(lanes)]))
             lanes &= lanes - 1
