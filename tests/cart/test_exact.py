@@ -11,7 +11,7 @@ from support.problems import CRITERIA, columns, limits, splits_of, targets, tree
 
 import hornbeam as hb
 from hornbeam._cart import training
-from hornbeam._cart.search import subsets
+from hornbeam._cart.search import packing, subsets
 from hornbeam._cart.thread_state import ThreadState
 from hornbeam._jit import forced_mode
 from hornbeam._model.model import model_of
@@ -80,6 +80,31 @@ def test_weights_and_classes_that_no_tag_can_hold(criterion, row_bits, monkeypat
     X = columns(rng, 80, 3)
     y, w = targets(rng, X, criterion, n_classes=6), rng.choice([0.0, 1, 2, 7, 8, 15, 16, 40], 80)
     Checker(tree_for(criterion).fit(X, y, w), X, y, w).check()
+
+
+@pytest.mark.parametrize("mode", ["compiled", "interpreted"])
+def test_packed_codes_and_constant_columns_change_no_split(criterion, mode, monkeypatch):
+    monkeypatch.setattr(packing, "NEAR_BYTES", 0)
+    n_rows = 3000 if mode == "compiled" else 120
+    for seed, drawn in enumerate([0.1, 0.3, 1.0]):
+        rng = np.random.default_rng(seed)
+        flags = rng.zipf(1.3, (n_rows, 1)) % 90 == np.arange(91)
+        X = np.column_stack([columns(rng, n_rows, 3), flags, rng.normal(size=n_rows)])
+        X = X[:, rng.permutation(X.shape[1])]
+        y, w = targets(rng, X, criterion), weights(rng, n_rows)
+        tree = tree_for(criterion, max_depth=30, max_features=drawn, random_state=seed)
+        expected = splits_of(tree.fit(csc_array(X), y, w))
+        with forced_mode(mode):
+            assert splits_of(tree.fit(X, y, w)) == expected, seed
+
+
+def test_two_rows_tie_on_every_column_whatever_their_weights(criterion):
+    X = np.array([[0.0, 1], [1, 0]])
+    for seed in range(8):
+        tree = tree_for(criterion, random_state=seed)
+        expected = tree.fit(X, [1, 2]).tree_.feature[0]
+        for light in 1e-3, 1e-6, 1e-7, 1e-9:
+            assert tree.fit(X, [1, 2], [1.3, light]).tree_.feature[0] == expected, (seed, light)
 
 
 def test_columns_of_zeros_and_ones(criterion):

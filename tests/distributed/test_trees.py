@@ -92,6 +92,17 @@ def test_sparse_sums_of_categories_in_batches_of_partitions(criterion, monkeypat
     assert tree.feature_importances_[:2].all()
 
 
+def test_sparse_sums_at_a_node_with_two_classes_and_few_categories():
+    rng, side = np.random.default_rng(0), np.arange(6000) % 2
+    category = np.where(side, rng.integers(30, 830, 6000), rng.integers(30, size=6000))
+    is_odd = (rng.random(6000) < 0.1) & (category % 3 == 0)  # Most categories have one class.
+    y = np.where(side, rng.integers(2, 102, 6000), (category * 7 % 30 < 13) ^ is_odd)
+    X = np.column_stack([category, side]).astype(float)
+    tree = DecisionTreeClassifier(criterion="entropy", max_depth=2, categorical_features=[0])
+    found = check(tree, X, y, edges=[0, 2500, 6000], rows_per_worker=500)
+    assert found.score(X[side == 0], y[side == 0]) > 0.95
+
+
 def test_memory_follows_the_rows_and_not_categories_times_classes():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(10_000, size=30_000), rng.random(30_000)])

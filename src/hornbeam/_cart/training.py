@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam._cart.orders.moments import category_codes
 from hornbeam._cart.orders.table import many_valued
+from hornbeam._cart.search.packing import packed_if_it_pays
 from hornbeam._cart.search.sparse import SparseEntries, new_entries
 from hornbeam._cart.search.tables import NO_CODES, NO_VALUES, new_codes, new_values
 from hornbeam._cart.settings import CartSettings
@@ -58,7 +59,8 @@ class Training:
             cells, memory, top, blanks, values_before = _encoded(
                 table, settings, n_threads, n_trees
             )
-            self.codes = new_codes(cells, memory, top, values_before)
+            codes = new_codes(cells, memory, top, values_before)
+            self.codes = packed_if_it_pays(codes, n_trees, n_threads)
         self.schema: Schema = table.schema(blanks)
         self.has_blanks = self.schema.blanks > 0
         self.n_categories = {

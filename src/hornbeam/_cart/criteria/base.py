@@ -71,6 +71,7 @@ class Criterion(Record):
     run: int
     """The length of each output's part of an array by row number."""
     row_bits: int = 31
+    """Those of an item of `rows` that are below its tag."""
     weights_are_whole: bool = False
     n_values: int = 0
     start: int = 0

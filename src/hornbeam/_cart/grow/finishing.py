@@ -90,12 +90,12 @@ def threshold_between(lower: float, upper: float) -> float:
 @entry
 def _place_thresholds(job: _Neighbours) -> int:
     """Returns how many are left as NaN."""
-    n_left = 0
+    n_unplaced = 0
     for index in range(len(job.thresholds)):
         threshold = threshold_between(job.cells[2 * index], job.cells[2 * index + 1])
         job.thresholds[index] = threshold
-        n_left += threshold != threshold
-    return n_left
+        n_unplaced += threshold != threshold
+    return n_unplaced
 
 
 @record

@@ -144,15 +144,15 @@ def new_node_buffer(
 @entry
 def _close_nodes(output: NodeBuffer, table: Values) -> int:
     """Place the open thresholds, and count those left as NaN. The cache misses all come first."""
-    cells, nodes, n_left = output.neighbours, output.open_nodes, 0
+    cells, nodes, n_unplaced = output.neighbours, output.open_nodes, 0
     for at in range(2 * output.n_open):
         row = broadcast(output.neighbour_rows[at])
         cells[at] = table.down(row, int(output.column[nodes[at >> 1]]))[0]
     for index in range(output.n_open):
         threshold = threshold_between(cells[2 * index], cells[2 * index + 1])
         output.threshold[nodes[index]] = threshold
-        n_left += threshold != threshold
-    return n_left
+        n_unplaced += threshold != threshold
+    return n_unplaced
 
 
 def take_chunk(output: NodeBuffer, table: Table, values: Values = NO_VALUES) -> NodeChunk:

@@ -98,7 +98,7 @@ class BinSearch(Record):
         """Rows that the cache cannot hold are fetched once for several neighbouring groups."""
         codes = self.histograms.reader.codes
         is_cached = self.criterion.size * minimum(codes.row_size, _PASS_BYTES) < _CACHED_BYTES
-        has_enough = self.n_laid_out * LANES * codes.width >= _PASS_BYTES
+        has_enough = self.n_laid_out * LANES * codes.row_size >= _PASS_BYTES * len(codes.top)
         return not (is_cached | has_enough | self.is_full())
 
     @kernel

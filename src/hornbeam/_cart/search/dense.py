@@ -95,6 +95,14 @@ class SortingSplitter(DenseSplitter):
     def is_encoded(self) -> bool:
         return self.codes.n_rows > 0
 
+    @inline
+    def first_varying_of_all(self) -> int:
+        """No drawn column varies, so most others will not, and all are best compared at once."""
+        if not self.is_encoded():
+            return self.first_varying(self.every_column)
+        count = self.constants.list_varying(self.codes)
+        return self.first_varying_of(self.constants.varying, count)
+
     @kernel
     def load_cells(self, column: int) -> None:
         if not self.is_encoded():

@@ -25,8 +25,6 @@ from hornbeam._jit.simd import (
     where,
 )
 
-_LOAD_BYTES = 4 * LANES
-
 Reading = tuple[int, int, int, Lanes, Lanes, Lanes]
 """How to take the 32-bit words that hold a group's codes from a row, and the codes from those.
 
@@ -49,14 +47,15 @@ class CodeReader(Record):
     @inline
     def reading(self, group: int) -> Reading:
         """Codes that lie close together are loaded at once, and shuffled into their lanes."""
-        codes, offsets = self.codes, load(self.slots.column, group) * self.codes.width
-        first = where(codes.row_size <= 2 * _LOAD_BYTES, 0, int(offsets[0]))
-        is_scattered = lane_bits((offsets < first) | (offsets - first >= 2 * _LOAD_BYTES)) != 0
+        codes, columns = self.codes, load(self.slots.column, group)
+        bits = gather(codes.first_bit, 0, columns)
+        words = bits >> 5
+        first = where(codes.row_size <= 8 * LANES, 0, int(words[0]))
+        is_scattered = lane_bits((words < first) | (words - first >= 2 * LANES)) != 0
         n_gathered, first = self.slots.used(group) * is_scattered, where(is_scattered, 0, first)
-        second = where(lane_bits(offsets - first >= _LOAD_BYTES) != 0, LANES, 0)
-        mask = where(codes.width == 4, -1, (1 << 8 * codes.width) - 1)
-        masks = where(load(self.slots.kind, group) == UNUSED, 0, mask)
-        return n_gathered, first, second, offsets - first >> 2, (offsets - first & 3) * 8, masks
+        second = where(lane_bits(words - first >= LANES) != 0, LANES, 0)
+        masks = where(load(self.slots.kind, group) == UNUSED, 0, gather(codes.mask, 0, columns))
+        return n_gathered, 4 * first, second, words - first, bits & 31, masks
 
     @inline
     def codes_of(self, number: int, reading: Reading) -> Lanes:
@@ -88,7 +87,7 @@ class CodeReader(Record):
         self, reading: Reading, group: int, first: int, count: int, at: int, is_far: bool
     ) -> None:
         codes, block, width = self.codes, self.block, self.slots.width(group)
-        offsets = load(self.slots.column, group) * codes.width
+        offsets = reading[1] + 4 * reading[3]
         for number in range(first, first + count):
             store(block, at, self.codes_of(number, reading))
             if is_far:

@@ -53,6 +53,7 @@ class Slots(Record):
     count: int = 0
     n_others: int = 0
     has_all: bool = False
+    """Whether the slots hold every column, and so serve the next node too."""
 
     @inline
     def assign(self, splitter: DenseSplitter, most_codes: int) -> None:
@@ -79,7 +80,8 @@ class Slots(Record):
                 self.others[self.n_others] = column
                 self.n_others += 1
                 continue
-            first = where(is_unordered, UNORDERED, int(splitter.has_blanks[column]))
+            first = where(splitter.has_blanks[column], BLANKS_RIGHT, NO_BLANKS)
+            first = where(is_unordered, UNORDERED, first)
             for kind in range(first, first + 1 + (first == BLANKS_RIGHT) if top else 0):
                 lanes, group = lane_numbers() - (count & LANES - 1), count & -LANES
                 columns = where(lanes >= 0, column, columns)

@@ -12,7 +12,7 @@ from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kerne
 from hornbeam._jit.simd import bit_length, minimum, where
 from hornbeam._numerics.hashing import COLUMN, random_bits
 
-_FEW_COLUMNS = 16  # Searching so many ordered columns is as quick as choosing one of them.
+_FEW_COLUMNS, _LIGHT_PAIR = 16, 256
 
 
 @record
@@ -29,7 +29,8 @@ class Splitter(Record):
     drawn: Int32s
     drawn_at: Int64s
     """For each column, the value of `n_searches` when it was last drawn."""
-    orders: Int64s
+    tie_hashes: Int64s
+    """For `first_varying_of`: each of its columns' place in the order for ties."""
     draws_cuts: bool
     """If not, a threshold belongs midway between the cells on either side of the cut."""
     n_searches: int = 0
@@ -65,21 +66,25 @@ class Splitter(Record):
         """Of `drawn` or `every_column`, the one that varies and is first in the order for ties."""
         return self.first_varying_of(columns, len(columns))
 
+    @inline
+    def first_varying_of_all(self) -> int:
+        return self.first_varying(self.every_column)
+
     @kernel
     def first_varying_of(self, columns: Array, count: int) -> int:
         """Each pass tries the next stretch of the order, which is as long as all before it."""
-        best_split, orders = self.best_split, self.orders
+        best_split, hashes = self.best_split, self.tie_hashes
         for index in range(count):
             column = int(columns[index])
             is_constant = self.constants.has(column)
-            orders[index] = where(is_constant, LAST_IN_ORDER, best_split.order_of(column))
+            hashes[index] = where(is_constant, LAST_IN_ORDER, best_split.order_of(column))
         found, start, stop = NO_COLUMN, 0, LAST_IN_ORDER >> bit_length(count) - (count > 0)
         while found == NO_COLUMN and start < LAST_IN_ORDER:
             for index in range(count):
-                if (start <= orders[index]) & (orders[index] < stop) and self.varies(
+                if (start <= hashes[index]) & (hashes[index] < stop) and self.varies(
                     int(columns[index])
                 ):
-                    found, stop = int(columns[index]), orders[index]
+                    found, stop = int(columns[index]), hashes[index]
             start, stop = stop, 2 * minimum(stop, LAST_IN_ORDER >> 1)
         return found
 
@@ -95,6 +100,19 @@ class Splitter(Record):
             drawn[index], drawn_at[column] = column, self.n_searches
 
     @inline
+    def takes_pair_by_order(self) -> bool:
+        """Every split of two rows is the same, so the rule for ties alone can pick the column.
+
+        A search of few columns is quicker. It agrees, unless a category's gain is marked down or
+        very uneven weights round the gains apart.
+        """
+        may_differ = len(self.categories.chosen_codes) > 0
+        may_differ |= self.best_split.criterion.total_weight > _LIGHT_PAIR
+        return (may_differ or len(self.drawn) > _FEW_COLUMNS) and not len(
+            self.best_split.directions
+        )
+
+    @inline
     def search(self) -> None:
         """Leave the winning split in `best_split`.
 
@@ -102,9 +120,7 @@ class Splitter(Record):
         """
         best_split = self.best_split
         self.draw_columns()
-        # Every split of two rows is the same, so the tie rule alone picks the column.
-        is_pair = best_split.criterion.size == 2 and not len(best_split.directions)
-        is_pair &= (len(self.drawn) > _FEW_COLUMNS) | (len(self.categories.chosen_codes) > 0)
+        is_pair = best_split.criterion.size == 2 and self.takes_pair_by_order()
         if not is_pair:
             self.search_drawn()
             if best_split.is_unsure:
@@ -116,7 +132,7 @@ class Splitter(Record):
         if column != NO_COLUMN and not is_pair:
             return
         if column == NO_COLUMN and len(self.drawn) < len(self.every_column):
-            column = self.first_varying(self.every_column)
+            column = self.first_varying_of_all()
         while column != NO_COLUMN:
             self.search_column(column)
             if not best_split.is_unsure:
@@ -144,7 +160,10 @@ class Splitter(Record):
 
     @inline
     def sort_rows(self) -> int:
-        """If the search has sorted the winning column, order the rows by it and count the left."""
+        """If the search has sorted the winning column, order the rows by it and count the left.
+
+        Otherwise, return 0.
+        """
         return 0
 
     def divide_cells(self) -> float:
@@ -165,6 +184,6 @@ def splitter_fields(
         "every_column": np.arange(n_columns, dtype=np.int32),
         "drawn": np.arange(n_drawn, dtype=np.int32),
         "drawn_at": np.zeros(n_columns, np.int64),
-        "orders": np.empty(n_columns, np.int64),
+        "tie_hashes": np.empty(n_columns, np.int64),
         "draws_cuts": draws_cuts,
     }

@@ -204,7 +204,8 @@ class SummedCategories(Categories):
 
     @inline
     def fits_in_lanes(self) -> bool:
-        return (self.n_present <= _MOST_IN_LANES) & (self.criterion().n_channels <= 2)
+        is_small = (self.n_present <= _MOST_IN_LANES) & (self.criterion().n_channels <= 2)
+        return is_small & (not self.has_sparse_sums())
 
     @inline
     def part_equal_scores(self) -> None:

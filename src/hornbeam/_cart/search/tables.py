@@ -17,10 +17,13 @@ from hornbeam._jit import (
     record,
 )
 from hornbeam._jit.simd import (
+    LANES,
     Lanes,
     gather_rows,
     greatest,
+    int32s_from,
     least,
+    load,
     prefetch,
     prefetch_each,
     to_float,
@@ -44,16 +47,28 @@ def prefetch_row(table: Array, at: int, offsets: Lanes, item_size: int) -> None:
 
 @record
 class Codes(Record):
-    """A row-major table of codes, seen through the array whose items are `width` bytes wide."""
+    """A row-major table of codes, seen through the array whose items are `width` bytes wide.
+
+    An item has one code, or in a packed table several.
+    """
 
     bytes: UInt8s
     shorts: UInt16s
     longs: UInt32s
     top: Int32s
+    first_bit: Int32s
+    mask: Int32s
+    """By column, where its code lies in a row. Both end in a set of lanes of zeros."""
     values_before: UInt16s
     n_rows: int
     width: int
     row_size: int
+    row_items: int
+
+    @inline
+    def words_from(self, row: int, at: int) -> Lanes:
+        """Eight 32-bit words from a byte of a row. They may run on past its end."""
+        return load(int32s_from(self.bytes, row * self.row_size + at), 0)
 
     @inline
     def knows_ties(self, column: int) -> bool:
@@ -70,24 +85,34 @@ class Codes(Record):
 
     @inline
     def down(self, rows: Lanes, column: int) -> Lanes:
+        bit = int(self.first_bit[column])
         if self.width == 4:
-            return gather_rows(self.longs, column, rows, len(self.top))
+            items = gather_rows(self.longs, bit >> 5, rows, self.row_items)
+            return items >> (bit & 31) & int(self.mask[column])
         if self.width == 2:
-            return gather_rows(self.shorts, column, rows, len(self.top))
-        return gather_rows(self.bytes, column, rows, len(self.top))
+            return gather_rows(self.shorts, bit >> 4, rows, self.row_items)
+        return gather_rows(self.bytes, bit >> 3, rows, self.row_items)
 
 
-def new_codes(cells: Array, memory: Array, top: Array, values_before: Array) -> Codes:
+def new_codes(
+    cells: Array, memory: Array, top: Array, values_before: Array, first_bit: Array | None = None
+) -> Codes:
     """From the fields of `Ranks`. All three widths are views of its padded `memory`."""
+    bits, mask = np.zeros((2, len(top) + LANES), np.int32)
+    bits[: len(top)] = 8 * cells.itemsize * np.arange(len(top)) if first_bit is None else first_bit
+    mask[: len(top)] = np.exp2(np.frexp(top)[1]) - 1
     return Codes(
         bytes=memory,
         shorts=memory.view(np.uint16),
         longs=memory.view(np.uint32),
         top=top.astype(np.int32),
+        first_bit=bits,
+        mask=mask,
         values_before=values_before,
         n_rows=len(cells),
         width=cells.itemsize,
-        row_size=cells.itemsize * len(top),
+        row_size=cells.itemsize * cells.shape[1],
+        row_items=cells.shape[1],
     )
 
 

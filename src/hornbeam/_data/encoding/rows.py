@@ -31,7 +31,7 @@ def allocate_codes(
     """Room for the codes, as a table and as padded bytes."""
     size = n_rows * n_columns * dtype.itemsize
     memory = np.empty((size + _PADDING + 3) // 4 * 4, np.uint8)
-    memory[size:] = 0  # Unused lanes read it, and only a valid code has a bin.
+    memory[size:] = 0  # Lanes read on past the last row.
     return memory[:size].view(dtype).reshape(n_rows, n_columns), memory
 
 
