@@ -1,5 +1,6 @@
 """Bad input gets an error that names the cause."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -33,6 +34,7 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
         (np.ones((2, 2), complex), ValueError, "Complex data not supported"),
         (pl.DataFrame({"a": [1], "b": [[1]]}), TypeError, "Column 'b'.*not 'list'"),
         (pl.DataFrame({"a": [1]}).lazy(), TypeError, "collect"),
+        (dd.from_pandas(FRAME), TypeError, "Dask DataFrame.*hornbeam.dask"),
         (FRAME.set_axis(["a", "a"], axis=1), ValueError, r"repeated: \['a'\]"),
         (FRAME.set_axis(["a", 1], axis=1), TypeError, "string names"),
         (np.broadcast_to(1.0, (2**31, 2)), ValueError, "limit is 2,147,483,647"),

@@ -204,14 +204,13 @@ def open_source(table: Any) -> Source:
     if not isinstance(table, np.ndarray):
         if is_from("pyarrow", "RecordBatch", table):
             table = nw.dependencies.get_pyarrow().Table.from_batches([table])
+        if is_from("dask.dataframe", "DataFrame", table):
+            raise TypeError("A Dask DataFrame is lazy: use hornbeam.dask, or compute() it first.")
         frame = nw.from_native(table, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             return _OWN_SOURCES.get(frame.implementation, NarwhalsSource)(frame)
         if isinstance(frame, nw.LazyFrame):
-            raise TypeError(
-                f"A {type(table).__name__} is lazy: collect it into memory first, "
-                "or use hornbeam.dask for Dask collections."
-            )
+            raise TypeError(f"A {type(table).__name__} is lazy: collect it into memory first.")
     array = table if np.ma.is_masked(table) else np.asarray(table)
     if array.dtype.names is not None and array.ndim == 1:
         return RecordSource(array, array.dtype.names)
