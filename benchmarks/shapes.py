@@ -85,6 +85,13 @@ def categories(rng: Random, n: int, count: int, n_classes: int) -> Case:
     return Case(CLASSES, frame, y, X_for_sklearn=pd.DataFrame(codes))
 
 
+def one_hot(rng: Random, n: int) -> Case:
+    """A code of 200 values, most of them rare, beside eight rounded numbers."""
+    codes, amounts = rng.zipf(1.4, n) % 200, normal(rng, n)[:, :8].round(2)
+    y = bands(signal(rng, amounts) + rng.normal(size=200)[codes] / 2)
+    return Case(CLASSES, np.hstack([amounts, codes[:, None] == range(200)], dtype=np.float32), y)
+
+
 def forest(case: Case, name: str = "RandomForestClassifier") -> Case:
     return case._replace(
         estimator=name, parameters={**case.parameters, "n_estimators": 10, "n_jobs": -1}
@@ -142,6 +149,11 @@ SHAPES: dict[str, Callable[[Random, int], Case]] = {
     "10 categories": lambda r, n: categories(r, n, 10, 2),
     "10 categories, 5 classes": lambda r, n: categories(r, n, 10, 5),
     "1,000 categories": lambda r, n: categories(r, n, 1000, 2),
+    "10 categories, forest": lambda r, n: forest(categories(r, n, 10, 2)),
+    "one-hot of 200 values, forest": lambda r, n: forest(one_hot(r, n)),
+    "one-hot of 200 values, extra trees": lambda r, n: forest(
+        one_hot(r, n), "ExtraTreesClassifier"
+    ),
     "sparse text": text,
     "sparse text, forest": lambda r, n: forest(text(r, n)),
     "pixels, forest": lambda r, n: forest(pixels(r, n)),

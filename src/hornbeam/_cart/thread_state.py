@@ -17,13 +17,13 @@ from hornbeam._cart.grow.partition import new_partition
 from hornbeam._cart.search.best_split import NO_COLUMN, new_best_split
 from hornbeam._cart.search.categories import (
     NoCategories,
-    RandomCategories,
     category_fields,
-    new_median_categories,
     no_categories,
 )
 from hornbeam._cart.search.dense import RandomSplitter, SortingSplitter
+from hornbeam._cart.search.median_subsets import new_median_categories
 from hornbeam._cart.search.random_simd import new_simd_random_splitter
+from hornbeam._cart.search.random_subsets import RandomCategories
 from hornbeam._cart.search.ranked import new_ranked_splitter
 from hornbeam._cart.search.scanner import Scanner, new_scanner
 from hornbeam._cart.search.sparse import new_sparse_splitter

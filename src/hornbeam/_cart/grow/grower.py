@@ -18,9 +18,11 @@ from hornbeam._cart.grow.frontier import Frontier, Pending, Roots
 from hornbeam._cart.grow.output import NodeBuffer
 from hornbeam._cart.grow.partition import Partition
 from hornbeam._cart.search.best_split import NO_COLUMN, BestSplit
-from hornbeam._cart.search.categories import MedianCategories, NoCategories, RandomCategories
+from hornbeam._cart.search.categories import NoCategories
 from hornbeam._cart.search.dense import RandomSplitter, SortingSplitter
+from hornbeam._cart.search.median_subsets import MedianCategories
 from hornbeam._cart.search.random_simd import SimdRandomSplitter
+from hornbeam._cart.search.random_subsets import RandomCategories
 from hornbeam._cart.search.ranked import RankedSplitter
 from hornbeam._cart.search.sparse import SparseSplitter
 from hornbeam._cart.search.splitter import Splitter

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
-from hornbeam._cart.criteria.medians import AbsoluteError
 from hornbeam._cart.orders.table import CUT_STRIDE, Orders
 from hornbeam._cart.search.scanner import Scanner
 from hornbeam._jit import Array, Bools, Float64s, Int32s, Int64s, Record, inline, kernel, record
@@ -30,7 +29,6 @@ from hornbeam._jit.simd import (
     union,
     where,
 )
-from hornbeam._numerics.hashing import THRESHOLD, random_bits, uniform
 from hornbeam._numerics.sorting import sort_scores, sort_words
 
 # These hold for a column of many categories.
@@ -38,7 +36,7 @@ MOST_CATEGORIES_PER_ROW = 32
 """A smaller node does not split it, as the lists of categories would outgrow the rest of a tree."""
 ROWS_FOR_SUBSETS = 4
 """With this many rows for each category at a node, their best subset competes with the orders."""
-_SUBSET_MARGIN, _COIN_MARGIN = 8, 1.0
+_SUBSET_MARGIN = 8
 _CODE_BITS = 62  # So many codes have a bit each in one integer.
 
 
@@ -312,116 +310,3 @@ def category_fields(
         "side": side,
         "trusts": np.empty(orders.n_orders),
     }
-
-
-@record
-class MedianCategories(Categories):
-    """Cuts the categories in the order of their median targets, summed over the outputs."""
-
-    unseen_weight: Float64s
-    row_codes: Int32s
-
-    @inline
-    def sum_rows(self) -> None:
-        for number in range(self.scanner.best_split.criterion.size):
-            self.row_codes[number] = self.scanner.words[number]
-
-    @inline
-    def search_order(self, column: int, ranks_at: int) -> None:
-        for index in range(self.n_present):
-            self.order[index] = self.orders.ranks[ranks_at + self.present[index]]
-        self.scan_by(self.order, column)
-
-    @kernel
-    def search_subsets(self, column: int) -> None:
-        for index in range(self.n_present):
-            self.score[index] = 0.0
-        for output in range(self.scanner.best_split.criterion.n_outputs):
-            self.add_scores(output)
-        self.order_by_score()
-        for index in range(self.n_present):
-            self.side[self.order[index] & NUMBER_MASK] = index
-        self.scan_by(self.side, column)
-        if self.scanner.best_split.column == column:
-            self.set_sides_by_order()
-
-    @inline
-    def add_scores(self, output: int) -> None:
-        """Add each category's median; or its mean, when the medians have made no difference."""
-        scanner, place, codes = self.scanner, self.place, self.row_codes
-        criterion: AbsoluteError = scanner.best_split.criterion  # type: ignore[assignment]
-        run = output * criterion.run
-        for index in range(self.n_present):
-            self.unseen_weight[index] = 0.0
-        for number in range(criterion.size):
-            scanner.spare[criterion.rank[run + number]] = number
-            self.unseen_weight[place[codes[number]]] += criterion.weight[number] / 2
-        for rank in range(criterion.size):
-            number = scanner.spare[rank]
-            index, weight = place[codes[number]], criterion.weight[number]
-            deviation = criterion.ranked_target[run + rank] - criterion.values[output]
-            if scanner.best_split.breaks_tie:
-                self.score[index] += deviation * (weight / self.unseen_weight[index])
-                continue
-            if 0 < self.unseen_weight[index] <= weight:
-                self.score[index] += deviation
-            self.unseen_weight[index] -= weight
-
-    @kernel
-    def scan_by(self, keys: Array, column: int) -> None:
-        """Offer each cut of the rows, in the order of the keys of their categories' places."""
-        scanner, size = self.scanner, self.scanner.best_split.criterion.size
-        for number in range(size):
-            key = int(keys[self.place[self.row_codes[number]]])
-            scanner.words[number] = key << NUMBER_BITS | number
-        sort_words(scanner.words, 0, size, NUMBER_BITS, scanner.spare, scanner.counts)
-        scanner.begin(column, False)
-        scanner.scan(0, size)
-
-
-def new_median_categories(fields: dict[str, Any]) -> MedianCategories:
-    unseen_weight = np.empty(len(fields["place"]))
-    row_codes = np.empty(len(fields["scanner"].words), np.int32)
-    return MedianCategories(**fields, unseen_weight=unseen_weight, row_codes=row_codes)
-
-
-@record
-class RandomCategories(Categories):
-    """Draws one cut of an order, or tosses a coin for each category until both sides have some."""
-
-    @inline
-    def search_order(self, column: int, ranks_at: int) -> None:
-        ranks, lowest, highest = self.orders.ranks, CUT_STRIDE, 0
-        for index in range(self.n_present):
-            rank = int(ranks[ranks_at + self.present[index]])
-            lowest, highest = minimum(rank, lowest), maximum(rank, highest)
-        share = uniform(self.scanner.best_split.key, THRESHOLD, column)
-        cut = lowest + int(share * (highest - lowest))
-        for index in range(self.n_present):
-            self.side[index] = ranks[ranks_at + self.present[index]] > cut
-        self.try_sides(column, float(cut))
-
-    @inline
-    def subset_freedom(self) -> float:
-        return _COIN_MARGIN
-
-    @inline
-    def search_subsets(self, column: int) -> None:
-        key, n_right = random_bits(self.scanner.best_split.key, THRESHOLD, column), 0
-        while n_right % self.n_present == 0:
-            key, n_right = random_bits(key, THRESHOLD, 0), 0
-            for index in range(self.n_present):
-                self.side[index] = side = random_bits(key, THRESHOLD, index + 1) & 1
-                n_right += side
-        self.try_sides(column, 0.0)
-
-    @kernel
-    def try_sides(self, column: int, cut: float) -> None:
-        scanner = self.scanner
-        for index in range(self.n_present):
-            self.place[self.present[index]] = self.side[index]
-        for first in range(0, scanner.best_split.criterion.size, LANES):
-            store(scanner.spare, first, gather(self.place, 0, load(scanner.words, first)))
-        scanner.begin(column, False)
-        scanner.move_side(scanner.spare)
-        scanner.try_cut(cut, 1)

@@ -11,7 +11,8 @@ import numpy as np
 from hornbeam._cart.criteria.classes import Entropy, Gini
 from hornbeam._cart.criteria.sums import SAFETY, Summed, part_at_corners, part_of_gain
 from hornbeam._cart.search.best_split import BestSplit
-from hornbeam._cart.search.subsets import EXHAUSTIVE_LIMIT, SummedCategories
+from hornbeam._cart.search.category_totals import EXHAUSTIVE_LIMIT
+from hornbeam._cart.search.subsets import SummedCategories
 from hornbeam._cart.weighing import NO_NUMBERS
 from hornbeam._distributed.kernels.pooling import PooledError
 from hornbeam._jit import Array, Bools, Float64s, Int64s, Record, entry_for, inline, kernel, record
