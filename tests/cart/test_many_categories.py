@@ -16,7 +16,7 @@ from support.problems import CRITERIA, splits_of, tree_for
 import hornbeam as hb
 from hornbeam._cart.orders import moments
 from hornbeam._cart.orders.deviations import FADING, new_deviations
-from hornbeam._cart.search import subsets
+from hornbeam._cart.search import category_totals
 from hornbeam._jit import forced_mode
 from hornbeam._model.model import model_of
 
@@ -370,7 +370,7 @@ def test_a_category_may_keep_sums_for_all_classes_or_for_its_own(
     tree = hb.DecisionTreeClassifier(max_depth=2, random_state=0)
     found = []
     for most in 4, 1000:
-        monkeypatch.setattr(subsets, "_SUMS_PER_TARGET", most)
+        monkeypatch.setattr(category_totals, "_SUMS_PER_TARGET", most)
         monkeypatch.setattr(moments, "_PAIRS_PER_TARGET", most)
         with forced_mode("interpreted"):
             found.append(splits_of(tree.fit(X, y, weights)))

@@ -31,6 +31,7 @@ from hornbeam._estimator.out_of_bag import (
     count_votes,
     juries,
     leaves_few_voters,
+    no_votes,
     out_of_bag_results,
 )
 from hornbeam._estimator.parameters import (
@@ -145,11 +146,12 @@ class CartForest(ForestEstimator):
         counted_draws, votes = _votes.get(self._model or model, (None, None))
         is_continued = self.warm_start and counted_draws is draws[-1]
         if not (votes and is_continued and votes.n_trees < len(seeds)):
-            votes = None
-        first = votes.n_trees if votes else 0
-        for jury in juries(model, problem, seeds, draws, regrow, self.n_jobs, first):
+            votes = no_votes(problem)
+        copies = find_copies(problem.table, problem.y)
+        for jury in juries(
+            model, problem, copies, seeds, draws, regrow, self.n_jobs, votes.n_trees
+        ):
             votes = count_votes(jury, problem, self.n_jobs, votes)
-        assert votes is not None
         if self.warm_start and draws[-1]:
             _votes[model] = draws[-1], votes
         return out_of_bag_results(self.oob_score, problem, votes, votes.means())

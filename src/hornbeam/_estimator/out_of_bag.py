@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._cart.bootstrap import Bootstrap
 from hornbeam._data.blocks import RowReader
-from hornbeam._estimator.copies import Positions, find_copies
+from hornbeam._estimator.copies import Positions
 from hornbeam._estimator.folds import shuffled_folds
 from hornbeam._estimator.problem import Problem
 from hornbeam._estimator.samples import Draws, bootstraps_of
@@ -89,6 +89,7 @@ class Jury(NamedTuple):
 def juries(
     model: Model,
     problem: Problem,
+    copies: Positions | None,
     seeds: list[int],
     draws: list[Draws | None],
     regrow: Regrow,
@@ -99,7 +100,7 @@ def juries(
 
     A stand-in is its tree grown again without one fold. The folds keep copies together.
     """
-    n_rows, copies = problem.table.n_rows, find_copies(problem.table, problem.y)
+    n_rows = problem.table.n_rows
     seeds, bootstraps = seeds[first:], bootstraps_of(draws[first:])
     if copies is None or not leaves_few_voters(copies) or (usual := bootstraps[-1]) is None:
         samples = Samples(seeds, bootstraps, n_rows, n_jobs)
@@ -132,27 +133,29 @@ class OutOfBagVotes:
     counts: NDArray[np.int32]
     """By row, the sums of the values of the trees that vote on it, and how many those are."""
     gains: NDArray[np.float64]
-    n_gaining: int
+    n_gaining: int = 0
     """As `out_of_bag_gains` gives them."""
-    n_trees: int
-    n_silent: int
+    n_trees: int = 0
+    n_silent: int = 0
 
     def means(self) -> NDArray[np.float64]:
         """Each row's means or class shares, and NaN for a row that every tree drew."""
         return self.sums / np.where(self.counts, self.counts, np.nan)[:, np.newaxis]
 
 
+def no_votes(problem: Problem) -> OutOfBagVotes:
+    table = problem.table
+    sums = np.zeros((table.n_rows, problem.target.width))
+    return OutOfBagVotes(sums, np.zeros(table.n_rows, np.int32), np.zeros(table.n_columns))
+
+
 def count_votes(
-    jury: Jury, problem: Problem, n_jobs: int | None, earlier: OutOfBagVotes | None
+    jury: Jury, problem: Problem, n_jobs: int | None, earlier: OutOfBagVotes
 ) -> OutOfBagVotes:
     """The votes of a model's trees, added to those of earlier trees on the same problem."""
     (model, samples, voters), rows = jury, RowReader(problem.table)
     predictor, n_rows = binary_predictor_of(model), rows.n_rows
-    if earlier is None:
-        sums, counts = np.zeros((n_rows, model.target.width)), np.zeros(n_rows, np.int32)
-        earlier = OutOfBagVotes(sums, counts, np.zeros(rows.n_columns), 0, 0, 0)
-    else:
-        sums, counts = earlier.sums.copy(), earlier.counts.copy()
+    sums, counts = earlier.sums.copy(), earlier.counts.copy()
     for bits in voters:
         counts += np.unpackbits(bits, count=n_rows, bitorder="little")
     predictor.add_values(sums, rows.table(), voters, n_jobs)

@@ -18,7 +18,14 @@ from hornbeam._estimator.leaf_samples import (
     collect_samples,
     least_depths,
 )
-from hornbeam._estimator.out_of_bag import Regrow, Samples, count_votes, juries, out_of_bag_results
+from hornbeam._estimator.out_of_bag import (
+    Regrow,
+    Samples,
+    count_votes,
+    juries,
+    no_votes,
+    out_of_bag_results,
+)
 from hornbeam._estimator.parameters import is_word
 from hornbeam._estimator.problem import Problem
 from hornbeam._estimator.samples import Draws, bootstraps_of
@@ -165,24 +172,25 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
             "_leaf_samples": kept._asdict() | {"seeds": list(seeds)},
             "_cache": {"predictor": predictor},
         }
-        if samples is not None:
-            voters = samples.voters_without(find_copies(problem.table, problem.y))
-            _, depths = predictor.out_of_bag(rows, places, voters, MEDIAN[:0], self.n_jobs)
-            results["_depths"] = np.empty_like(depths)
-            results["_depths"][places] = depths
-        if self.oob_score:
-            votes, medians = None, np.full(problem.y.shape, np.nan)
-            for jury in juries(model, problem, seeds, draws, regrow, self.n_jobs):
-                votes = count_votes(jury, problem, self.n_jobs, votes)
-                if jury.model is not model:
-                    means = binary_predictor_of(jury.model)
-                    kept, places = collect_samples(means, problem, rows, jury.samples, self.n_jobs)
-                    predictor = QuantilePredictor(means, kept)
+        if samples is None:
+            return results
+        copies = find_copies(problem.table, problem.y)
+        voters, levels = samples.voters_without(copies), MEDIAN if self.oob_score else MEDIAN[:0]
+        found, depths = predictor.out_of_bag(rows, places, voters, levels, self.n_jobs)
+        results["_depths"] = np.empty_like(depths)
+        results["_depths"][places] = depths
+        if not self.oob_score:
+            return results
+        votes, medians = no_votes(problem), np.full(problem.y.shape, np.nan)
+        for jury in juries(model, problem, copies, seeds, draws, regrow, self.n_jobs):
+            votes = count_votes(jury, problem, self.n_jobs, votes)
+            if jury.model is not model:
+                means = binary_predictor_of(jury.model)
+                kept, places = collect_samples(means, problem, rows, jury.samples, self.n_jobs)
+                predictor = QuantilePredictor(means, kept)
                 found, _ = predictor.out_of_bag(rows, places, jury.voters, MEDIAN, self.n_jobs)
-                medians = np.fmax(medians, found[..., 0])  # One jury votes on each row.
-            assert votes is not None
-            results |= out_of_bag_results(self.oob_score, problem, votes, medians)
-        return results
+            medians = np.fmax(medians, found[..., 0])  # One jury votes on each row.
+        return results | out_of_bag_results(self.oob_score, problem, votes, medians)
 
     def __getstate__(self) -> State:
         if self._model is not None:
