@@ -50,11 +50,9 @@ def _visit(
     n_classes = agreement.n_classes
     for node, criterion in agreement.criteria(labels, placement):
         rows, extent = placement[node]
-        amounts, class_weights, class_rows = (
-            amounts_of(criterion, labels, rows),
-            NO_NUMBERS,
-            NO_COUNTS,
-        )
+        amounts = amounts_of(criterion, labels, rows)
+        class_weights = NO_NUMBERS
+        class_rows = NO_COUNTS
         if n_classes:
             class_weights = np.bincount(amounts.channel, amounts.weight, n_classes)
             if not agreement.weighing.are_equal:

@@ -130,10 +130,8 @@ SEARCH_TESTS: dict[str, Callable[[Any], bool]] = {
 }
 """These need no words: a search that fails one goes to scikit-learn, which refuses it."""
 
-_CLASS_CRITERION, _NUMBER_CRITERION = (
-    one_of(*criterion_names(True)),
-    one_of(*criterion_names(False)),
-)
+_CLASS_CRITERION = one_of(*criterion_names(True))
+_NUMBER_CRITERION = one_of(*criterion_names(False))
 
 
 def check_parameters(estimator: Any, rules: Mapping[str, Rule]) -> None:

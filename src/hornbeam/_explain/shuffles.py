@@ -70,7 +70,8 @@ class Shuffler:
         `donors` says for each repeat and row which row gives the shuffled cell. Columns that no
         split tests are left out.
         """
-        rows, used, _ = self._rows, self._places, self._rows.by_row
+        rows, used = self._rows, self._places
+        _ = rows.by_row  # Laid out here, or each thread would do it.
         most_variants = max(1, _KEPT_CELLS // (rows.n_rows * (self._n_values + self._n_labels)))
         with long_work("Permutation importance", donors.size * len(used)) as advance:
             for repeats in blocks_of(len(donors), min(MOST_DONORS, most_variants)):
@@ -153,9 +154,8 @@ class Shuffler:
 def _likeliest(shares: NDArray[np.float64]) -> NDArray[Any]:
     """`argmax` along the first of four axes, where NumPy's own is several times slower."""
     priority = np.arange(len(shares), 0, -1, dtype=np.min_scalar_type(len(shares)))
-    return len(shares) - ((shares == shares.max(axis=0)) * priority[:, None, None, None]).max(
-        axis=0
-    )
+    of_likeliest = (shares == shares.max(axis=0)) * priority[:, None, None, None]
+    return len(shares) - of_likeliest.max(axis=0)
 
 
 def _on_columns(model: Model, columns: NDArray[np.intp]) -> Model:

@@ -209,10 +209,8 @@ class Tree:
                 if new_leaves is not None and at_leaves is not None:
                     array = np.where(new_leaves, at_leaves, array)
                 arrays[name] = none_unless_any(array) if is_optional else array
-        values, groups = (
-            self.node_values,
-            self.groups and take_lists(self.groups, nodes, new_leaves),
-        )
+        values = self.node_values
+        groups = self.groups and take_lists(self.groups, nodes, new_leaves)
         return Tree(
             end=end,
             node_values=take_lists(values, nodes) if isinstance(values, Shares) else values[nodes],

@@ -93,8 +93,6 @@ def sort_scores(scores: Array, count: int, words: Array, spare: Array, counts: A
 @inline
 def score_key(score: float, lowest: float, highest: float, count: int, index: int) -> int:
     """A word of `sort_scores`."""
-    bits, share = (
-        bit_length(count),
-        (score - lowest) / (highest - lowest) if highest > lowest else 0.0,
-    )
+    bits = bit_length(count)
+    share = (score - lowest) / (highest - lowest) if highest > lowest else 0.0
     return int(share * float(1 << minimum(40, 61 - bits)) + 0.5) << bits | index

@@ -110,7 +110,7 @@ class _Trial:
 def _trials(
     families: Sequence[Family], rows: FoldRows, splits: Sequence[Fold], plan: ScoringPlan
 ) -> list[_Trial]:
-    """FoldSides by fold, a trial of each family."""
+    """Fold by fold, a trial of each family."""
     jobs = [(family, fold) for fold in range(len(splits)) for family in families]
     n_threads, config = thread_count(plan.n_jobs or 1), get_config()
 

@@ -80,10 +80,8 @@ class Boxes:
     def boxes(self) -> list[Box]:
         tests, edge_labels = self._tests_and_edge_labels()
         labels, columns = zip(*self._facts(), strict=True)
-        labelled, bare = (
-            "\n".join(f"{label} = {{}}" for label in labels),
-            "\n".join(["{}"] * len(labels)),
-        )
+        labelled = "\n".join(f"{label} = {{}}" for label in labels)
+        bare = "\n".join(["{}"] * len(labels))
         boxes = []
         latest = {-1: -1}
         for node, depth, *facts in zip(

@@ -47,10 +47,8 @@ def _lazily(model: Any, method: str, X: Any, dtype: np.dtype[Any], columns: Any)
     frozen = copy(model)
     frozen.n_jobs = 1
     empty = np.empty((0,) if columns is None else (0, len(columns)), dtype)
-    held, task = (
-        delayed(frozen, traverse=False),
-        _Task(method, empty, columns, _pandas_dtype(model, method)),
-    )
+    held = delayed(frozen, traverse=False)
+    task = _Task(method, empty, columns, _pandas_dtype(model, method))
     if is_frame(X):
         return X.map_partitions(task.on_frame, held, meta=task.on_frame(X._meta, frozen))
     shape = {"drop_axis": 1} if columns is None else {"chunks": (X.chunks[0], (len(columns),))}

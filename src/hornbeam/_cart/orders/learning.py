@@ -45,11 +45,9 @@ class Caution(NamedTuple):
 
 
 # A forest averages its trees' mistakes.
-ONE_TREE, FOREST, BAGGED_FOREST = (
-    Caution(_SIGNIFICANT, 0.4, False),
-    Caution(1.25, 0.15, False),
-    Caution(1.25, 0.15, True),
-)
+ONE_TREE = Caution(_SIGNIFICANT, 0.4, False)
+FOREST = Caution(1.25, 0.15, False)
+BAGGED_FOREST = Caution(1.25, 0.15, True)
 
 
 @record
@@ -168,10 +166,8 @@ class Analysis(Record):
         self.deviations.clear_recent()
         for code in range(1, self.n_codes):
             if self.rows(code):
-                size, weight = (
-                    sqrt(minimum(self.rows(code), self.most_rows)),
-                    self.moment(code, WEIGHT),
-                )
+                size = sqrt(minimum(self.rows(code), self.most_rows))
+                weight = self.moment(code, WEIGHT)
                 product = self.deviations.follow(code, weight, size / self.rows(code))
                 products, squares = products + product, squares + product * product
                 sizes, recent_size = sizes + size * recent_size, FADING * recent_size + size

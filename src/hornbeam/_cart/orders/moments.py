@@ -99,10 +99,8 @@ def sum_moments(job: Moments, codes: Array, n_codes: int) -> CategorySums:
         channels = job.labels.reshape(-1, len(job.first_channel)) + job.first_channel
         channels += codes[:, np.newaxis] * np.int64(job.n_channels)
         pairs, places = np.unique(channels.reshape(-1), return_inverse=True)
-    moments, pair_sums = (
-        np.zeros(n_codes * N_MOMENTS, np.int64),
-        np.zeros((len(pairs), 2), np.int64),
-    )
+    moments = np.zeros(n_codes * N_MOMENTS, np.int64)
+    pair_sums = np.zeros((len(pairs), 2), np.int64)
     job.codes, job.pair_places, job.sums, job.pair_sums = codes, places, moments, pair_sums.ravel()
     _sum_moments(job)
     return CategorySums(moments, pairs, pair_sums)

@@ -189,12 +189,10 @@ class Blocks(Record):
 
         Returns each lane's best, and the least exclusive or of its neighbouring keys.
         """
-        best_split, criterion, keys, gains = (
-            self.best_split,
-            self.criterion,
-            self.keys(),
-            self.gains,
-        )
+        best_split = self.best_split
+        criterion = self.criterion
+        keys = self.keys()
+        gains = self.gains
         whole, mean, is_sole = criterion.totals[0], criterion.means[0], criterion.n_scored == 1
         is_limited, closest = best_split.is_limited and not is_plain, broadcast(1 << 30)
         left, left_weight, tops = broadcast(0.0), broadcast(0.0), broadcast(-inf)

@@ -105,11 +105,9 @@ class CategoryTotals(Categories):
     @inline
     def finish_sums(self) -> None:
         """Fill in the weights, and the numbers of rows unless they were counted."""
-        criterion, sums, counts_rows = (
-            self.criterion(),
-            self.sums,
-            self.scanner.best_split.counts_rows,
-        )
+        criterion = self.criterion()
+        sums = self.sums
+        counts_rows = self.scanner.best_split.counts_rows
         (first_field, stop_field), width = criterion.weight_fields(), criterion.width + 2
         for place in range(self.n_present):
             at = place * width

@@ -232,10 +232,8 @@ class Histograms(Record):
             if first_field <= field < stop_field:
                 weight, weight_left = weight - ones, weight_left - whole
             ones = ones + self.sums(histogram, 2, field)
-            zeros_at, ones_at = (
-                self.place_of(histogram, 1, field),
-                self.place_of(histogram, 2, field),
-            )
+            zeros_at = self.place_of(histogram, 1, field)
+            ones_at = self.place_of(histogram, 2, field)
             for lane in range(self.slots.used(histogram.group)):
                 at = lane * histogram.lane_step
                 arena[zeros_at + at], arena[ones_at + at] = whole - ones[lane], ones[lane]
@@ -269,11 +267,9 @@ class Histograms(Record):
     @inline
     def add_rows(self, histogram: Histogram, first: int, count: int) -> None:
         criterion, arena, places, group = self.criterion, self.arena, self.places, histogram.group
-        n_lanes, width, field_step = (
-            self.slots.used(group),
-            self.slots.width(group),
-            histogram.field_step,
-        )
+        n_lanes = self.slots.used(group)
+        width = self.slots.width(group)
+        field_step = histogram.field_step
         for output in range(criterion.n_outputs):
             for index in range(count):
                 at, number = index * width, first + index

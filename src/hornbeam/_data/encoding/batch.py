@@ -89,10 +89,8 @@ def rank_batch(batch: ColumnBatch) -> None:
     column = batch.column
     _read(batch)
     for index in range(batch.n_columns):
-        summary, column.at = (
-            batch.summaries[batch.first_column + index],
-            index * run_of(column.n_rows),
-        )
+        summary = batch.summaries[batch.first_column + index]
+        column.at = index * run_of(column.n_rows)
         column.zones_at = (batch.first_column + index) * (ZONES + 1)
         _summarise(column, summary)
         summary.first = int(batch.always_reserve_zero | summary.is_category | (summary.blanks > 0))

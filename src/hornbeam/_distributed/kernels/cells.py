@@ -132,12 +132,10 @@ def sum_bins(sums: Array, only_counts: bool, **arrays: Array) -> None:
 @entry
 def _sum_bins(job: _HistogramJob) -> None:
     bins, first_bin, rows, sums = job.bins, job.first_bin, job.rows, job.sums
-    n_columns, width, merged, only_counts = (
-        len(first_bin) - 1,
-        job.width,
-        job.merged,
-        job.only_counts,
-    )
+    n_columns = len(first_bin) - 1
+    width = job.width
+    merged = job.merged
+    only_counts = job.only_counts
     for number in range(len(rows)):
         prefetch(bins, int(rows[minimum(number + _LOOKAHEAD, len(rows) - 1)]) * n_columns)
         row_start, channel = int(rows[number]) * n_columns, int(job.channel[number])

@@ -76,12 +76,10 @@ class Stumps(Record):
         for at in range(len(self.totals)):
             self.totals[at] = 0.0
         for side in range(2):
-            rows, weights, sums, squares = (
-                broadcast(0.0),
-                broadcast(0.0),
-                broadcast(0.0),
-                broadcast(0.0),
-            )
+            rows = broadcast(0.0)
+            weights = broadcast(0.0)
+            sums = broadcast(0.0)
+            squares = broadcast(0.0)
             for place in range(lists.n_rows):
                 row = lists.row(0, place)
                 is_here = self.on_left(row, 1.0 - 2 * side) + float(side)
@@ -173,13 +171,11 @@ class Stumps(Record):
         right_mean = self.get(1, SUM) / maximum(right_weight, 1.0)
         left_best = self.get(0, GAIN) / maximum(left_weight, 1.0)
         right_best = self.get(1, GAIN) / maximum(right_weight, 1.0)
-        n_left, left, left_sum, whole, whole_sum = (
-            broadcast(0.0),
-            broadcast(0.0),
-            broadcast(0.0),
-            0.0,
-            0.0,
-        )
+        n_left = broadcast(0.0)
+        left = broadcast(0.0)
+        left_sum = broadcast(0.0)
+        whole = 0.0
+        whole_sum = 0.0
         for at in range(first, stop):
             row = int(words[at] & ROW_MASK)
             n_left, left = n_left + self.on_left(row, 1.0), left + self.on_left(row, weights[row])

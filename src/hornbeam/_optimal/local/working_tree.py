@@ -125,11 +125,9 @@ class WorkingTree(Record):
 
     @kernel
     def leaf_loss(self, sums: Array, index: int) -> float:
-        at, n_classes, n_rows = (
-            index * self.width,
-            self.rows.targets.n_classes,
-            self.rows_at(sums, index),
-        )
+        at = index * self.width
+        n_classes = self.rows.targets.n_classes
+        n_rows = self.rows_at(sums, index)
         if n_rows < self.least_rows:
             return inf if n_rows else 0.0
         if not n_classes:

@@ -84,10 +84,8 @@ def _paragraph(text: str, room: float, size: float, indent: float = 0) -> Block:
 
 def _subtitle(cards: Cards) -> str:
     nodes = cards.nodes
-    rows, leaves = (
-        counted(nodes.sizes.item(0), "row"),
-        counted(nodes.tree.n_leaves, "leaf", "leaves"),
-    )
+    rows = counted(nodes.sizes.item(0), "row")
+    leaves = counted(nodes.tree.n_leaves, "leaf", "leaves")
     return f"{kind_of(nodes.model)} · {rows} · {leaves}"
 
 
