@@ -120,3 +120,11 @@ def test_bad_data_is_refused_and_the_old_file_kept(tmp_path):
     with pytest.raises(ValueError, match="labels such as 0"):
         hb.export_html(tree, path, X=X, y=np.zeros(len(X), int))
     assert path.read_text("utf-8") == hb.export_html(tree)
+
+
+def test_targets_of_the_least_float_can_be_drawn():
+    X = np.arange(40.0).reshape(-1, 1)
+    y = (X[:, 0] > 20) * 5e-324
+    tree = hb.DecisionTreeRegressor().fit(X, y)
+    assert "20.5" in hb.draw(tree).svg
+    assert "20.5" in hb.export_html(tree, X=X, y=y)

@@ -267,7 +267,7 @@ class ValueGauge(Gauge):
 
 def round_ends(low: float, high: float) -> tuple[float, float]:
     """A range with round ends that holds the given one."""
-    span = (high - low) or abs(high) or 1.0
+    span = max((high - low) or abs(high) or 1.0, 1e-320)  # A step of any less would be zero.
     step = 10.0 ** math.floor(math.log10(span / 3))
     first, last = math.floor(low / step) * step, math.ceil(high / step) * step
     return (first, last) if first < last else (low - span, high + span)
