@@ -218,3 +218,15 @@ def test_a_thread_reuses_its_buffers_for_every_batch_of_a_forest(monkeypatch):
     X = np.random.default_rng(0).normal(size=(50, 3))
     hb.RandomForestRegressor(4, n_jobs=1).fit(X, X[:, 0])
     assert len(built) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
+@pytest.mark.parametrize("n_columns", [8, 13, 16])
+def test_a_random_tree_finds_the_few_columns_that_vary(dtype, n_columns):
+    X, y = np.zeros((64, n_columns), dtype), np.arange(64)
+    X[:, 2], X[:, -1] = y // 8, y % 8
+    if dtype is not np.uint8:  # These columns look unequal, but have nothing to split.
+        X[:, 0], X[::2, 1] = np.nan, -0.0
+    tree = hb.ExtraTreeRegressor(max_features=1, random_state=0).fit(X, y)
+    assert tree.predict(X).tolist() == y.tolist()
+    assert np.flatnonzero(tree.feature_importances_).tolist() == [2, n_columns - 1]

@@ -6,6 +6,7 @@ import numpy as np
 
 from hornbeam._cart.criteria.base import WEIGHT_TAG_BITS
 from hornbeam._cart.criteria.sums import (
+    WEIGHT_TABLE,
     Summed,
     combine_logs,
     combine_squared,
@@ -22,14 +23,17 @@ from hornbeam._jit.simd import (
     bit_length,
     broadcast,
     gather,
+    gather_half,
     gather_rows,
     lane_bits,
+    lane_numbers,
     load,
     lowest_bit,
     maximum,
     minimum,
     store,
     to_float,
+    to_int,
     total,
     union,
     where,
@@ -38,6 +42,7 @@ from hornbeam._numerics.entropy import x_log_ratio
 
 _LN_2 = 0.6931471805599453
 _LABEL_BITS, _FEW_LABELS = 30, 5
+_MOST_TABLED = 1024
 
 
 @record
@@ -58,16 +63,7 @@ class ClassCriterion(Summed):
 
     @classmethod
     def new(cls, target: Target, y: Array, fields: dict[str, Any]) -> "ClassCriterion":
-        return cls(
-            **fields,
-            **summed_fields(target),
-            targets=y,
-            n_labels=np.array([len(classes) for classes in target.classes or ()], np.int64),
-            label_weight=np.zeros(target.width + LANES),
-            odd_weight=np.zeros(target.width + LANES),
-            label_channel=np.empty(target.width, np.int32),
-            channel=np.empty(fields["run"] * target.n_outputs, np.int32),
-        )
+        return cls(**fields, **_class_fields(target, y, fields["run"]))
 
     @kernel
     def describe(self, start: int, stop: int) -> None:
@@ -186,10 +182,11 @@ class ClassCriterion(Summed):
 
     @inline
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
-        weights, at = where(chosen, self.weight[number], 0.0), self.channel[number] * LANES
+        weights = where(chosen, self.weight[number], 0.0)
+        at = self.turn_of(self.channel[number], number)
         store(sums, at, load(sums, at) + weights)
         for output in range(1, self.n_outputs):
-            at = self.channel[output * self.run + number] * LANES
+            at = self.turn_of(self.channel_of(output, number), number)
             store(sums, at, load(sums, at) + weights)
 
     @inline
@@ -231,6 +228,17 @@ class ClassCriterion(Summed):
             self.n_values += share > 0
 
 
+def _class_fields(target: Target, y: Array, run: int) -> dict[str, Any]:
+    return summed_fields(target) | {
+        "targets": y,
+        "n_labels": np.array([len(classes) for classes in target.classes or ()], np.int64),
+        "label_weight": np.zeros(target.width + LANES),
+        "odd_weight": np.zeros(target.width + LANES),
+        "label_channel": np.empty(target.width, np.int32),
+        "channel": np.empty(run * target.n_outputs, np.int32),
+    }
+
+
 @record
 class Gini(ClassCriterion):
     """Gini impurity."""
@@ -264,8 +272,44 @@ class Gini(ClassCriterion):
 class Entropy(ClassCriterion):
     """Entropy, in bits."""
 
+    tables: Float64s
+    """For the node's weight and then each channel's, the term of every whole part of it."""
+    table_starts: Int32s
+    is_tabled: bool = False
+
     term = log_term
     combine = combine_logs
+
+    @classmethod
+    def new(cls, target: Target, y: Array, fields: dict[str, Any]) -> "Entropy":
+        return cls(
+            **fields,
+            **_class_fields(target, y, fields["run"]),
+            tables=np.empty((target.n_outputs + 1) * _MOST_TABLED + target.width + 2 * LANES),
+            table_starts=np.empty(target.width + 1, np.int32),
+        )
+
+    @kernel
+    def tabulate(self) -> bool:
+        """Whole weights have few sums, and a look-up takes a quarter of the time of two logs."""
+        is_light = self.total_weight <= minimum(4 * self.size, _MOST_TABLED)
+        if is_light and self.weights_are_whole and not self.is_tabled:
+            start, self.is_tabled = 0, True
+            for channel in range(WEIGHT_TABLE, self.n_channels):
+                whole = self.totals[channel] if channel >= 0 else self.total_weight
+                for first in range(0, int(whole) + 1, LANES):
+                    part, wholes = to_float(lane_numbers() + first), broadcast(whole)
+                    terms = x_log_ratio(part, wholes) + x_log_ratio(whole - part, wholes)
+                    store(self.tables, start + first, terms)
+                self.table_starts[channel + 1], start = start, start + int(whole) + 1
+        return self.is_tabled
+
+    @inline
+    def tabled_term(self, channel: int, left: Lanes, is_full: bool) -> Lanes:
+        start, parts = int(self.table_starts[channel + 1]), to_int(left)
+        if is_full:
+            return gather(self.tables, start, parts)
+        return gather_half(self.tables, start, parts)
 
     @inline
     def impurity_term(self, weight: float, share: float) -> float:
@@ -273,7 +317,7 @@ class Entropy(ClassCriterion):
 
     @inline
     def prepare_search(self) -> None:
-        self.least, self.most = 0.0, 1.0
+        self.least, self.most, self.is_tabled = 0.0, 1.0, False
         self.gain_scale = self.total_weight * self.n_outputs
         self.steepness = (bit_length(int(self.total_weight)) * _LN_2 + 1) * self.n_outputs
 

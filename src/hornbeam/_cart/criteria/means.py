@@ -116,7 +116,8 @@ class Means(Summed):
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
         for output in range(self.n_outputs):
             amount = self.numbers.amount[output * self.run + number]
-            store(sums, output * LANES, load(sums, output * LANES) + where(chosen, amount, 0.0))
+            at = self.turn_of(output, number)
+            store(sums, at, load(sums, at) + where(chosen, amount, 0.0))
 
     @inline
     def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:

@@ -18,6 +18,8 @@ from hornbeam._numerics.entropy import x_log_ratio
 SAFETY = 1 + 1e-6
 """Bounds are raised by this, which covers the rounding of amounts and of the bound itself."""
 
+WEIGHT_TABLE = -1
+MOST_TURNS, _ROWS_FOR_TURNS = 4, 16
 _FEW_CHANNELS = 12  # A pass in lanes for each of so many is quicker than one row by row.
 _LEAST_WEIGHT_PRODUCT = 1e-6  # Stands in for zero at the ends of a column, where the term is zero.
 
@@ -45,6 +47,8 @@ class Summed(Criterion):
     least: float = 0.0
     most: float = 0.0
     """The range of any row's amount for each unit of its weight."""
+    n_turns: int = 1
+    """So many neighbouring rows have sums of their own in `add_where`, so that none waits."""
 
     def term(self, left: Lanes, left_weight: Lanes, whole: Lanes, mean: Lanes) -> Lanes:
         """One channel's part in a gain, from its left sum, its total and its mean."""
@@ -58,6 +62,16 @@ class Summed(Criterion):
         """`term`, or -inf where the criterion forbids such a side."""
         return self.term(left, left_weight, whole, mean)
 
+    @inline
+    def tabulate(self) -> bool:
+        """Prepare `tabled_term` for the node, if that is quicker than `term`, and say whether."""
+        return False
+
+    @inline
+    def tabled_term(self, channel: int, left: Lanes, is_full: bool) -> Lanes:
+        """A gain is their sum over the channels, less that of `WEIGHT_TABLE` for each output."""
+        return left
+
     def add_row(self, sums: Array, at: int, number: int) -> None:
         """Add a row to the `width` sums that start at `at`."""
         raise NotImplementedError
@@ -68,14 +82,27 @@ class Summed(Criterion):
         return output
 
     def add_where(self, sums: Array, number: int, chosen: Lanes) -> None:
-        """Add a row in the `chosen` lanes to `sums`, which has one set of lanes per channel."""
+        """Add a row in the `chosen` lanes to the sets of lanes that `turn_of` names."""
         raise NotImplementedError
 
     @inline
     def clear_lanes(self, sums: Array) -> None:
-        """Begin for `add_where`."""
-        for channel in range(self.n_channels):
-            store(sums, channel * LANES, broadcast(0.0))
+        """Begin for `add_where`. `sums` has `MOST_TURNS` sets of lanes for each channel."""
+        takes_turns = (self.n_scored > 1) & (self.size >= _ROWS_FOR_TURNS * self.n_channels)
+        self.n_turns = where(takes_turns, MOST_TURNS, 1)
+        for at in range(0, self.n_channels * self.n_turns * LANES, LANES):
+            store(sums, at, broadcast(0.0))
+
+    @inline
+    def turn_of(self, channel: int, number: int) -> int:
+        return (channel * self.n_turns + (number & self.n_turns - 1)) * LANES
+
+    @inline
+    def sum_of_turns(self, sums: Array, channel: int) -> Lanes:
+        whole = load(sums, self.turn_of(channel, 0))
+        for turn in range(1, self.n_turns):
+            whole = whole + load(sums, self.turn_of(channel, turn))
+        return whole
 
     def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:
         """What a row adds to a sole channel in the `chosen` lanes, which have its `weights`."""

@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.criteria.sums import WEIGHT_TABLE, Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.reader import CodeReader
 from hornbeam._cart.search.simd_sort import sort_lanes
@@ -158,7 +158,7 @@ class Blocks(Record):
     def sum_terms(self, number_mask: int, is_full: bool) -> None:
         """With several channels, add up their terms in `gains`, a channel at a time."""
         criterion, terms, left_weights = self.criterion, self.gains, self.left_weight
-        end = (criterion.size - 1) * LANES
+        end, is_tabled = (criterion.size - 1) * LANES, criterion.tabulate()
         for output in range(criterion.n_outputs):
             if output:
                 self.pair_up(output)
@@ -168,8 +168,10 @@ class Blocks(Record):
                 left_weight = left_weight + weights
                 store(self.outcomes, at, outcomes)
                 store(left_weights, at, left_weight)
-                if not output:
-                    store(terms, at, broadcast(0.0))
+                term = load(terms, at) if output else broadcast(0.0)
+                if is_tabled:
+                    term = term - criterion.tabled_term(WEIGHT_TABLE, left_weight, is_full)
+                store(terms, at, term)
             channels = criterion.first_channel
             for channel in range(channels[output], channels[output + 1]):
                 whole, mean = criterion.totals[channel], criterion.means[channel]
@@ -178,7 +180,10 @@ class Blocks(Record):
                     left_weight, outcomes = load(left_weights, at), load(self.outcomes, at)
                     left += criterion.amounts_in(channel, outcomes, left_weight - before)
                     before = left_weight
-                    term = criterion.allowed_term(left, left_weight, whole, mean)
+                    if is_tabled:
+                        term = criterion.tabled_term(channel, left, is_full)
+                    else:
+                        term = criterion.allowed_term(left, left_weight, whole, mean)
                     store(terms, at, load(terms, at) + term)
 
     @inline

@@ -4,9 +4,10 @@ import numpy as np
 
 from hornbeam._cart.criteria.base import Criterion
 from hornbeam._cart.search.tables import Codes
-from hornbeam._jit import Int32s, Record, inline, kernel, record
+from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
+    Lanes,
     bit_count,
     broadcast,
     compress,
@@ -14,6 +15,7 @@ from hornbeam._jit.simd import (
     lane_bits,
     lane_numbers,
     load,
+    minimum,
     store,
     where,
 )
@@ -58,17 +60,35 @@ class ConstantColumns(Record):
             for number in range(1, criterion.size):
                 differences |= codes.words_from(criterion.row(number), at) ^ first_words
             store(self.differences, at >> 2, differences)
-        start, stop = criterion.start, criterion.start + criterion.size
         for first in range(0, n_columns, LANES):
             bits, masks = load(codes.first_bit, first), load(codes.mask, first)
             varies = gather(self.differences, 0, bits >> 5) >> (bits & 31) & masks != 0
-            starts, stops = load(self.starts, first), load(self.stops, first)
-            stays = varies | (starts <= start) & (stop <= stops)
-            store(self.starts, first, where(stays, starts, start))
-            store(self.stops, first, where(stays, stops, stop))
-            store(self.varying, count, compress(lane_numbers() + first, lane_bits(varies)))
-            count += bit_count(lane_bits(varies))
+            count = self.sort_out(first, varies, count)
         return count
+
+    @kernel
+    def list_unequal(self, table: Array, n_columns: int) -> int:
+        """`list_varying` for a row-major table of eight columns or more. NaN counts as unequal."""
+        criterion, count = self.criterion, 0
+        for start in range(0, n_columns, LANES):
+            first = minimum(start, n_columns - LANES)
+            cells = load(table, criterion.row(0) * n_columns + first)
+            varies = cells != cells
+            for number in range(1, criterion.size):
+                varies |= load(table, criterion.row(number) * n_columns + first) != cells
+            count = self.sort_out(first, varies, count)
+        return count
+
+    @inline
+    def sort_out(self, first: int, varies: Lanes, count: int) -> int:
+        """Of eight columns, list those that vary after `count` others, and add the rest."""
+        start, stop = self.criterion.start, self.criterion.start + self.criterion.size
+        starts, stops = load(self.starts, first), load(self.stops, first)
+        stays = varies | (starts <= start) & (stop <= stops)
+        store(self.starts, first, where(stays, starts, start))
+        store(self.stops, first, where(stays, stops, stop))
+        store(self.varying, count, compress(lane_numbers() + first, lane_bits(varies)))
+        return count + bit_count(lane_bits(varies))
 
 
 def new_constant_columns(criterion: Criterion, n_columns: int) -> ConstantColumns:

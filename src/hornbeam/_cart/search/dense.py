@@ -174,6 +174,19 @@ class RandomSplitter(DenseSplitter):
     def load_cells(self, column: int) -> None:
         self.load_values(column)
 
+    @inline
+    def first_varying_of_all(self) -> int:
+        table, constants, n_columns = self.table, self.constants, len(self.every_column)
+        if n_columns < LANES:
+            return self.first_varying(self.every_column)
+        if len(table.doubles):
+            count = constants.list_unequal(table.doubles, n_columns)
+        elif len(table.singles):
+            count = constants.list_unequal(table.singles, n_columns)
+        else:
+            count = constants.list_unequal(table.bytes, n_columns)
+        return self.first_varying_of(constants.varying, count)
+
     @kernel
     def search_ordered(self, column: int) -> None:
         scanner, sides = self.scanner, self.scanner.words

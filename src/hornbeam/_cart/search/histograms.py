@@ -4,7 +4,7 @@ from math import sqrt
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.criteria.sums import MOST_TURNS, Summed
 from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.reader import CodeReader
 from hornbeam._cart.search.slots import BLANKS_LEFT, BLANKS_RIGHT, NO_BLANKS, UNORDERED, Slots
@@ -228,7 +228,7 @@ class Histograms(Record):
         for field in range(criterion.width):
             ones, whole = weight, weight_left
             if field + 1 != stop_field:
-                ones, whole = sole + load(sums, field * LANES), criterion.totals[field]
+                ones, whole = sole + criterion.sum_of_turns(sums, field), criterion.totals[field]
             if first_field <= field < stop_field:
                 weight, weight_left = weight - ones, weight_left - whole
             ones = ones + self.sums(histogram, 2, field)
@@ -305,5 +305,5 @@ def new_histograms(best_split: BestSplit, reader: CodeReader, scratch: Array) ->
         last=last,
         arena=arena[-arena.ctypes.data // 8 % LANES :],
         places=np.frombuffer(scratch, np.int32, _RUN * LANES),
-        channel_sums=np.empty(width * LANES),
+        channel_sums=np.empty(width * MOST_TURNS * LANES),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._cart.criteria.sums import Summed
+from hornbeam._cart.criteria.sums import MOST_TURNS, Summed
 from hornbeam._cart.search.dense import RandomSplitter, random_cut
 from hornbeam._cart.search.slots import BLANKS_LEFT, KEPT_ROWS, NO_BLANKS, UNUSED, Slots, new_slots
 from hornbeam._cart.search.tables import NEAR_BYTES, prefetch_row
@@ -136,7 +136,8 @@ class SimdRandomSplitter(RandomSplitter):
         cuts = random_cut(best_split.key, load(slots.column, group), lowest, highest)
         kinds = load(slots.kind, group)
         slots.note_constants(group, (lowest == highest) & (kinds == NO_BLANKS))
-        criterion.clear_lanes(sums)
+        if criterion.n_scored > 1:
+            criterion.clear_lanes(sums)
         moved, terms = (broadcast(0.0), broadcast(0.0), broadcast(0.0)), broadcast(0.0)
         is_plain = not (best_split.counts_rows or lane_bits(kinds == BLANKS_LEFT))
         for first in range(0, criterion.size, KEPT_ROWS):
@@ -150,8 +151,9 @@ class SimdRandomSplitter(RandomSplitter):
         left, left_weight, left_rows = moved
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
-            chosen = left + load(sums, channel * LANES)
-            terms += criterion.allowed_term(chosen, left_weight, whole, mean)
+            if criterion.n_scored > 1:
+                left = criterion.sum_of_turns(sums, channel)
+            terms += criterion.allowed_term(left, left_weight, whole, mean)
         if len(best_split.directions):
             terms = slots.constrain(best_split, group, terms, left, left_weight)
         allowed = best_split.allows_weight(left_weight)
@@ -173,7 +175,7 @@ def new_simd_random_splitter(fields: dict[str, Any]) -> SimdRandomSplitter:
         **fields,
         criterion=criterion,
         slots=new_slots(fields, np.empty(0, np.int32)),
-        sums=np.empty(len(criterion.values) * LANES),
+        sums=np.empty(len(criterion.values) * MOST_TURNS * LANES),
         kept_singles=np.empty(0 if is_wide else n_kept, np.float32),
         kept_doubles=np.empty(n_kept if is_wide else 0),
     )

@@ -9,7 +9,7 @@ from hornbeam._cart.search.categories import NoCategories
 from hornbeam._cart.search.constants import ConstantColumns, new_constant_columns
 from hornbeam._cart.search.scanner import Scanner
 from hornbeam._jit import Array, Float64s, Int32s, Int64s, Record, inline, kernel, record
-from hornbeam._jit.simd import bit_length, minimum, where
+from hornbeam._jit.simd import LANES, bit_length, minimum, where
 from hornbeam._numerics.hashing import COLUMN, random_bits
 
 _FEW_COLUMNS, _LIGHT_PAIR = 16, 256
@@ -184,6 +184,6 @@ def splitter_fields(
         "every_column": np.arange(n_columns, dtype=np.int32),
         "drawn": np.arange(n_drawn, dtype=np.int32),
         "drawn_at": np.zeros(n_columns, np.int64),
-        "tie_hashes": np.empty(n_columns, np.int64),
+        "tie_hashes": np.empty(n_columns + LANES, np.int64),
         "draws_cuts": draws_cuts,
     }
