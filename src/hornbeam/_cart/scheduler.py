@@ -18,7 +18,7 @@ from hornbeam._jit.simd import LANES
 from hornbeam._threads import TaskGroup, raise_if_cancelled, run_in_threads
 
 _FEW_ROWS = 100_000
-_STEPS_TO_JOIN = 1_200_000  # What one more thread costs the others, while it holds the GIL.
+_STEPS_TO_JOIN = 1_500_000  # What one more thread costs the others, while it holds the GIL.
 _WORTH_GIVING = 3000  # Rows times levels, for each other thread. Less would crowd the GIL.
 
 
