@@ -45,9 +45,13 @@ def workloads(data: Path, seed: int) -> Iterator[Workload]:
 
 
 def other_shapes(seed: int) -> Iterator[Workload]:
-    """For forests: ten classes in 800 columns, and three small sets that scikit-learn bundles."""
+    """For forests: many columns, few, a rare class, and three small sets of scikit-learn's."""
     X, y = make_classification(22_223, 800, n_informative=30, n_classes=10, random_state=seed)
     yield _workload("wide", X, y, 20)
+    rng = np.random.default_rng(seed)
+    X, noise = rng.normal(size=(111_112, 10)), rng.normal(size=111_112)
+    yield _workload("narrow", X[:, :3], (X[:, 0] * X[:, 1] + noise > 0).astype(int), 20)
+    yield _workload("1% positives", X, (X[:, 0] + noise > 3.3).astype(int), 20)
     yield _workload("digits", *datasets.load_digits(return_X_y=True), 100)
     yield _workload("breast cancer", *datasets.load_breast_cancer(return_X_y=True), 100)
     yield _workload("diabetes", *datasets.load_diabetes(return_X_y=True), 100)
