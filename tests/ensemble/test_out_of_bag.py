@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import sklearn.ensemble
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import is_classifier
@@ -146,3 +147,17 @@ def test_a_pickle_of_format_1_keeps_its_samples():
     forest = pickle.loads((STORAGE / "format_1" / "RandomForestRegressor.pickle").read_bytes())
     drawn = [len(set(rows)) for rows in forest.estimators_samples_]
     assert drawn == [tree.nodes_[0].rows for tree in forest]
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("n_copies", [1, 2])
+@pytest.mark.parametrize(
+    "kind", [hb.RandomForestClassifier, hb.ExtraTreesRegressor, hb.RandomForestQuantileRegressor]
+)
+def test_a_warm_start_can_add_the_score_and_no_trees(kind, n_copies, backend):
+    X = np.random.default_rng(0).normal(size=(100, 3)).repeat(n_copies, axis=0)
+    y, settings = (X[:, 0] * 2).round().astype(int), {"bootstrap": True, "random_state": 0}
+    forest = kind(20, warm_start=True, n_jobs=2, **settings).fit(X, y)
+    with parallel_config(backend), pytest.warns(UserWarning, match="does not fit new trees"):
+        forest.set_params(oob_score=True).fit(X, y)
+    assert forest.oob_score_ == kind(20, oob_score=True, **settings).fit(X, y).oob_score_

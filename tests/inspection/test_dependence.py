@@ -147,7 +147,7 @@ def test_other_estimators_go_to_scikit_learn():
     [
         ({"features": "citi"}, "Did you mean 'city'"),
         ({"features": [0, 0]}, "none twice"),
-        ({"features": -1}, "a position from 0 to 4"),
+        ({"features": -1}, r"all features must be in \[0, 4\]"),
         ({"features": [0, 1, 3, 4], "kind": "both"}, "the limit is"),
         ({"percentiles": (0.9, 0.1)}, "percentiles"),
         ({"grid_resolution": 1}, "grid_resolution"),

@@ -64,7 +64,7 @@ def grow_trees(
     """The tree of each seed. `on_tree` is called, from any thread, as each is finished."""
     own = threading.local()
     # Threads that share a tree wait for each other, so each needs a core of its own.
-    n_each = max(1, min(n_threads, thread_count(-1)) // len(seeds))
+    n_each = max(1, min(n_threads, thread_count(-1)) // max(len(seeds), 1))
 
     def grow(span: tuple[int, int]) -> Sequence[Tree]:
         if not hasattr(own, "builder"):

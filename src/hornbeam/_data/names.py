@@ -51,9 +51,12 @@ def column_position(column: Any, names: Names, n_columns: int) -> int:
     """Where a column is that the user gave by name or by position."""
     if isinstance(column, str) and names and column in names:
         return names.index(column)
-    is_number = isinstance(column, Integral) and not isinstance(column, bool)
-    if is_number and 0 <= int(column) < n_columns:
-        return int(column)
+    if isinstance(column, Integral) and not isinstance(column, bool):
+        if 0 <= int(column) < n_columns:
+            return int(column)
+        raise ValueError(
+            f"There is no column {column}: all features must be in [0, {n_columns - 1}]."
+        )
     hint = suggestion(column, names or ()) if isinstance(column, str) else ""
     choices = "Give a name, or" if names else "The columns have no names. Give"
     shown = column.item() if isinstance(column, np.generic) else column
@@ -126,4 +129,5 @@ def named_columns(categorical_features: Any, names: Names, n_columns: int) -> fr
     try:
         return frozenset(column_position(known.get(item, item), names, n_columns) for item in items)
     except ValueError as error:
-        raise ValueError(f"categorical_features cannot be used. {error}") from None
+        fault = "must be in [0, n_features - 1]" if kinds == {"i"} else "cannot be used"
+        raise ValueError(f"categorical_features {fault}. {error}") from None
