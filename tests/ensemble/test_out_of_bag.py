@@ -9,7 +9,8 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import is_classifier
-from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.metrics import balanced_accuracy_score, mean_absolute_error, r2_score
 from support.stored_samples import STORAGE
 
 import hornbeam as hb
@@ -51,12 +52,34 @@ def line():
 
 
 def test_rows_that_every_tree_drew_are_left_out(line):
-    weights = np.where(np.arange(400) < 5, 15, 1)
-    forest = hb.RandomForestRegressor(30, max_depth=5, oob_score=True, random_state=0)
-    with pytest.warns(UserWarning, match="every tree drew 5 of the rows"):
-        forest.fit(*line, weights)
-    assert_array_equal(np.isnan(forest.oob_prediction_), weights == 15)
+    forest = hb.RandomForestRegressor(3, max_depth=5, oob_score=True, random_state=0)
+    with pytest.warns(UserWarning, match="are in the sample of every tree") as warned:
+        forest.fit(*line)
+    always = sorted(set.intersection(*map(set, forest.estimators_samples_)))
+    assert_array_equal(np.flatnonzero(np.isnan(forest.oob_prediction_)), always)
+    assert f" {len(always)} of the rows" in str(warned[0].message)
     assert forest.oob_score_ > 0.99
+
+
+def test_a_balanced_rare_class_counts_in_the_score():
+    X, y = make_classification(12_000, 10, weights=[0.98], random_state=0)
+    forest = hb.RandomForestClassifier(
+        class_weight="balanced", oob_score=balanced_accuracy_score, random_state=0
+    ).fit(X[:6000], y[:6000])
+    assert not np.isnan(forest.oob_decision_function_).any()
+    held_out = balanced_accuracy_score(y[6000:], forest.predict(X[6000:]))
+    assert forest.oob_score_ == pytest.approx(held_out, abs=0.05)
+
+
+@pytest.mark.parametrize(("times", "unevenness"), [(2, 0), (6, 0), (1, 1.5)])
+def test_intervals_keep_their_coverage_with_copies_or_uneven_weights(times, unevenness):
+    X, y = make_friedman1(6000, 5, noise=2, random_state=0)
+    rows = np.arange(2000).repeat(times)
+    weights = np.random.default_rng(0).lognormal(0, unevenness, len(rows))
+    forest = hb.RandomForestQuantileRegressor(random_state=0).fit(X[rows], y[rows], weights)
+    for coverage, most in (0.8, 0.82), (0.9, 0.96):
+        low, high = forest.predict_interval(X[2000:], coverage).T
+        assert coverage - 0.03 < np.mean((low <= y[2000:]) & (y[2000:] <= high)) < most
 
 
 def test_a_scoring_function(line):

@@ -166,11 +166,11 @@ class CartForest(ForestEstimator):
         total = checksum(table, y)
         if not all(each and each[0] == table.n_rows and each[3] == total for each in draws):
             return None
-        if leaves_few_voters(copies := find_copies(table, y)):
+        copies, bootstraps = find_copies(table, y), bootstraps_of(draws)
+        if leaves_few_voters(copies, bootstraps[-1]):
             return None
-        voters = Samples(
-            self._seeds()[:most_trees], bootstraps_of(draws), table.n_rows, self.n_jobs
-        ).voters_without(copies)
+        samples = Samples(self._seeds()[:most_trees], bootstraps, table.n_rows, self.n_jobs)
+        voters = samples.voters_without(copies)
         predictor, rows = binary_predictor_of(model), RowReader(table)
         gains, n_trees = out_of_bag_gains(predictor, rows, y, weights, voters, self.n_jobs)
         return gains / (n_trees or 1)

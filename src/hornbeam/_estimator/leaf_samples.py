@@ -103,8 +103,7 @@ def least_depths(depths: Floats, weights: Floats | None, coverage: float) -> Flo
     if not len(known):
         raise ValueError(
             "predict_interval needs rows that some tree did not draw, and this forest has none. "
-            "Drop any copies of rows, fit it with more rows or more trees, or use "
-            "predict(X, quantiles=[0.05, 0.95])."
+            "Fit it with more rows or more trees, or use predict(X, quantiles=[0.05, 0.95])."
         )
     # As in conformal prediction, the new row counts as one more.
     allowed = (1 - coverage) * (1 + 1 / len(known)) * (1 + 1e-12)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from hornbeam._explain.out_of_bag import out_of_bag_gains
 from hornbeam._metrics import Truth, accuracy
 from hornbeam._model.model import Model
 from hornbeam._model.tree import Tree
+from hornbeam._numerics.units import in_range
 from hornbeam._predict.dispatch import binary_predictor_of
 from hornbeam._predict.predictor import padded_by_output
 from hornbeam._threads import run_in_threads, thread_count
@@ -27,8 +29,8 @@ OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_", "oob_im
 
 # Drawing a smaller sample again is mostly the interpreter's work, which threads cannot share.
 _ROWS_FOR_THREADS = 10_000
-_MOST_EQUALS, _MOST_SHARE_COPIED = 3, 0.05
-_FOLDS = 5
+_MOST_DRAWS, _MOST_SHARE_COPIED, _MOST_SHARE_HEAVY = 3, 0.05, 0.02
+FOLDS = 5
 
 Regrow = Callable[[Bootstrap, list[int]], Sequence[Tree]]
 """Grows trees with a forest's table and settings, from another bootstrap and these seeds."""
@@ -70,12 +72,21 @@ class Samples:
         return kept
 
 
-def leaves_few_voters(copies: Positions | None) -> bool:
-    """A tree draws none of k equal rows with chance e^-k, and a few trees are no forest."""
-    if copies is None:
+def leaves_few_voters(copies: Positions | None, bootstrap: Bootstrap | None) -> bool:
+    """Whether copies or heavy rows, such as a balanced rare class, are in nearly every sample.
+
+    What a tree draws k times on average is out of its bag with chance e^-k.
+    """
+    if bootstrap is None:
         return False
-    equals = np.bincount(copies)[copies]
-    return bool(equals.max() > _MOST_EQUALS or np.mean(equals > 1) > _MOST_SHARE_COPIED)
+    if copies is not None:
+        equals = np.bincount(copies)[copies]
+        if equals.max() > _MOST_DRAWS or np.mean(equals > 1) > _MOST_SHARE_COPIED:
+            return True
+    if bootstrap.odds is None:
+        return False
+    shares = (odds := in_range(bootstrap.odds)) / odds.sum()
+    return bool(shares[shares * bootstrap.size > _MOST_DRAWS].sum() > _MOST_SHARE_HEAVY)
 
 
 class Jury(NamedTuple):
@@ -96,23 +107,34 @@ def juries(
     n_jobs: int | None,
     first: int = 0,
 ) -> Iterator[Jury]:
-    """The trees from `first` on, or stand-ins for them if copies of rows would leave few voters.
-
-    A stand-in is its tree grown again without one fold. The folds keep copies together.
-    """
-    n_rows = problem.table.n_rows
+    """The trees from `first` on, or stand-ins for them if they would leave few voters."""
     seeds, bootstraps = seeds[first:], bootstraps_of(draws[first:])
-    if copies is None or not leaves_few_voters(copies) or (usual := bootstraps[-1]) is None:
-        samples = Samples(seeds, bootstraps, n_rows, n_jobs)
-        voting = replace(model, trees=model.trees[first:]) if first else model
-        yield Jury(voting, samples, samples.voters_without(copies))
+    if leaves_few_voters(copies, bootstraps[-1]):
+        by_fold = [seeds[(fold - first) % FOLDS :: FOLDS] for fold in range(FOLDS)]
+        yield from stand_ins(model, problem, copies, by_fold, bootstraps[-1], regrow, n_jobs)
         return
+    samples = Samples(seeds, bootstraps, problem.table.n_rows, n_jobs)
+    voting = replace(model, trees=model.trees[first:]) if first else model
+    yield Jury(voting, samples, samples.voters_without(copies))
+
+
+def stand_ins(
+    model: Model,
+    problem: Problem,
+    copies: Positions | None,
+    seeds_by_fold: list[list[int]],
+    usual: Any,
+    regrow: Regrow,
+    n_jobs: int | None,
+) -> Iterator[Jury]:
+    """Trees grown again, each without one fold, from the `usual` bootstrap. Copies share a fold."""
+    n_rows = problem.table.n_rows
     classes = problem.y[:, 0] if problem.target.classes else None
     odds = np.ones(n_rows) if usual.odds is None else usual.odds
-    count = min(_FOLDS, len(np.unique(copies)))
+    count = min(FOLDS, n_rows if copies is None else len(np.unique(copies)))
     folds = shuffled_folds(np.arange(n_rows), classes, count, 0, copies)
     for fold, (train, test) in enumerate(folds):
-        if not (own := seeds[(fold - first) % count :: count]):
+        if not (own := list(chain(*seeds_by_fold[fold::count]))):
             continue
         # If only the fold has any weight, its trees have to learn from it, and cannot vote.
         is_held_out = np.bincount(test, minlength=n_rows).astype(bool) & odds[train].any()
@@ -185,9 +207,9 @@ def out_of_bag_results(
     has_vote = ~np.isnan(values[:, 0])
     if not has_vote.all():
         warnings.warn(
-            f"Some inputs do not have OOB scores: every tree drew {np.sum(~has_vote):,} of the "
-            "rows, or copies of them. They are NaN, and left out of oob_score_. More trees would "
-            "give them a vote.",
+            f"Some inputs do not have OOB scores: {np.sum(~has_vote):,} of the rows, or copies of "
+            "them, are in the sample of every tree. They are NaN, and left out of oob_score_. "
+            "More trees would give them a vote.",
             stacklevel=4,
         )
     truth = problem.y[has_vote]

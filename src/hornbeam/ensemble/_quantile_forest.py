@@ -1,6 +1,8 @@
 """A random forest that predicts quantiles and intervals."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from math import ceil, e
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -19,12 +21,15 @@ from hornbeam._estimator.leaf_samples import (
     least_depths,
 )
 from hornbeam._estimator.out_of_bag import (
+    FOLDS,
+    Jury,
     Regrow,
     Samples,
     count_votes,
-    juries,
+    leaves_few_voters,
     no_votes,
     out_of_bag_results,
+    stand_ins,
 )
 from hornbeam._estimator.parameters import is_word
 from hornbeam._estimator.problem import Problem
@@ -163,9 +168,9 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
         if None in draws or len({each[1] is None for each in draws if each}) > 1:
             raise ValueError(OTHER_ROWS)
         means, rows = binary_predictor_of(model), RowReader(problem.table)
-        samples = None
+        samples, bootstraps = None, bootstraps_of(draws)
         if self.bootstrap:
-            samples = Samples(seeds, bootstraps_of(draws), rows.n_rows, self.n_jobs)
+            samples = Samples(seeds, bootstraps, rows.n_rows, self.n_jobs)
         kept, places = collect_samples(means, problem, rows, samples, self.n_jobs)
         predictor = QuantilePredictor(means, kept)
         results: dict[str, Any] = {
@@ -175,22 +180,28 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
         if samples is None:
             return results
         copies = find_copies(problem.table, problem.y)
-        voters, levels = samples.voters_without(copies), MEDIAN if self.oob_score else MEDIAN[:0]
-        found, depths = predictor.out_of_bag(rows, places, voters, levels, self.n_jobs)
-        results["_depths"] = np.empty_like(depths)
-        results["_depths"][places] = depths
-        if not self.oob_score:
-            return results
-        votes, medians = no_votes(problem), np.full(problem.y.shape, np.nan)
-        for jury in juries(model, problem, copies, seeds, draws, regrow, self.n_jobs):
-            votes = count_votes(jury, problem, self.n_jobs, votes)
+        juries: Iterable[Jury] = [Jury(model, samples, samples.voters_without(copies))]
+        if leaves_few_voters(copies, bootstraps[-1]):
+            # With under a third of the trees for each row, the intervals would be too wide.
+            by_fold = [seeds[: ceil(len(seeds) / e)]] * FOLDS
+            juries = stand_ins(model, problem, copies, by_fold, bootstraps[-1], regrow, self.n_jobs)
+        votes, depths = no_votes(problem), np.full(problem.y.shape, np.nan)
+        medians = depths.copy()
+        own_places, levels = places, MEDIAN if self.oob_score else MEDIAN[:0]
+        for jury in juries:
             if jury.model is not model:
                 means = binary_predictor_of(jury.model)
-                kept, places = collect_samples(means, problem, rows, jury.samples, self.n_jobs)
+                kept, own_places = collect_samples(means, problem, rows, jury.samples, self.n_jobs)
                 predictor = QuantilePredictor(means, kept)
-                found, _ = predictor.out_of_bag(rows, places, jury.voters, MEDIAN, self.n_jobs)
-            medians = np.fmax(medians, found[..., 0])  # One jury votes on each row.
-        return results | out_of_bag_results(self.oob_score, problem, votes, medians)
+            found, own = predictor.out_of_bag(rows, own_places, jury.voters, levels, self.n_jobs)
+            depths[places] = np.fmax(depths[places], own)  # One jury votes on each row.
+            if self.oob_score:
+                votes = count_votes(jury, problem, self.n_jobs, votes)
+                medians = np.fmax(medians, found[..., 0])
+        results["_depths"] = depths
+        if self.oob_score:
+            results |= out_of_bag_results(self.oob_score, problem, votes, medians)
+        return results
 
     def __getstate__(self) -> State:
         if self._model is not None:
