@@ -1,7 +1,7 @@
 """Learns a tree's orders of the categories from moments that are summed over the partitions."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,16 @@ from hornbeam._cart.orders.table import Orders
 from hornbeam._data.schema import Target
 from hornbeam._data.table import packed
 from hornbeam._distributed.histograms import added
-from hornbeam._distributed.partitions import Labels, Partitions
+from hornbeam._distributed.partitions import Floats, Labels, Partitions
 from hornbeam._distributed.stored import Stored
+
+
+class _Extremes(NamedTuple):
+    """The greatest weight, and the range of each output."""
+
+    heaviest: float
+    lowest: Floats
+    highest: Floats
 
 
 def _moments(labels: Labels, target: Target) -> Moments:
@@ -29,13 +37,18 @@ def _moments(labels: Labels, target: Target) -> Moments:
     return moments
 
 
-def _extremes(labels: Labels, target: Target) -> tuple[Any, ...]:
-    find_extremes(moments := _moments(labels, target))
-    return moments.heaviest, moments.lowest, moments.highest
+def _extremes(labels: Labels, target: Target) -> _Extremes:
+    moments = _moments(labels, target)
+    find_extremes(moments)
+    return _Extremes(moments.heaviest, moments.lowest, moments.highest)
 
 
 def _sums(
-    cells: Stored, labels: Labels, target: Target, extremes: Any, n_codes: Mapping[int, int]
+    cells: Stored,
+    labels: Labels,
+    target: Target,
+    extremes: _Extremes,
+    n_codes: Mapping[int, int],
 ) -> dict[int, CategorySums]:
     moments = _moments(labels, target)
     moments.heaviest, moments.lowest, moments.highest = extremes
@@ -51,7 +64,7 @@ def order_categories(data: Partitions, orders: Orders, caution: Caution) -> None
     n_codes = {column: count for column, count in enumerate(orders.n_codes.tolist()) if count}
     parts = cluster.gather(cluster.map(_extremes, data.labels, target=target))
     heaviest, lowest, highest = zip(*parts, strict=True)
-    extremes = max(heaviest), np.min(lowest, axis=0), np.max(highest, axis=0)
+    extremes = _Extremes(max(heaviest), np.min(lowest, axis=0), np.max(highest, axis=0))
     tasks = cluster.map(
         _sums, data.cells, data.labels, target=target, extremes=extremes, n_codes=n_codes
     )

@@ -101,15 +101,7 @@ def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
     n_branches = widths.take(nodes["column"], mode="clip") * (nodes["child"] != NONE)
     kept, places, ends = in_preorder(nodes["child"], nodes["sibling"], nodes["key"], n_branches)
     nodes, n_nodes = nodes[kept], int(ends[0])
-    if n_nodes - len(kept) > MOST_EMPTY_LEAVES:
-        columns = nodes["column"][nodes["child"] != NONE]
-        worst = int(np.bincount(columns, (widths * sample.is_nominal)[columns]).argmax())
-        raise ValueError(
-            f"{column_label(encoding.table.names, worst)} of X has {widths[worst]:,} categories, "
-            f"and a split has a branch for each. The tree would have {n_nodes - len(kept):,} "
-            f"leaves without rows; the limit is {MOST_EMPTY_LEAVES:,}. Set max_depth, merge rare "
-            "categories, or use DecisionTreeClassifier, which parts categories in two."
-        )
+    _check_size(n_nodes - len(kept), nodes["column"][nodes["child"] != NONE], widths, encoding)
 
     def placed(values: Any, when_empty: int = 0) -> NDArray[Any]:
         if n_nodes == len(kept):
@@ -133,6 +125,19 @@ def _assemble(draft: Draft, encoding: Encoding, n_classes: int) -> Tree:
         shares = take_lists(shares, np.where(source == NONE, source[tree.parents()], source))
     groups, blank_branch = _branches_of(tree.column, tree.threshold, encoding)
     return replace(tree, node_values=shares, groups=groups, blank_branch=blank_branch)
+
+
+def _check_size(n_empty: int, columns: Integers, widths: Integers, encoding: Encoding) -> None:
+    """`columns` are those of the splits, and `widths` is the number of each column's branches."""
+    if n_empty <= MOST_EMPTY_LEAVES:
+        return
+    worst = int(np.bincount(columns, (widths * encoding.sample.is_nominal)[columns]).argmax())
+    raise ValueError(
+        f"{column_label(encoding.table.names, worst)} of X has {widths[worst]:,} categories, "
+        f"and a split has a branch for each. The tree would have {n_empty:,} leaves without rows; "
+        f"the limit is {MOST_EMPTY_LEAVES:,}. Set max_depth, merge rare categories, or use "
+        "DecisionTreeClassifier, which parts categories in two."
+    )
 
 
 def _shares_of(draft: Draft, nodes: Array, n_classes: int) -> Shares:

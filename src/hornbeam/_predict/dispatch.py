@@ -13,12 +13,7 @@ def predictor_of(model: Model) -> Predictor:
     """The predictor of a model. It is made on first use, and lasts as long as the model."""
     predictor = _predictors.get(model)
     if predictor is None:
-        kind: type[Predictor] = BinaryPredictor
-        if model.algorithm != "cart":
-            from hornbeam._predict.multiway_predictor import MultiwayPredictor
-
-            kind = MultiwayPredictor
-        predictor = _predictors[model] = kind(model)
+        predictor = _predictors[model] = _predictor_class(model)(model)
     return predictor
 
 
@@ -27,3 +22,11 @@ def binary_predictor_of(model: Model) -> BinaryPredictor:
     predictor = predictor_of(model)
     assert isinstance(predictor, BinaryPredictor)
     return predictor
+
+
+def _predictor_class(model: Model) -> type[Predictor]:
+    if model.algorithm == "cart":
+        return BinaryPredictor
+    from hornbeam._predict.multiway_predictor import MultiwayPredictor
+
+    return MultiwayPredictor

@@ -111,7 +111,8 @@ def lay_out(batches: Sequence[Batch], target: Target, n_columns: int) -> PackedN
 def preorder_numbers(batches: Iterable[Batch]) -> NDArray[np.int32]:
     """The number that each node of the layout has in its own tree."""
     numbers = _ArrayBuilder(np.zeros(1, np.int32))
-    for size in (batch["size"] for batch in batches):
+    for batch in batches:
+        size = batch["size"]
         roots, splits, _ = _roots_splits_leaves(size)
         order = _order(size, roots, splits)
         if len(roots) > 1:

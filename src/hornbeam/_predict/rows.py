@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from hornbeam._data.table import flat_view
-from hornbeam._jit import Float32s, Float64s, Int32s, Int64s, Record, inline, kernel, record
+from hornbeam._jit import Array, Float32s, Float64s, Int32s, Int64s, Record, inline, kernel, record
 from hornbeam._jit.simd import LANES, Lanes, broadcast, load
 from hornbeam._predict.chains import REACH
 
 _CELLS_CLEARED_PER_VALUE = 16
+_NO_COLUMNS, _NO_STARTS = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
 @record
@@ -28,6 +29,10 @@ class DenseRows(Record):
         if len(view[0]) >= REACH:
             view = flat_view(window.copy())
         (self.cells, self.row_stride, self.column_stride), self.first_row = view, first_row
+
+    def let_go(self, nothing: Array) -> None:
+        """Keep none of the caller's arrays. `nothing` is empty, and has the type of the cells."""
+        self.cells = nothing
 
     @inline
     def open(self, first: int, stop: int) -> int:
@@ -55,6 +60,9 @@ class SparseRows(DenseRows):
     def point_at(self, window: Any, first_row: int) -> None:
         """`window` is the three arrays of the whole matrix."""
         self.values, self.columns, self.starts = window
+
+    def let_go(self, nothing: Array) -> None:
+        self.point_at((nothing, _NO_COLUMNS, _NO_STARTS), 0)
 
     @inline
     def open(self, first: int, stop: int) -> int:
@@ -128,8 +136,8 @@ def sparse_rows(dtype: Any, n_columns: int, block_rows: int, spines: Spines | No
         "cells": np.zeros(block_rows * n_columns, dtype),
         "row_stride": n_columns,
         "values": np.empty(0, dtype),
-        "columns": np.empty(0, np.int32),
-        "starts": np.empty(0, np.int64),
+        "columns": _NO_COLUMNS,
+        "starts": _NO_STARTS,
     }
     if spines is None:
         return SparseRows(**fields)

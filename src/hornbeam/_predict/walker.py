@@ -170,8 +170,7 @@ class Walker:
     """Per-thread buffers for a prediction. They are reused, but keep none of a request's arrays."""
 
     def __init__(self, nodes: PackedNodes, rows: DenseRows, n_chains: int = CHAINS) -> None:
-        lent = ("values", "columns", "starts") if isinstance(rows, SparseRows) else ("cells",)
-        self._unlent = [(name, getattr(rows, name)) for name in lent]
+        self.nothing = np.empty(0, rows.cells.dtype)
         self.job = PredictionJob(
             nodes=nodes,
             rows=rows,
@@ -198,8 +197,7 @@ class Walker:
             job.voters = voters
         job.rows.point_at(window, first)
         run_job(job)
-        for name, nothing in self._unlent:
-            setattr(job.rows, name, nothing)
+        job.rows.let_go(self.nothing)
         if goal != LOOKUP:
             job.floats = _NO_FLOATS
         if job.integers is out:

@@ -180,11 +180,13 @@ class RandomForestQuantileRegressor(Regressor, CartForest):
         if samples is None:
             return results
         copies = find_copies(problem.table, problem.y)
-        juries: Iterable[Jury] = [Jury(model, samples, samples.voters_without(copies))]
+        juries: Iterable[Jury]
         if leaves_few_voters(copies, bootstraps[-1]):
             # With under a third of the trees for each row, the intervals would be too wide.
             by_fold = [seeds[: ceil(len(seeds) / e)]] * FOLDS
             juries = stand_ins(model, problem, copies, by_fold, bootstraps[-1], regrow, self.n_jobs)
+        else:
+            juries = [Jury(model, samples, samples.voters_without(copies))]
         votes, depths = no_votes(problem), np.full(problem.y.shape, np.nan)
         medians = depths.copy()
         own_places, levels = places, MEDIAN if self.oob_score else MEDIAN[:0]

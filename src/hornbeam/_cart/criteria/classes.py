@@ -291,7 +291,7 @@ class Entropy(ClassCriterion):
 
     @kernel
     def tabulate(self) -> bool:
-        """Whole weights have few sums, and a look-up takes a quarter of the time of two logs."""
+        """Whole weights have few sums, and a look-up is quicker than two logarithms."""
         is_light = self.total_weight <= minimum(4 * self.size, _MOST_TABLED)
         if is_light and self.weights_are_whole and not self.is_tabled:
             start, self.is_tabled = 0, True

@@ -86,23 +86,39 @@ class Summed(Criterion):
         raise NotImplementedError
 
     @inline
-    def clear_lanes(self, sums: Array) -> None:
-        """Begin for `add_where`. `sums` has `MOST_TURNS` sets of lanes for each channel."""
-        takes_turns = (self.n_scored > 1) & (self.size >= _ROWS_FOR_TURNS * self.n_channels)
-        self.n_turns = where(takes_turns, MOST_TURNS, 1)
+    def clear_chosen(self, sums: Array) -> None:
+        """Begin for `add_chosen`. `sums` has `MOST_TURNS` sets of lanes for each channel."""
+        if self.n_scored == 1:
+            return
+        self.n_turns = where(self.size >= _ROWS_FOR_TURNS * self.n_channels, MOST_TURNS, 1)
         for at in range(0, self.n_channels * self.n_turns * LANES, LANES):
             store(sums, at, broadcast(0.0))
 
     @inline
-    def turn_of(self, channel: int, number: int) -> int:
-        return (channel * self.n_turns + (number & self.n_turns - 1)) * LANES
+    def add_chosen(
+        self, sums: Array, number: int, chosen: Lanes, sole: Lanes, weight: Lanes
+    ) -> tuple[Lanes, Lanes]:
+        """`add_where`, with the weight and a sole channel's sum kept in registers."""
+        weights = where(chosen, self.weight[number], 0.0)
+        if self.n_scored == 1:
+            sole = sole + self.sole_amounts(number, chosen, weights)
+        else:
+            self.add_where(sums, number, chosen)
+        return sole, weight + weights
 
     @inline
-    def sum_of_turns(self, sums: Array, channel: int) -> Lanes:
+    def chosen_sum(self, sums: Array, channel: int, sole: Lanes) -> Lanes:
+        """What `add_chosen` has added to a scored channel."""
+        if self.n_scored == 1:
+            return sole
         whole = load(sums, self.turn_of(channel, 0))
         for turn in range(1, self.n_turns):
             whole = whole + load(sums, self.turn_of(channel, turn))
         return whole
+
+    @inline
+    def turn_of(self, channel: int, number: int) -> int:
+        return (channel * self.n_turns + (number & self.n_turns - 1)) * LANES
 
     def sole_amounts(self, number: int, chosen: Lanes, weights: Lanes) -> Lanes:
         """What a row adds to a sole channel in the `chosen` lanes, which have its `weights`."""

@@ -213,22 +213,17 @@ class Histograms(Record):
         at = self.reader.read_run(histogram.group, first, stop - first)
         width = self.slots.width(histogram.group)
         sole, weight = broadcast(0.0), broadcast(0.0)
-        criterion.clear_lanes(sums)
+        criterion.clear_chosen(sums)
         for number in range(first, stop):
             flags = load(self.reader.block, at + (number - first) * width) & used > 0
-            weights = where(flags, criterion.weight[number], 0.0)
-            weight = weight + weights
-            if criterion.n_scored == 1:
-                sole = sole + criterion.sole_amounts(number, flags, weights)
-            else:
-                criterion.add_where(sums, number, flags)
+            sole, weight = criterion.add_chosen(sums, number, flags, sole, weight)
         # The last of the sums that make up the weight takes whatever the others leave of it.
         first_field, stop_field = criterion.weight_fields()
         weight_left = criterion.total_weight
         for field in range(criterion.width):
             ones, whole = weight, weight_left
             if field + 1 != stop_field:
-                ones, whole = sole + criterion.sum_of_turns(sums, field), criterion.totals[field]
+                ones, whole = criterion.chosen_sum(sums, field, sole), criterion.totals[field]
             if first_field <= field < stop_field:
                 weight, weight_left = weight - ones, weight_left - whole
             ones = ones + self.sums(histogram, 2, field)

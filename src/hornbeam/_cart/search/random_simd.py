@@ -121,12 +121,7 @@ class SimdRandomSplitter(RandomSplitter):
             if not is_plain:
                 is_left |= (values != values) & blanks_left
                 rows = rows + where(is_left, 1.0, 0.0)
-            weights = where(is_left, criterion.weight[number], 0.0)
-            if criterion.n_scored == 1:
-                left = left + criterion.sole_amounts(number, is_left, weights)
-            else:
-                criterion.add_where(self.sums, number, is_left)
-            weight = weight + weights
+            left, weight = criterion.add_chosen(self.sums, number, is_left, left, weight)
         return left, weight, rows
 
     @kernel
@@ -136,8 +131,7 @@ class SimdRandomSplitter(RandomSplitter):
         cuts = random_cut(best_split.key, load(slots.column, group), lowest, highest)
         kinds = load(slots.kind, group)
         slots.note_constants(group, (lowest == highest) & (kinds == NO_BLANKS))
-        if criterion.n_scored > 1:
-            criterion.clear_lanes(sums)
+        criterion.clear_chosen(sums)
         moved, terms = (broadcast(0.0), broadcast(0.0), broadcast(0.0)), broadcast(0.0)
         is_plain = not (best_split.counts_rows or lane_bits(kinds == BLANKS_LEFT))
         for first in range(0, criterion.size, KEPT_ROWS):
@@ -151,9 +145,8 @@ class SimdRandomSplitter(RandomSplitter):
         left, left_weight, left_rows = moved
         for channel in range(criterion.n_scored):
             whole, mean = criterion.totals[channel], criterion.means[channel]
-            if criterion.n_scored > 1:
-                left = criterion.sum_of_turns(sums, channel)
-            terms += criterion.allowed_term(left, left_weight, whole, mean)
+            chosen = criterion.chosen_sum(sums, channel, left)
+            terms += criterion.allowed_term(chosen, left_weight, whole, mean)
         if len(best_split.directions):
             terms = slots.constrain(best_split, group, terms, left, left_weight)
         allowed = best_split.allows_weight(left_weight)

@@ -81,9 +81,8 @@ class Splitter(Record):
         found, start, stop = NO_COLUMN, 0, LAST_IN_ORDER >> bit_length(count) - (count > 0)
         while found == NO_COLUMN and start < LAST_IN_ORDER:
             for index in range(count):
-                if (start <= hashes[index]) & (hashes[index] < stop) and self.varies(
-                    int(columns[index])
-                ):
+                is_in_stretch = (start <= hashes[index]) & (hashes[index] < stop)
+                if is_in_stretch and self.varies(int(columns[index])):
                     found, stop = int(columns[index]), hashes[index]
             start, stop = stop, 2 * minimum(stop, LAST_IN_ORDER >> 1)
         return found
@@ -108,9 +107,8 @@ class Splitter(Record):
         """
         may_differ = len(self.categories.chosen_codes) > 0
         may_differ |= self.best_split.criterion.total_weight > _LIGHT_PAIR
-        return (may_differ or len(self.drawn) > _FEW_COLUMNS) and not len(
-            self.best_split.directions
-        )
+        is_constrained = len(self.best_split.directions) > 0
+        return (may_differ or len(self.drawn) > _FEW_COLUMNS) and not is_constrained
 
     @inline
     def search(self) -> None:

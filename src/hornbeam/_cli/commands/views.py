@@ -4,11 +4,18 @@ import sys
 from typing import Any, cast
 
 import hornbeam
-from hornbeam._cli import outputs
 from hornbeam._cli.classes import choose_positive, positive_of
 from hornbeam._cli.descriptions import columns_that_matter, describe_model, model_text, write_report
 from hornbeam._cli.options import Request
-from hornbeam._cli.outputs import PAGES, PICTURES, TABLES, output_stream
+from hornbeam._cli.outputs import (
+    PAGES,
+    PICTURES,
+    TABLES,
+    check_ending,
+    check_outputs,
+    output_stream,
+    save_table,
+)
 from hornbeam._files.messages import UserError, json_text, listed, note, quoted
 from hornbeam._model.model import model_of, training_file_of
 from hornbeam._model.spelling import counted
@@ -16,9 +23,9 @@ from hornbeam._views.report.findings import Findings
 
 
 def show(asked: Request) -> None:
-    outputs.check_outputs([asked.output], [asked.model_path])
+    check_outputs([asked.output], [asked.model_path])
     path = "" if asked.as_json else asked.output or ""
-    outputs.check_ending(path or None, (*PICTURES, *PAGES, ".txt"), "show")
+    check_ending(path or None, (*PICTURES, *PAGES, ".txt"), "show")
     is_picture = path.lower().endswith(PICTURES)
     if asked.root and not is_picture:
         raise UserError("--root is for pictures: add -o FILE.svg.")
@@ -42,7 +49,7 @@ def show(asked: Request) -> None:
 
 
 def export(asked: Request) -> None:
-    outputs.check_outputs([asked.output], [asked.model_path])
+    check_outputs([asked.output], [asked.model_path])
     for options, is_given, forms in (
         ("--proba is", asked.proba, ("sql", "python")),
         ("--node and --name are", asked.node or asked.name is not None, ("sql",)),
@@ -67,7 +74,7 @@ def export(asked: Request) -> None:
         if asked.as_json:
             _write(json_text(rules.to_frame("pyarrow").to_pylist()), asked.output)
         elif asked.output is not None and is_table:
-            outputs.save_table(rules.to_frame("pyarrow"), asked.output, "rules")
+            save_table(rules.to_frame("pyarrow"), asked.output, "rules")
         else:
             _write(str(rules), asked.output)
     else:
