@@ -21,6 +21,7 @@ from sklearn.datasets import load_iris, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.timing import best_time, print_header, print_row, seconds, warm_time
+from benchmarks.workloads import DATA
 from hornbeam.tree import C45Classifier, ID3Classifier
 
 HERE = Path(__file__).parent
@@ -127,7 +128,7 @@ def on_other_shapes() -> None:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=["weka", "small", "shapes"])
-    parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--jar", type=Path, default=Path("/usr/share/java/weka.jar"))
     options = parser.parse_args(arguments or [])
     if "weka" in options.parts:

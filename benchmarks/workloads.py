@@ -10,7 +10,7 @@ from sklearn import datasets
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.model_selection import train_test_split
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parent / "data"
 
 
 class Workload(NamedTuple):

@@ -11,7 +11,7 @@ from onnxruntime import InferenceSession
 from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import TargetEncoder
-from support.problems import CRITERIA, splits_of, tree_for
+from support.problems import CLASS_CRITERIA, CRITERIA, NUMBER_CRITERIA, splits_of, tree_for
 
 import hornbeam as hb
 from hornbeam._cart.orders import moments
@@ -146,7 +146,7 @@ def test_ids_are_accepted_and_ignored():
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
-@pytest.mark.parametrize("criterion", CRITERIA[:2])
+@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
 def test_a_rare_class_in_uneven_categories_is_no_evidence(criterion, class_weight):
     n_used, odds = 0, 1 / np.arange(1, 2001)
     for seed in range(20):
@@ -279,7 +279,7 @@ def test_a_search_scores_what_a_fit_on_each_fold_would():
 
 def test_targets_of_rows_without_weight_are_never_seen():
     tree, X, y, weights = awkward_problem("absolute_error", 0)
-    for criterion in CRITERIA[2:]:
+    for criterion in NUMBER_CRITERIA:
         expected = splits_of(tree.set_params(criterion=criterion).fit(X, y, weights))
         assert splits_of(tree.fit(X, np.where(weights > 0, y, 1e6), weights)) == expected
 

@@ -5,11 +5,13 @@ import numpy as np
 from hornbeam import DecisionTreeClassifier, DecisionTreeRegressor
 from hornbeam._model.model import model_of
 
-CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+CLASS_CRITERIA = ["gini", "entropy"]
+NUMBER_CRITERIA = ["squared_error", "poisson", "absolute_error"]
+CRITERIA = CLASS_CRITERIA + NUMBER_CRITERIA
 
 
 def tree_for(criterion, **parameters):
-    kind = DecisionTreeClassifier if criterion in CRITERIA[:2] else DecisionTreeRegressor
+    kind = DecisionTreeClassifier if criterion in CLASS_CRITERIA else DecisionTreeRegressor
     return kind(criterion=criterion, **parameters)
 
 
@@ -32,7 +34,7 @@ def targets(rng, X, criterion, n_outputs=1, n_classes=None):
     filled = np.nan_to_num(X, nan=1.5)
     signal = np.sin(filled @ rng.normal(size=(X.shape[1], n_outputs)) / np.sqrt(X.shape[1]))
     y = signal + rng.normal(size=signal.shape) * rng.choice([0.1, 1])
-    if criterion in CRITERIA[:2]:
+    if criterion in CLASS_CRITERIA:
         n_classes = n_classes or rng.choice([2, 2, 3, 11])
         y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes))
     elif criterion == "poisson":
@@ -53,7 +55,7 @@ def many_categories(rng, criterion, n_rows=900):
         + np.sign(X[:, 0]) * (X[:, 3] % 2 * 3 - 1.5)
     )
     X[rng.random(n_rows) < 0.05, 1] = np.nan
-    return X, np.digitize(y, [1, 3]) if criterion in CRITERIA[:2] else y
+    return X, np.digitize(y, [1, 3]) if criterion in CLASS_CRITERIA else y
 
 
 def weights(rng, n_rows):

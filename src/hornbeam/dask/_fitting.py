@@ -64,8 +64,9 @@ def _refusal(estimator: Any, parameter: str, instead: str) -> ValueError:
 def _check_tree(tree: Any) -> None:
     classify = isinstance(tree, Classifier)
     tree._check_parameters()
-    if not classify and criterion_names(classify)[tree.criterion] != "squared_error":
-        raise _refusal(tree, "criterion", "use 'squared_error', or a forest")
+    criteria = ("gini", "entropy") if classify else ("squared_error",)
+    if criterion_names(classify)[tree.criterion] not in criteria:
+        raise _refusal(tree, "criterion", f"use {criteria[0]!r}, or a forest")
     if tree.splitter != "best":
         raise _refusal(tree, "splitter", "use 'best', or a forest")
     if tree.monotonic_cst is not None:

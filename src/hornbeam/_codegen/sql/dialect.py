@@ -33,7 +33,9 @@ class Dialect:
     """{0} has an exponent, and {1} may not, which often makes it a DECIMAL."""
     infinite: str | None = "CAST('{0}' AS DOUBLE)"
     truth = "{0}"
+    """A label that is TRUE or FALSE."""
     integer = "{0}"
+    """A whole label that needs more than 32 bits."""
     time_types: Mapping[str, str] = {"date": "DATE", "datetime": "TIMESTAMP"}
     """The types of labels. The other keys are "zoned" and "duration"."""
 
@@ -67,7 +69,9 @@ class Dialect:
     hides_steps_by: Literal["lateral", "exclude", "subqueries", "joins"] = "exclude"
     """How the columns of a query's steps are kept out of its result: see `steps`."""
     exclude = "EXCLUDE"
+    """The word after `*` that leaves columns out."""
     steps_hold_text = True
+    """If not, a column of text is read again in each of its tests, and not once in a step."""
     most_columns: float = math.inf
     """In one SELECT."""
     most_nesting = 32
