@@ -185,9 +185,9 @@ class Histograms(Record):
     @inline
     def sample_range(self, group: int, firsts: Lanes, tops: Lanes) -> tuple[Lanes, Lanes]:
         """Roughly which codes the node has: deep in a tree they may span a narrow range."""
-        size, lows, highs = self.criterion.size, tops, firsts
+        size, lows, highs, reading = self.criterion.size, tops, firsts, self.reader.reading(group)
         for number in range(0, size, size // _SAMPLE + 1):
-            codes = load(self.reader.block, self.reader.read_run(group, number, 1))
+            codes = self.reader.codes_of(number, reading)
             lows, highs = minimum(where(codes < firsts, tops, codes), lows), maximum(codes, highs)
         margin = (maximum(highs - lows, 0) >> 3) + 1
         return maximum(minimum(lows, highs) - margin, firsts), minimum(highs + margin, tops)
@@ -209,8 +209,8 @@ class Histograms(Record):
     def fill_flags(self, histogram: Histogram, first: int, stop: int) -> None:
         """Columns of 0 and 1, such as one-hot ones: a mask sums the ones, with no scattering."""
         criterion, arena, sums = self.criterion, self.arena, self.channel_sums
-        used = load(self.slots.top, histogram.group)
-        at = self.reader.read_run(histogram.group, first, stop - first)
+        used, reading = load(self.slots.top, histogram.group), self.reader.reading(histogram.group)
+        at = self.reader.read_run(histogram.group, reading, first, stop - first)
         width = self.slots.width(histogram.group)
         sole, weight = broadcast(0.0), broadcast(0.0)
         criterion.clear_chosen(sums)
@@ -244,10 +244,10 @@ class Histograms(Record):
         lowest, shift, last = permute(lowest, lanes), permute(shift, lanes), permute(last, lanes)
         lane_start = lanes * histogram.lane_step + histogram.sums
         lane_start += where(lane_numbers() < width, 0, histogram.twin)
-        bin_step = self.width * histogram.field_step
+        bin_step, reading = self.width * histogram.field_step, reader.reading(group)
         for start in range(first, stop, _RUN):
             count = minimum(stop - start, _RUN)
-            codes_at = reader.read_run(group, start, count)
+            codes_at = reader.read_run(group, reading, start, count)
             for at in range(0, count * width, LANES):
                 codes = load(reader.block, codes_at + at)
                 bins = bin_of(codes, lowest, shift, last)

@@ -7,19 +7,22 @@ import numpy as np
 from hornbeam._cart.criteria.sums import Summed
 from hornbeam._cart.search.slots import UNORDERED, UNUSED, Slots
 from hornbeam._cart.search.tables import NEAR_BYTES, Codes, prefetch_row
-from hornbeam._jit import Array, Int32s, Record, inline, kernel, record
+from hornbeam._jit import Array, Int32s, Record, inline, record
 from hornbeam._jit.simd import (
     LANES,
     LOOKAHEAD,
     Lanes,
     gather,
     gather_half,
+    greatest,
     int32s_from,
-    lane_bits,
     lane_numbers,
+    least,
     load,
+    maximum,
     minimum,
     permute,
+    prefetch,
     store,
     to_float,
     where,
@@ -49,11 +52,16 @@ class CodeReader(Record):
         """Codes that lie close together are loaded at once, and shuffled into their lanes."""
         codes, columns = self.codes, load(self.slots.column, group)
         bits = gather(codes.first_bit, 0, columns)
-        words = bits >> 5
-        first = where(codes.row_size <= 8 * LANES, 0, int(words[0]))
-        is_scattered = lane_bits((words < first) | (words - first >= 2 * LANES)) != 0
-        n_gathered, first = self.slots.used(group) * is_scattered, where(is_scattered, 0, first)
-        second = where(lane_bits(words - first >= LANES) != 0, LANES, 0)
+        words, first, second, n_gathered = bits >> 5, 0, 0, 0
+        if codes.row_size > 4 * LANES:
+            # The loads end at the last word, so that they touch no cache line of the next row.
+            last = int(greatest(words))
+            span = last - int(least(words))
+            if span < 2 * LANES:
+                second = span & LANES
+                first = maximum(last + 1 - LANES - second, 0)
+            else:
+                n_gathered = self.slots.used(group)
         masks = where(load(self.slots.kind, group) == UNUSED, 0, gather(codes.mask, 0, columns))
         return n_gathered, 4 * first, second, words - first, bits & 31, masks
 
@@ -71,36 +79,33 @@ class CodeReader(Record):
             words = gather_half(row, 0, indices)
         return words >> shifts & masks
 
-    @kernel
-    def read(self, group: int, first: int, count: int, at: int) -> None:
-        """Fill `block` from `at` for a run of row numbers, with `Slots.width` codes for each."""
-        reading, is_far = self.reading(group), len(self.codes.bytes) > NEAR_BYTES
+    @inline
+    def read_run(self, group: int, reading: Reading, first: int, count: int) -> int:
+        """Put `Slots.width` codes for each of some row numbers in `block`, and return where."""
         n_gathered, start, second, indices, shifts, masks = reading
+        width = self.slots.width(group)
+        at = first * width * self.keeps_codes
         # With constant arguments, the commonest loops lose their branches.
         if n_gathered or second:
-            self.read_with(reading, group, first, count, at, is_far)
+            self.read_with(reading, first, count, at, width)
         else:
-            self.read_with((0, start, 0, indices, shifts, masks), group, first, count, at, is_far)
+            self.read_with((0, start, 0, indices, shifts, masks), first, count, at, width)
+        return at
 
     @inline
-    def read_with(
-        self, reading: Reading, group: int, first: int, count: int, at: int, is_far: bool
-    ) -> None:
-        codes, block, width = self.codes, self.block, self.slots.width(group)
-        offsets = reading[1] + 4 * reading[3]
+    def read_with(self, reading: Reading, first: int, count: int, at: int, width: int) -> None:
+        codes, (n_gathered, start, second, indices, _, _) = self.codes, reading
+        is_far, end = len(codes.bytes) > NEAR_BYTES, start + 4 * (second + LANES) - 1
         for number in range(first, first + count):
-            store(block, at, self.codes_of(number, reading))
+            store(self.block, at, self.codes_of(number, reading))
+            at += width
             if is_far:
                 ahead = self.criterion.row(number + LOOKAHEAD) * codes.row_size
-                prefetch_row(codes.bytes, ahead, offsets, 1)
-            at += width
-
-    @inline
-    def read_run(self, group: int, first: int, count: int) -> int:
-        """`read`, and return where in `block` the run starts."""
-        at = first * self.slots.width(group) * self.keeps_codes
-        self.read(group, first, count, at)
-        return at
+                if n_gathered:
+                    prefetch_row(codes.bytes, ahead, 4 * indices, 1)
+                else:
+                    prefetch(codes.bytes, ahead + start)
+                    prefetch(codes.bytes, ahead + end)
 
     @inline
     def copy_lane(self, slot: int, at: int, cells: Array, first: int, count: int) -> None:

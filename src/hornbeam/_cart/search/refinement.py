@@ -14,7 +14,7 @@ from hornbeam._cart.search.best_split import BestSplit
 from hornbeam._cart.search.bin_search import BinSearch
 from hornbeam._cart.search.histograms import Histogram, Histograms, bin_of, first_code
 from hornbeam._cart.search.scanner import Scanner
-from hornbeam._cart.search.slots import ALL_LANES, BLANKS_LEFT, Slots
+from hornbeam._cart.search.slots import BLANKS_LEFT, Slots
 from hornbeam._jit import Array, Float64s, Int32s, Record, UInt8s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -31,6 +31,7 @@ from hornbeam._jit.simd import (
     lowest_bit,
     maximum,
     minimum,
+    permute,
     store,
     where,
 )
@@ -161,20 +162,25 @@ class Refiner(Record):
     def mark(self, histogram: Histogram) -> bool:
         """Returns whether it has put the leading column in `cells`."""
         criterion, reader, group = self.criterion, self.histograms.reader, histogram.group
-        start, gap_start, gap_stop, stop = self.live_codes(histogram)
-        columns = load(self.slots.column, group)
+        columns, reading = load(self.slots.column, group), reader.reading(group)
         leading, width = lane_bits(columns == self.best_split.column), self.slots.width(group)
+        start, gap_start, gap_stop, stop = self.live_codes(histogram)
+        lanes, n_more = lane_numbers() & width - 1, int(width < LANES)  # Two rows may fit.
+        start, stop = permute(start, lanes), permute(stop, lanes)
+        gap_start, gap_stop = permute(gap_start, lanes), permute(gap_stop, lanes)
         for first in range(0, criterion.size, 2 * LOOKAHEAD):
             count, at = minimum(criterion.size - first, 2 * LOOKAHEAD), first * width
             if not reader.keeps_codes:
-                at = reader.read_run(group, first, count)
+                at = reader.read_run(group, reading, first, count)
                 if leading:
                     reader.copy_lane(group + lowest_bit(leading), at, self.cells, first, count)
-            for number in range(first, first + count):
-                codes = load(reader.block, at)
-                is_outside = (codes < start) | (codes >= stop)
-                is_in_gap = (codes >= gap_start) & (codes < gap_stop)
-                self.marks[number], at = lane_bits(is_outside | is_in_gap) ^ ALL_LANES, at + width
+            number = first
+            for place in range(at, at + count * width, LANES):
+                codes = load(reader.block, place)
+                is_before_gap = (codes >= start) & (codes < gap_start)
+                bits = lane_bits(is_before_gap | (codes >= gap_stop) & (codes < stop))
+                self.marks[number + 1], self.marks[number] = bits >> LANES // 2, bits
+                number += 1 + n_more
         return leading != 0 and not reader.keeps_codes
 
     @inline

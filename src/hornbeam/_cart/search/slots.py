@@ -28,7 +28,6 @@ from hornbeam._jit.simd import (
 )
 
 NO_BLANKS, BLANKS_RIGHT, BLANKS_LEFT, UNORDERED, UNUSED = range(5)
-ALL_LANES = (1 << LANES) - 1
 _WORTH_NOTING = 16  # Rows. A smaller node has few nodes below it.
 
 KEPT_ROWS = 1 << 18

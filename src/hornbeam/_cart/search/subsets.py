@@ -7,7 +7,6 @@ import numpy as np
 
 from hornbeam._cart.criteria.base import NUMBER_BITS, NUMBER_MASK
 from hornbeam._cart.search.category_totals import EXHAUSTIVE_LIMIT, CategoryTotals, totals_fields
-from hornbeam._cart.search.slots import ALL_LANES
 from hornbeam._jit import Float64s, inline, kernel, record
 from hornbeam._jit.simd import (
     LANES,
@@ -131,7 +130,7 @@ class SummedCategories(CategoryTotals):
             store(lane_sums, (width - 2) * LANES, weights)
             store(lane_sums, (width - 1) * LANES, rows)
             store(self.order, first, to_int(indices))
-            self.offer_lanes(column, indices if cuts_by_index else own, ALL_LANES)
+            self.offer_lanes(column, indices if cuts_by_index else own, (1 << LANES) - 1)
 
     @inline
     def offer_lanes(self, column: int, cuts: Lanes, lanes: int) -> None:

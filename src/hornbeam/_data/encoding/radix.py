@@ -109,18 +109,28 @@ def rank_distinct(column: Column, summary: ColumnSummary) -> None:
 @inline
 def _list_distinct(column: Column) -> int:
     """Move one of each value to the front, count them, and leave each row's number among them."""
-    bits, numbers, repeats = bit_length(column.n_rows) + 1, column.new_codes, column.repeats
+    bits = bit_length(column.n_rows) + 1
     for slot in range(0, 1 << bits, LANES):
         store(column.owners, slot, broadcast(_FREE))
     count = 0
     for first in range(0, column.n_rows, _RUN):
         n_missed = _look_up(column, first, minimum(first + _RUN, column.n_rows), bits)
         count = _add_missed(column, n_missed, count, bits)
-    for number in range(count):
-        repeats[number] = 0
-    for row in range(column.n_rows if count > FEW_VALUES else 0):
-        repeats[numbers[row]] += 1
+    _count_repeats(column, count)
     return count
+
+
+@inline
+def _count_repeats(column: Column, count: int) -> None:
+    """Rows take turns at four counts, or those of a common value would wait for each other."""
+    numbers, turns = column.new_codes, column.owners
+    for at in range(0, 4 * count, LANES):
+        store(turns, at, broadcast(0))
+    for row in range(column.n_rows if count > FEW_VALUES else 0):
+        turns[4 * numbers[row] + (row & 3)] += 1
+    for number in range(count):
+        at = 4 * number
+        column.repeats[number] = turns[at] + turns[at + 1] + turns[at + 2] + turns[at + 3]
 
 
 @kernel
