@@ -51,9 +51,13 @@ class SimdRandomSplitter(RandomSplitter):
     def search_drawn(self) -> None:
         slots = self.slots
         slots.assign(self, 0)
+        self.kept_at = 0
         for group in range(0, slots.count, LANES):
-            self.try_cuts(group)
-            self.kept_group, self.kept_at = group, self.n_searches
+            if slots.used(group) == 1:  # A lone column is quicker with a row in each lane.
+                self.search_column(int(slots.column[group]))
+            else:
+                self.try_cuts(group)
+                self.kept_group, self.kept_at = group, self.n_searches
         for index in range(slots.n_others):
             self.search_column(int(slots.others[index]))
 
