@@ -52,6 +52,7 @@ def main() -> None:
     parser.add_argument("--every-peer", action="store_true", help="not only the fastest")
     options = parser.parse_args()
     sets = [*workloads(options.data, options.seed), *business_tables(options.seed)]
+    sets += other_shapes(options.seed)
     for kind in options.kinds:
         is_tree = kind == "tree"
         against = "vs scikit-learn" + (" (one thread)" if is_tree else "")
@@ -60,7 +61,7 @@ def main() -> None:
         )
         gains = [
             compare(Job(data, kind, depth, options.threads), options.every_peer)
-            for data in (sets if is_tree else [*sets, *other_shapes(options.seed)])
+            for data in sets
             for depth in ((6, None) if is_tree else (None,))
         ]
         both, alone = map(geometric_mean, zip(*gains[:4], strict=True))

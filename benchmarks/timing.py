@@ -26,7 +26,7 @@ def warm_time(job: Callable[[], Any], budget: float = 1.5) -> tuple[float, Any]:
 
 def seconds(time: float) -> str:
     for unit, size in (("s", 1), ("ms", 1e-3)):
-        if time >= size:
+        if time >= 0.9995 * size:  # What rounds to 1,000 takes the larger unit.
             return f"{time / size:.3g} {unit}"
     return f"{time * 1e6:.3g} µs"
 

@@ -45,13 +45,19 @@ def workloads(data: Path, seed: int) -> Iterator[Workload]:
 
 
 def other_shapes(seed: int) -> Iterator[Workload]:
-    """For forests: many columns, few, a rare class, and three small sets of scikit-learn's."""
+    """Many columns, few, a rare class, many zeros, and three small sets of scikit-learn's."""
     X, y = make_classification(22_223, 800, n_informative=30, n_classes=10, random_state=seed)
     yield _workload("wide", X, y, 20)
     rng = np.random.default_rng(seed)
     X, noise = rng.normal(size=(111_112, 10)), rng.normal(size=111_112)
     yield _workload("narrow", X[:, :3], (X[:, 0] * X[:, 1] + noise > 0).astype(int), 20)
     yield _workload("1% positives", X, (X[:, 0] + noise > 3.3).astype(int), 20)
+    towns = rng.normal((36, 127), (2, 3), (40, 2))
+    X = towns[rng.integers(40, size=111_112)] + rng.normal(0, 0.3, (111_112, 2))
+    yield _workload("map", X, (np.sin(3 * X).sum(axis=1) + noise > 0).astype(int), 20)
+    X = np.round(rng.lognormal(3, 1, (111_112, 25)), 2) * (rng.random((111_112, 25)) < 0.2)
+    score = np.log1p(X) @ rng.normal(size=25) + 3 * noise
+    yield _workload("80% zeros", X, (score > np.median(score)).astype(int), 20)
     yield _workload("digits", *datasets.load_digits(return_X_y=True), 100)
     yield _workload("breast cancer", *datasets.load_breast_cancer(return_X_y=True), 100)
     yield _workload("diabetes", *datasets.load_diabetes(return_X_y=True), 100)
