@@ -107,7 +107,7 @@ def draw_panel(
 def draw(panels: list[dict[str, list[Result]]]) -> Figure:
     ratios = [row.against_peer for groups in panels for rows in groups.values() for row in rows]
     limits = 0.9 * min(1, *ratios), max(ratios)
-    figure = Figure(figsize=(10.4, 10.4))
+    figure = Figure(figsize=(10.4, 11))
     for left, indent, groups in zip((0.245, 0.715), (1.48, 0.98), panels, strict=True):
         draw_panel(figure.add_axes((left, 0.04, 0.16, 0.88)), groups, limits, indent)
     title = "Speed against the fastest peer, approximate ones included"

@@ -58,6 +58,9 @@ def other_shapes(seed: int) -> Iterator[Workload]:
     X = np.round(rng.lognormal(3, 1, (111_112, 25)), 2) * (rng.random((111_112, 25)) < 0.2)
     score = np.log1p(X) @ rng.normal(size=25) + 3 * noise
     yield _workload("80% zeros", X, (score > np.median(score)).astype(int), 20)
+    counts, prices = rng.poisson(2, 111_112), np.round(rng.lognormal(3, 0.8, 111_112), 2)
+    X = np.column_stack([counts, prices])
+    yield _workload("count and price", X, counts * prices + 30 * noise, 20)
     yield _workload("digits", *datasets.load_digits(return_X_y=True), 100)
     yield _workload("breast cancer", *datasets.load_breast_cancer(return_X_y=True), 100)
     yield _workload("diabetes", *datasets.load_diabetes(return_X_y=True), 100)
